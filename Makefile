@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# uv lives in an environment of its own, so that syncing .venv cannot remove it.
+UV := .tools/bin/uv
+
+.PHONY: setup demo test lint lock clean
+
+setup: .venv/.synced
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/python -m pip install --quiet "uv>=0.9,<1"
+
+.venv/.synced: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --quiet --frozen --all-extras --python .tools/bin/python
+	touch $@
+
+demo: setup
+	$(BIN)/riskwatch demo
+
+test: setup
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: | $(UV)
+	$(UV) lock
+
+clean:
+	rm -rf .venv .tools riskwatch-demo

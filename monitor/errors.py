@@ -1,0 +1,26 @@
+"""Errors whose message is meant for the user, and holds no row, id or secret."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RiskwatchError(Exception):
+    """Base of every error that riskwatch raises on purpose."""
+
+    exit_code = 1
+
+
+class InputError(RiskwatchError):
+    """The usage, config or data is wrong. Trying again will not help."""
+
+    exit_code = 2
+
+
+class UnavailableError(RiskwatchError):
+    """A database or server could not be used. Trying again may help."""
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A sentence, with its leading space, that suggests the nearest known name, if one is near."""
+    nearest = get_close_matches(name, list(known), n=1, cutoff=0.5)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""

@@ -1,0 +1,14 @@
+"""What ships with the package besides code."""
+
+from importlib import metadata
+from pathlib import Path
+
+
+def resource_folder(name: str) -> Path:
+    """`templates` or `migrations`: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+def version() -> str:
+    return metadata.version("riskwatch")

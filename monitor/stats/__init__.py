@@ -1,0 +1,1 @@
+"""Arrays in, numbers out: no I/O, no clock, no SQL."""

@@ -1,0 +1,173 @@
+"""Curves for the report, thinned so that their size does not grow with the number of rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.stats.cells import tie_groups
+from monitor.stats.intervals import effective_size, wilson
+from monitor.stats.logistic import expit, fit_logistic, logit
+from monitor.stats.sample import Floats, Sample
+from monitor.stats.totals import Totals
+
+_POINTS = 101
+_HISTOGRAM_BINS = 24
+
+
+@dataclass(frozen=True)
+class OperatingPoints:
+    """What flagging at each threshold would give, from the highest threshold to the lowest.
+
+    ROC is recall against the false-positive rate, from (0, 0). Precision against recall is a
+    step curve: a precision holds back to the previous point's recall.
+    """
+
+    threshold: list[float]
+    recall: list[float]
+    false_positive_rate: list[float]
+    precision: list[float]
+    flag_rate: list[float]
+
+
+@dataclass(frozen=True)
+class CalibrationCurve:
+    """Quantile bins from the lowest risk, and a smooth curve, empty if none could be fitted."""
+
+    predicted: list[float]
+    observed: list[float]
+    ci_low: list[float]
+    ci_high: list[float]
+    rows: list[int]
+    smooth_predicted: list[float]
+    smooth_observed: list[float]
+
+
+@dataclass(frozen=True)
+class DecisionCurve:
+    """Net benefit by threshold. Treating no one is 0 throughout."""
+
+    threshold: list[float]
+    model: list[float]
+    treat_all: list[float]
+
+
+@dataclass(frozen=True)
+class ScoreDistribution:
+    """The outer bins also hold the scores beyond them."""
+
+    edges: list[float]
+    events: list[int]
+    non_events: list[int]
+
+
+@dataclass(frozen=True)
+class Curves:
+    operating_points: OperatingPoints
+    scores: ScoreDistribution
+    calibration: CalibrationCurve | None  # None for a rank score
+    decision: DecisionCurve | None
+
+
+def curves(totals: Totals) -> Curves | None:
+    """None unless there are both events and non-events."""
+    if not (totals.positives[0] and totals.negatives[0]):
+        return None
+    labelled = totals.sample.take(totals.is_labelled)
+    points, scores = _operating_points(labelled), _score_distribution(labelled)
+    if labelled.probability is None:
+        return Curves(points, scores, None, None)
+    bins = totals.calibration_bin[totals.is_labelled]
+    calibration = _calibration([labelled.take(bins == b) for b in np.unique(bins)[::-1]], labelled)
+    return Curves(points, scores, calibration, _decision(labelled))
+
+
+def _operating_points(ranked: Sample) -> OperatingPoints:
+    last_of_tie = np.flatnonzero(np.diff(tie_groups(ranked.score), append=-1))
+    true_flags = np.cumsum(ranked.outcome)[last_of_tie]
+    flags = last_of_tie + 1
+    recall = true_flags / true_flags[-1]
+    false_rate = (flags - true_flags) / (flags[-1] - true_flags[-1])
+    # Evenly spaced along the ROC curve, so that neither end is drawn coarsely.
+    along = np.searchsorted(recall + false_rate, np.linspace(0, 2, _POINTS))
+    kept = np.unique(along) if len(flags) > _POINTS else np.arange(len(flags))
+    return OperatingPoints(
+        ranked.score[last_of_tie][kept].tolist(),
+        _rounded(recall[kept]),
+        _rounded(false_rate[kept]),
+        _rounded((true_flags / flags)[kept]),
+        _rounded((flags / flags[-1])[kept]),
+    )
+
+
+def _score_distribution(ranked: Sample) -> ScoreDistribution:
+    low, high = np.quantile(ranked.score, [0.001, 0.995], method="nearest")
+    whole_numbers = high - low <= _HISTOGRAM_BINS and np.all(ranked.score % 1 == 0)
+    scores = np.clip(ranked.score, low, high)
+    edges = (
+        np.arange(low - 0.5, high + 1)
+        if whole_numbers
+        else np.histogram_bin_edges(scores, _HISTOGRAM_BINS)
+    )
+    events, others = (np.histogram(scores[ranked.outcome == k], edges)[0] for k in (1, 0))
+    return ScoreDistribution(_rounded(edges), events.tolist(), others.tolist())
+
+
+def _calibration(bins: list[Sample], ranked: Sample) -> CalibrationCurve:
+    observed = np.array([b.outcome.mean() for b in bins])
+    bounds = np.array(
+        [
+            wilson(share, effective_size(b.outcome.astype(float), b.subject))
+            for share, b in zip(observed, bins, strict=True)
+        ]
+    )
+    return CalibrationCurve(
+        _rounded(np.array([_risk(b).mean() for b in bins])),
+        _rounded(observed),
+        _rounded(bounds[:, 0]),
+        _rounded(bounds[:, 1]),
+        [len(b) for b in bins],
+        *_smooth_calibration(ranked),
+    )
+
+
+def _smooth_calibration(ranked: Sample) -> tuple[list[float], list[float]]:
+    """Logistic regression on a restricted cubic spline of the score's log-odds."""
+    log_odds = logit(_risk(ranked))
+    knots = np.unique(np.quantile(log_odds, [0.05, 0.35, 0.65, 0.95]))
+    fit = None
+    if len(knots) >= 3:
+        fit = fit_logistic(_spline_terms(log_odds, knots), ranked.outcome.astype(float))
+    if fit is None:
+        return [], []
+    low, high = np.quantile(_risk(ranked), [0.005, 0.995])
+    grid = np.linspace(low, high, 40)
+    return _rounded(grid), _rounded(expit(fit[0] @ _spline_terms(logit(grid), knots)))
+
+
+def _spline_terms(x: Floats, knots: Floats) -> Floats:
+    beyond = np.maximum(x - knots[:, None], 0) ** 3
+    slopes = (beyond[:-1] - beyond[-1]) / (knots[-1] - knots[:-1])[:, None]
+    return np.vstack([np.ones_like(x), x, slopes[:-1] - slopes[-1]])
+
+
+def _decision(ranked: Sample) -> DecisionCurve:
+    risk, rows = _risk(ranked), len(ranked)
+    highest = float(np.clip(max(np.quantile(risk, 0.99), 2 * ranked.outcome.mean()), 0.05, 0.95))
+    thresholds = np.linspace(highest / 50, highest, 50)
+    flags = np.searchsorted(-risk, -thresholds, side="right")
+    true_flags = np.append(0, np.cumsum(ranked.outcome))[flags]
+    odds, prevalence = thresholds / (1 - thresholds), ranked.outcome.mean()
+    return DecisionCurve(
+        _rounded(thresholds),
+        _rounded((true_flags - (flags - true_flags) * odds) / rows),
+        _rounded(prevalence - (1 - prevalence) * odds),
+    )
+
+
+def _risk(sample: Sample) -> Floats:
+    assert sample.probability is not None
+    return sample.probability
+
+
+def _rounded(values: Floats) -> list[float]:
+    return [round(value, 6) for value in values.tolist()]

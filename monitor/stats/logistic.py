@@ -1,0 +1,43 @@
+"""The two small logistic fits behind the calibration intercept and slope."""
+
+import numpy as np
+from scipy import special
+
+from monitor.stats.sample import Floats
+
+_EDGE = 1e-6  # scores of exactly 0 or 1 have no logit
+_MAX_STEPS = 60
+
+
+def logit(probability: Floats | float) -> Floats:
+    return np.asarray(special.logit(np.clip(probability, _EDGE, 1 - _EDGE)))
+
+
+def expit(log_odds: Floats | float) -> Floats:
+    return np.asarray(special.expit(log_odds))
+
+
+def fit_logistic(
+    design: Floats, events: Floats, offset: Floats | float = 0.0, rows: Floats | float = 1.0
+) -> tuple[Floats, Floats] | None:
+    """Coefficients and their covariance, or None where the likelihood has no maximum.
+
+    `design` is terms by observations; each observation is `events` out of `rows`.
+    """
+    coefficients = np.zeros(len(design))
+    for _ in range(_MAX_STEPS):
+        fitted = expit(coefficients @ design + offset)
+        information = (design * (rows * fitted * (1 - fitted))) @ design.T
+        try:
+            covariance = np.linalg.inv(information)
+        except np.linalg.LinAlgError:
+            return None
+        step = covariance @ (design @ (events - rows * fitted))
+        longest = np.abs(step @ design).max()
+        if not np.isfinite(longest):
+            return None
+        # Far from the maximum a full Newton step overshoots.
+        coefficients += step * min(1.0, 4.0 / max(longest, 1e-12))
+        if longest < 1e-7:
+            return coefficients, covariance
+    return None

@@ -1,0 +1,130 @@
+"""From a sample to every metric that applies to it, each with the interval that suits it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from math import isfinite
+from typing import Literal
+
+import numpy as np
+
+from monitor.stats.intervals import Bounds, Estimate, effective_size, newcombe, percentile, wilson
+from monitor.stats.metrics import METRICS, Metric, Needs
+from monitor.stats.sample import Bools, Floats, Sample
+from monitor.stats.totals import Totals
+
+Support = Literal["insufficient", "low", "ok"]
+
+MIN_SUBJECTS = 5  # below this no interval is given
+FEW = 10  # successes or failures under which the bootstrap fails for a proportion
+MODEST = 30  # events under which it fails for a ranking metric
+_TOO_FEW = "too few cases for an interval"
+
+
+def support(positives: int, negatives: int) -> Support:
+    scarcer = min(positives, negatives)
+    return "insufficient" if scarcer < FEW else "low" if scarcer < MODEST else "ok"
+
+
+def applicable(sample: Sample, labelled: bool = True) -> list[Metric]:
+    """The metrics that can exist for a sample. `labelled` is false while labels are still due."""
+    has = {
+        Needs.LABELS: labelled,
+        Needs.PROBABILITY: sample.probability is not None,
+        Needs.THRESHOLD: sample.threshold is not None,
+        Needs.OVERRIDES: sample.overridden is not None,
+        Needs.LABEL_TIMES: sample.label_delay is not None,
+    }
+    return [metric for metric in METRICS.values() if all(has[need] for need in metric.needs)]
+
+
+def measure(totals: Totals, metrics: Iterable[Metric]) -> dict[str, Estimate]:
+    intervals = _Intervals(totals)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return {metric.name: _estimate(metric, totals, intervals) for metric in metrics}
+
+
+def _estimate(metric: Metric, totals: Totals, intervals: "_Intervals") -> Estimate:
+    if Needs.LABELS in metric.needs and metric.unit != "count" and not totals.labelled[0]:
+        return Estimate(None, reason="no labelled predictions")
+    values = metric.formula(totals)
+    value = float(values[0])
+    if not isfinite(value):
+        return Estimate(None, reason=metric.undefined)
+    if metric.interval == "none":
+        return Estimate(value, method="exact")
+    bounds, method = intervals.around(metric, values)
+    if bounds is None:
+        return Estimate(value, reason=_TOO_FEW)
+    return Estimate(value, min(bounds[0], value), max(bounds[1], value), method)
+
+
+class _Intervals:
+    """Chooses between the bootstrap and the closed forms. Sizes are of subjects, not rows."""
+
+    def __init__(self, totals: Totals) -> None:
+        self._totals = totals
+        self._subjects = totals.sample.subject
+
+    def around(self, metric: Metric, values: Floats) -> tuple[Bounds | None, str]:
+        totals = self._totals
+        if metric.rows is not None:
+            return self._proportion(*metric.rows(totals), values)
+        if Needs.LABELS not in metric.needs:
+            enough = self._at_least(FEW, np.ones(len(self._subjects), bool))
+            return (percentile(values[1:]) if enough else None), "bootstrap"
+        if metric.interval == "oe" and not self._both_classes(FEW):
+            bounds, method = self._proportion(totals.is_event, totals.is_labelled, None)
+            mean_risk = float(totals.expected[0] / totals.labelled[0])
+            return bounds and (bounds[0] / mean_risk, bounds[1] / mean_risk), method
+        if not self._both_classes(MIN_SUBJECTS):
+            return None, ""
+        if metric.interval == "auc" and not self._both_classes(MODEST):
+            return newcombe(float(values[0]), *self._ranking_sizes), "newcombe"
+        if metric.interval == "average_precision" and not self._at_least(MODEST, totals.is_event):
+            return wilson(float(values[0]), self._ranking_sizes[0]), "wilson"
+        if metric.interval == "ece":
+            # Noise only ever adds to this error, so its percentiles miss the truth. The error of
+            # the estimate is at most the noise in the bins, and that can be resampled.
+            gaps = totals.calibration_gaps
+            noise = percentile(np.abs(gaps[:, 1:] - gaps[:, :1]).sum(axis=0), 0.90)
+            value = float(values[0])
+            return noise and (max(value - noise[1], 0.0), min(value + noise[1], 1.0)), "bootstrap"
+        return percentile(values[1:]), "bootstrap"
+
+    def _proportion(
+        self, hits: Bools, among: Bools, values: Floats | None
+    ) -> tuple[Bounds | None, str]:
+        plenty = self._at_least(FEW, hits & among) and self._at_least(FEW, ~hits & among)
+        if plenty and values is not None:
+            return percentile(values[1:]), "bootstrap"
+        if not self._at_least(MIN_SUBJECTS, among):
+            return None, ""
+        counted = hits[among].astype(float)
+        size = effective_size(counted, self._subjects[among])
+        return wilson(float(counted.mean()), size), "wilson"
+
+    def _at_least(self, subjects: int, rows: Bools) -> bool:
+        present = self._subjects[rows]
+        # The first few rows nearly always settle it.
+        return any(
+            len(set(part.tolist())) >= subjects for part in (present[: 2 * subjects], present)
+        )
+
+    def _both_classes(self, subjects: int) -> bool:
+        return self._scarcer_class >= subjects
+
+    @cached_property
+    def _scarcer_class(self) -> int:
+        classes = self._totals.is_event, self._totals.is_non_event
+        levels = (MODEST, FEW, MIN_SUBJECTS)
+        return next((n for n in levels if all(self._at_least(n, rows) for rows in classes)), 0)
+
+    @cached_property
+    def _ranking_sizes(self) -> tuple[float, float]:
+        """Effective numbers of events and non-events, judged by where their scores rank."""
+        rank = np.searchsorted(-self._totals.sample.score, -self._totals.sample.score).astype(float)
+        events, others = self._totals.is_event, self._totals.is_non_event
+        return (
+            effective_size(rank[events], self._subjects[events]),
+            effective_size(rank[others], self._subjects[others]),
+        )

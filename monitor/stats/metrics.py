@@ -1,0 +1,186 @@
+"""Every metric, declared once. The store, the report, the gauges and the docs read this list."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import Literal
+
+import numpy as np
+
+from monitor.stats.sample import UNKNOWN, Bools, Floats
+from monitor.stats.totals import Totals
+
+
+class Needs(Flag):
+    """What a metric cannot exist without. Where it is lacking the metric is left out."""
+
+    NOTHING = 0
+    LABELS = auto()
+    PROBABILITY = auto()
+    THRESHOLD = auto()
+    OVERRIDES = auto()
+    LABEL_TIMES = auto()
+
+
+Formula = Callable[[Totals], Floats]
+Rows = Callable[[Totals], tuple[Bools, Bools]]
+Unit = Literal["count", "ratio", "number", "days"]
+IntervalKind = Literal["none", "bootstrap", "proportion", "auc", "average_precision", "oe", "ece"]
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    title: str
+    meaning: str
+    formula: Formula
+    needs: Needs = Needs.LABELS
+    better: Literal["higher", "lower", "nearer"] | None = None
+    ideal: float | None = None  # what "nearer" is nearer to
+    unit: Unit = "ratio"
+    interval: IntervalKind = "bootstrap"
+    undefined: str = "no labelled predictions"  # the reason given when the formula has no value
+    rows: Rows | None = None  # of a proportion: the rows that count, and the rows they are among
+
+
+def _count(name: str, title: str, meaning: str, formula: Formula, needs: Needs) -> Metric:
+    return Metric(name, title, meaning, formula, needs, unit="count", interval="none")
+
+
+def _proportion(
+    name: str,
+    title: str,
+    meaning: str,
+    rows: Rows,
+    undefined: str,
+    better: Literal["higher", "lower"] | None = None,
+    needs: Needs = Needs.LABELS,
+) -> Metric:
+    def formula(totals: Totals) -> Floats:
+        hits, among = rows(totals)
+        part, whole = totals.count(hits & among, among)
+        return np.asarray(part / whole)
+
+    return Metric(
+        name, title, meaning, formula, needs, better,
+        interval="proportion", undefined=undefined, rows=rows,
+    )  # fmt: skip
+
+
+def f_beta(totals: Totals, beta: float) -> Floats:
+    weighted = (1 + beta**2) * totals.tp
+    return np.asarray(weighted / (weighted + beta**2 * totals.fn + totals.fp))
+
+
+def _all_rows(t: Totals) -> Bools:
+    return np.ones(len(t.sample), bool)
+
+
+def _overrides(t: Totals) -> tuple[Bools, Bools]:
+    assert t.sample.overridden is not None
+    return t.sample.overridden == 1, t.sample.flagged & (t.sample.overridden != UNKNOWN)
+
+
+def _label_delay(t: Totals, quantile: float) -> Floats:
+    assert t.sample.label_delay is not None
+    delays = t.sample.label_delay[np.isfinite(t.sample.label_delay)]
+    return np.array([np.quantile(delays, quantile) if len(delays) else np.nan])
+
+
+def _late_labels(t: Totals) -> Floats:
+    assert t.sample.label_delay is not None and t.sample.label_late is not None
+    return np.array([t.sample.label_late.sum() / np.isfinite(t.sample.label_delay).sum()])
+
+
+_LABELS = Needs.LABELS
+_CALIBRATION = Needs.LABELS | Needs.PROBABILITY
+_DELAY = Needs.LABELS | Needs.LABEL_TIMES
+_ONE_CLASS = "needs both events and non-events"
+
+# fmt: off
+_DECLARED = (
+    _count("predictions", "Predictions", "Predictions made.", lambda t: t.rows, Needs.NOTHING),
+    _count("flagged", "Flagged", "Predictions that raised a flag.",
+           lambda t: t.flags, Needs.NOTHING),
+    _proportion("flag_rate", "Flag rate", "Share of predictions that raised a flag.",
+                lambda t: (t.sample.flagged, _all_rows(t)), "no predictions", needs=Needs.NOTHING),
+    Metric("mean_score", "Mean score", "Average score, on the score's own scale.",
+           lambda t: t.cells.total(t.sample.score)[0] / t.rows, Needs.NOTHING, unit="number"),
+    _proportion("override_rate", "Override rate", "Share of flags that a person overrode.",
+                _overrides, "no flags", needs=Needs.OVERRIDES),
+    _proportion("label_coverage", "Label coverage", "Share of predictions whose outcome is known.",
+                lambda t: (t.is_labelled, _all_rows(t)), "no predictions", "higher", Needs.NOTHING),
+    _count("true_positives", "True positives", "Events that were flagged.",
+           lambda t: t.tp, _LABELS),
+    _count("false_positives", "False positives", "Flags that no event followed.",
+           lambda t: t.fp, _LABELS),
+    _count("false_negatives", "False negatives", "Events that were not flagged.",
+           lambda t: t.fn, _LABELS),
+    _count("true_negatives", "True negatives", "Predictions with neither a flag nor an event.",
+           lambda t: t.tn, _LABELS),
+    _proportion("prevalence", "Prevalence", "Share of predictions that an event followed.",
+                lambda t: (t.is_event, t.is_labelled), "no labelled predictions"),
+    _proportion("accuracy", "Accuracy", "Share of predictions whose flag matched the outcome.",
+                lambda t: (t.sample.flagged == t.is_event, t.is_labelled),
+                "no labelled predictions", "higher"),
+    _proportion("precision", "Precision", "Share of flags that an event followed.",
+                lambda t: (t.is_event, t.sample.flagged & t.is_labelled), "no flags", "higher"),
+    _proportion("recall", "Recall", "Share of events that were flagged.",
+                lambda t: (t.sample.flagged, t.is_event), "no events", "higher"),
+    _proportion("specificity", "Specificity", "Share of non-events that were left unflagged.",
+                lambda t: (~t.sample.flagged, t.is_non_event), "no non-events", "higher"),
+    _proportion("npv", "Negative predictive value",
+                "Share of unflagged predictions that no event followed.",
+                lambda t: (t.is_non_event, ~t.sample.flagged & t.is_labelled),
+                "every prediction was flagged", "higher"),
+    Metric("f1", "F1", "Harmonic mean of precision and recall.",
+           lambda t: f_beta(t, 1), better="higher", undefined="no events and no flags"),
+    Metric("f2", "F2", "Like F1, with recall counting twice as much as precision.",
+           lambda t: f_beta(t, 2), better="higher", undefined="no events and no flags"),
+    Metric("roc_auc", "ROC-AUC", "Chance that an event scores above a non-event; 0.5 is guessing.",
+           lambda t: t.ranking[0], better="higher", interval="auc", undefined=_ONE_CLASS),
+    Metric("average_precision", "Average precision",
+           "Precision averaged over every level of recall; guessing gives the prevalence.",
+           lambda t: t.ranking[1], better="higher", interval="average_precision",
+           undefined="no events"),
+    Metric("brier", "Brier score", "Mean squared gap between predicted risk and outcome.",
+           lambda t: t.brier, _CALIBRATION, "lower"),
+    Metric("scaled_brier", "Scaled Brier score",
+           "Gain in Brier score over always predicting the prevalence; 0 is none, 1 is perfect.",
+           lambda t: 1 - t.brier * t.labelled**2 / (t.positives * t.negatives),
+           _CALIBRATION, "higher", unit="number", undefined=_ONE_CLASS),
+    Metric("observed_expected", "Observed / expected",
+           "Events seen over events predicted; above 1, risk is underestimated.",
+           lambda t: t.positives / t.expected, _CALIBRATION, "nearer", 1.0, "number", "oe",
+           "every predicted risk is 0"),
+    Metric("calibration_intercept", "Calibration intercept",
+           "Shift in log-odds that makes predicted events equal observed; 0 is ideal.",
+           lambda t: t.calibration_intercept, _CALIBRATION, "nearer", 0.0, "number",
+           undefined=_ONE_CLASS),
+    Metric("calibration_slope", "Calibration slope",
+           "Below 1, predicted risks are too extreme; above 1, too moderate.",
+           lambda t: t.calibration_slope, _CALIBRATION, "nearer", 1.0, "number",
+           undefined="needs events and non-events whose scores overlap"),
+    Metric("ece", "Calibration error",
+           "Mean gap between predicted and observed risk over ten bins of equal size.",
+           lambda t: np.abs(t.calibration_gaps).sum(axis=0), _CALIBRATION, "lower", interval="ece"),
+    Metric("net_benefit", "Net benefit",
+           "Events flagged per prediction, less false flags weighed by the threshold's odds.",
+           lambda t: (t.tp - t.false_flag_cost) / t.labelled, _CALIBRATION | Needs.THRESHOLD,
+           "higher", unit="number", undefined="needs a threshold below 1"),
+    _proportion("overridden_prevalence", "Outcome rate when overridden",
+                "Share of overridden flags that an event followed.",
+                lambda t: (t.is_event, _overrides(t)[0] & t.sample.flagged & t.is_labelled),
+                "no overridden flags", "lower", _LABELS | Needs.OVERRIDES),
+    Metric("label_delay_median", "Median label delay", "Median days from an event to its record.",
+           lambda t: _label_delay(t, 0.5), _DELAY, "lower", None, "days", "none", "no events"),
+    Metric("label_delay_p90", "Label delay, 90th percentile",
+           "Days within which nine in ten events were recorded.",
+           lambda t: _label_delay(t, 0.9), _DELAY, "lower", None, "days", "none", "no events"),
+    Metric("late_label_share", "Late labels",
+           "Share of events recorded more than the label lag after they happened.",
+           _late_labels, _DELAY, "lower", interval="none", undefined="no events"),
+)
+# fmt: on
+
+METRICS = {metric.name: metric for metric in _DECLARED}

@@ -1,0 +1,42 @@
+"""The scored rows that a statistic is computed on."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Parallel arrays, one entry for each prediction."""
+
+    score: Floats
+    flagged: Bools
+    outcome: Ints  # 1, 0 or UNKNOWN
+    subject: NDArray[np.uint64]  # hashed; rows that share it are resampled together
+    probability: Floats | None = None  # None for a rank score
+    threshold: Floats | None = None  # as a probability, on the day of each prediction
+    overridden: Ints | None = None  # 1, 0 or UNKNOWN
+    label_delay: Floats | None = None  # days from an event to its record, else NaN
+    label_late: Bools | None = None  # recorded more than `label_lag` after the event
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+    def take(self, rows: Ints | Bools) -> Self:
+        present = {f.name: getattr(self, f.name) for f in fields(self)}
+        return replace(self, **{k: v[rows] for k, v in present.items() if v is not None})
+
+    def ranked(self) -> Self:
+        """Highest score first, in an order that does not depend on the order given."""
+        return self.take(self.ranking())
+
+    def ranking(self) -> Ints:
+        return np.lexsort((self.subject, self.outcome, -self.score))

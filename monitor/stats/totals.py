@@ -1,0 +1,162 @@
+"""The sums that metrics are made of, in the sample and in every resample at once."""
+
+from functools import cached_property
+
+import numpy as np
+
+from monitor.stats.cells import CALIBRATION_BINS, RESOLUTION, Cells, quantile_bins, tie_groups
+from monitor.stats.logistic import expit, fit_logistic, logit
+from monitor.stats.sample import UNKNOWN, Bools, Floats, Ints, Sample
+
+
+class Totals:
+    """Every array holds the exact value at index 0, then one value for each resample."""
+
+    def __init__(self, ranked: Sample, resolution: int = RESOLUTION) -> None:
+        self.sample = ranked
+        self.cells = Cells(ranked, resolution)
+        self.is_event: Bools = ranked.outcome == 1
+        self.is_non_event: Bools = ranked.outcome == 0
+        self.is_labelled: Bools = ranked.outcome != UNKNOWN
+
+        flagged = ranked.flagged
+        self.tp, self.fp, self.fn, self.tn, self.rows, self.flags = self.count(
+            self.is_event & flagged,
+            self.is_non_event & flagged,
+            self.is_event & ~flagged,
+            self.is_non_event & ~flagged,
+            np.ones_like(flagged),
+            flagged,
+        )
+        self.positives = self.tp + self.fn
+        self.negatives = self.fp + self.tn
+        self.labelled = self.positives + self.negatives
+
+    def count(self, *masks: Bools) -> Floats:
+        """Rows in each mask. A mask must not split a cell."""
+        in_mask: Floats = np.array([mask[self.cells.first_row] for mask in masks], float)
+        return in_mask @ self.cells.weights
+
+    def labelled_sum(self, values: Floats) -> Floats:
+        return np.asarray(self.cells.total(values * self.is_labelled)[0])
+
+    @property
+    def probability(self) -> Floats:
+        assert self.sample.probability is not None
+        return self.sample.probability
+
+    @cached_property
+    def expected(self) -> Floats:
+        return self.labelled_sum(self.probability)
+
+    @cached_property
+    def brier(self) -> Floats:
+        squared_error = self.labelled_sum((self.probability - self.is_event) ** 2)
+        return np.asarray(squared_error / self.labelled)
+
+    @cached_property
+    def false_flag_cost(self) -> Floats:
+        """False flags, each weighed by the odds of the threshold that it was raised at."""
+        assert self.sample.threshold is not None
+        false_flags = self.is_non_event & self.sample.flagged
+        odds = self.sample.threshold / (1 - self.sample.threshold)
+        return self.labelled_sum(np.where(false_flags, odds, 0.0))
+
+    @cached_property
+    def ranking(self) -> tuple[Floats, Floats]:
+        """ROC-AUC and average precision."""
+        ties = tie_groups(self.sample.score)
+        events = np.bincount(ties, self.is_event).astype(float)[:, None]
+        others = np.bincount(ties, self.is_non_event).astype(float)[:, None]
+        every = np.arange(len(events))
+        exact = _ranking(events, every, others, every)
+
+        cells = self.cells
+        event, other = cells.outcome == 1, cells.outcome == 0
+        banded = _ranking(
+            cells.weights[event], cells.band[event], cells.weights[other], cells.band[other]
+        )
+        # Bands tie scores that differ. Take how the banded value varies, around the exact one.
+        auc, precision = (b - b[0] + e for b, e in zip(banded, exact, strict=True))
+        return np.clip(auc, 0, 1), np.clip(precision, 0, 1)
+
+    @cached_property
+    def calibration_intercept(self) -> Floats:
+        log_odds = logit(self.probability)
+        fitted = self._fit(np.ones((1, len(log_odds))), log_odds)
+        if fitted is None:
+            return np.full(len(self.rows), np.nan)
+        (intercept,), residual, variance = fitted
+        gradient, information = self.cells.total(residual, variance)
+        return np.asarray(intercept + _from_sample(gradient / information))
+
+    @cached_property
+    def calibration_slope(self) -> Floats:
+        log_odds = logit(self.probability)
+        events, others = log_odds[self.is_event], log_odds[self.is_non_event]
+        overlap = len(events) and len(others) and events[-1] < others[0] and others[-1] < events[0]
+        fitted = (
+            self._fit(np.array([np.ones_like(log_odds), log_odds]), log_odds) if overlap else None
+        )
+        if fitted is None:
+            return np.full(len(self.rows), np.nan)
+        (_, beyond_one), residual, variance = fitted
+        # One Newton step from the sample's fit stands in for a refit of each resample.
+        r, rx, v, vx, vxx = self.cells.total(
+            residual, residual * log_odds, variance, variance * log_odds, variance * log_odds**2
+        )
+        return np.asarray(1 + beyond_one + _from_sample((v * rx - vx * r) / (v * vxx - vx**2)))
+
+    def _fit(self, design: Floats, offset: Floats) -> tuple[Floats, Floats, Floats] | None:
+        if not (self.positives[0] and self.negatives[0]):
+            return None
+        known = self.is_labelled
+        fit = fit_logistic(design[:, known], self.is_event[known].astype(float), offset[known])
+        if fit is None:
+            return None
+        fitted = expit(fit[0] @ design + offset)
+        return fit[0], (self.is_event - fitted) * known, fitted * (1 - fitted) * known
+
+    @cached_property
+    def calibration_bin(self) -> Ints:
+        """Each row's tenth of the labelled scores, from the highest; -1 where unlabelled."""
+        bins = np.full(len(self.sample), -1)
+        bins[self.is_labelled] = quantile_bins(self.sample.score[self.is_labelled])
+        return bins
+
+    @cached_property
+    def calibration_gaps(self) -> Floats:
+        """Observed less expected events in each bin, as a share of all labelled rows."""
+        cells = self.cells
+        in_bin = self.calibration_bin[cells.first_row] == np.arange(CALIBRATION_BINS)[:, None]
+        mean_gap = cells.mean(self.is_event - self.probability)[0]
+        return np.asarray((in_bin * mean_gap) @ cells.weights / self.labelled)
+
+
+def _from_sample(values: Floats) -> Floats:
+    return np.asarray(values - values[0])
+
+
+def _ranking(
+    events: Floats, event_band: Ints, others: Floats, other_band: Ints
+) -> tuple[Floats, Floats]:
+    """ROC-AUC and average precision of weighted cells, given in order of falling score."""
+    events_so_far, others_so_far = _running_total(events), _running_total(others)
+    false_above = others_so_far[np.searchsorted(other_band, event_band, side="left")]
+    false_flags = others_so_far[np.searchsorted(other_band, event_band, side="right")]
+    true_flags = events_so_far[np.searchsorted(event_band, event_band, side="right")]
+    positives, negatives = events_so_far[-1], others_so_far[-1]
+    # A tie with a non-event counts as half a wrong pair.
+    wrong_pairs = np.einsum("ij,ij->j", events, false_above + false_flags) / 2
+    precision = true_flags / np.maximum(true_flags + false_flags, 1)
+    return (
+        1 - wrong_pairs / (positives * negatives),
+        np.einsum("ij,ij->j", events, precision) / positives,
+    )
+
+
+def _running_total(cells: Floats) -> Floats:
+    """Row i is the sum of the cells before i."""
+    total = np.zeros((len(cells) + 1, cells.shape[1]))
+    np.cumsum(cells, axis=0, out=total[1:])
+    return total
