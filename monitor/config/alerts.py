@@ -1,0 +1,46 @@
+"""What a model must achieve, and how many false alarms its owner will bear."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from monitor.config.base import Name, Section, Share
+from monitor.errors import did_you_mean
+from monitor.stats.metrics import METRICS
+
+
+class Rule(Section):
+    """Warns when a metric's whole interval is past a limit."""
+
+    metric: str
+    below: float | None = None
+    above: float | None = None
+    dimension: Name | None = None
+    group: Name | None = None
+
+    @field_validator("metric")
+    @classmethod
+    def _known_metric(cls, name: str) -> str:
+        if name not in METRICS:
+            raise ValueError(f'there is no metric "{name}".{did_you_mean(name, METRICS)}')
+        return name
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if self.below is None and self.above is None:
+            raise ValueError('give a limit: "below", "above" or both.')
+        if self.group and not self.dimension:
+            raise ValueError('"group" needs its "dimension".')
+        return self
+
+
+Capacity = Annotated[int, Field(gt=0)]
+
+
+class Alerts(Section):
+    recall_floor: Share | None = None
+    false_page_budget: float = Field(default=0.05, gt=0, le=12)
+    false_warning_budget: float = Field(default=0.5, gt=0, le=52)
+    early: bool = True
+    capacity: Capacity | dict[str, Capacity] | None = None  # flags a window: in all, or by site
+    rules: tuple[Rule, ...] = ()

@@ -1,0 +1,53 @@
+"""The whole config file."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from monitor.config.base import Section, refuse_repeats
+from monitor.config.delivery import Channel, EmailSettings
+from monitor.config.model import Model
+from monitor.config.service import ServiceSettings, StoreSettings
+from monitor.errors import InputError, did_you_mean
+
+
+class Config(Section):
+    store: StoreSettings = Field(default={}, validate_default=True)
+    service: ServiceSettings = ServiceSettings()
+    email: EmailSettings | None = None
+    channels: tuple[Channel, ...] = ()
+    models: tuple[Model, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        names = [model.name for model in self.models]
+        refuse_repeats(names, "model")
+        refuse_repeats([channel.name for channel in self.channels], "channel")
+        for channel in self.channels:
+            if channel.to and not self.email:
+                raise ValueError(
+                    f'channel "{channel.name}" sends email, so add an [email] section.'
+                )
+            for name in set(channel.models or ()) - set(names):
+                raise ValueError(
+                    f'channel "{channel.name}" names an unknown model, "{name}".'
+                    + did_you_mean(name, names)
+                )
+        return self
+
+    def select(self, name: str | None) -> tuple[Model, ...]:
+        """The model of that name, or every model."""
+        chosen = tuple(model for model in self.models if name in (None, model.name))
+        if not chosen:
+            raise InputError(f'There is no model "{name}". The config has: {self._names}.')
+        return chosen
+
+    def select_one(self, name: str | None) -> Model:
+        chosen = self.select(name)
+        if len(chosen) > 1:
+            raise InputError(f"The config has several models. Choose with --model: {self._names}.")
+        return chosen[0]
+
+    @property
+    def _names(self) -> str:
+        return ", ".join(model.name for model in self.models)

@@ -1,0 +1,110 @@
+"""Where predictions and labels are read from, and which column holds what."""
+
+import re
+from datetime import timedelta
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from monitor.config.base import DatabaseUrl, LocalPath, Name, PositiveDuration, Section
+
+LabelValue = bool | int | float | str
+
+
+class Spelling(Section):
+    """Options that settle what a file, or a column of text, leaves ambiguous."""
+
+    encoding: str = "utf-8-sig"
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    date_format: str | None = None
+    sheet: str | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str) -> str:
+        try:
+            "".encode(name)
+        except LookupError:
+            raise ValueError(f'"{name}" is not an encoding. Try "cp1252" or "utf-16".') from None
+        return name
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, delimiter: str | None) -> str | None:
+        delimiter = "\t" if delimiter in ("tab", r"\t") else delimiter
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+            raise ValueError('a delimiter is one character, or "tab".')
+        return delimiter
+
+    @field_validator("date_format")
+    @classmethod
+    def _has_a_whole_date(cls, layout: str | None) -> str | None:
+        parts = ("%d", "%[mbB]", "%[yY]")
+        if layout is not None and not all(len(re.findall(p, layout)) == 1 for p in parts):
+            raise ValueError('a date format names day, month and year once, like "%d/%m/%Y".')
+        return layout
+
+
+class Source(Spelling):
+    url: DatabaseUrl | None = None
+    table: Name | None = None
+    query: str | None = None
+    path: LocalPath | None = None
+    timeout: PositiveDuration = timedelta(minutes=10)
+
+    @model_validator(mode="after")
+    def _one_place(self) -> Self:
+        places = [key for key in ("table", "query", "path") if getattr(self, key) is not None]
+        if len(places) != 1:
+            raise ValueError('give exactly one of "table", "query" and "path".')
+        if self.path and self.url:
+            raise ValueError('"path" reads a file, so remove "url".')
+        if not self.path and not self.url:
+            raise ValueError(f'"{places[0]}" needs a database "url".')
+        return self
+
+
+class Predictions(Source):
+    id: Name | None = None
+    subject: Name | None = None
+    time: Name
+    score: Name
+    flag: Name | None = None
+    override: Name | None = None
+    intervention: Name | None = None
+    episode: Name | None = None
+    pick: Literal["first", "last", "max"] | None = None
+
+    @model_validator(mode="after")
+    def _episode_has_a_rule(self) -> Self:
+        if self.episode and not self.pick:
+            raise ValueError('"episode" needs pick = "first", "last" or "max".')
+        if self.pick and not self.episode:
+            raise ValueError('"pick" needs "episode", the column that names a stay.')
+        return self
+
+
+class Labels(Source):
+    id: Name | None = None
+    subject: Name | None = None
+    episode: Name | None = None
+    time: Name | None = None
+    recorded: Name | None = None
+    value: Name | None = None
+    positive: LabelValue | None = None
+    negative: LabelValue | list[LabelValue] | None = None
+    withdrawn: Name | None = None
+
+    @model_validator(mode="after")
+    def _can_be_matched(self) -> Self:
+        if not (self.id or self.episode or self.subject):
+            raise ValueError('give "id", "episode" or "subject", to match labels to predictions.')
+        by_subject = not (self.id or self.episode)
+        if by_subject and not self.time:
+            raise ValueError('labels matched by "subject" need the "time" of the event.')
+        if by_subject and self.value:
+            raise ValueError('labels with a "value" are matched by "id" or "episode".')
+        if not self.value and (self.positive is not None or self.negative is not None):
+            raise ValueError('"positive" and "negative" need "value", the column they describe.')
+        return self

@@ -1,0 +1,1 @@
+"""SQL tables, queries and files, read into checked frames."""

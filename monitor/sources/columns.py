@@ -1,0 +1,132 @@
+"""The columns wanted from a source: finding them by name, and checking what they hold."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+
+from monitor.config.model import SCORE_CEILING, ScoreKind
+from monitor.config.sources import Spelling
+from monitor.errors import InputError, did_you_mean
+from monitor.sources import cells
+from monitor.sources.cells import AmbiguousCell, Raw
+from monitor.sources.times import read_times
+from monitor.stats.sample import Bools, Floats
+
+Kind = Literal["key", "group", "word", "boolean", "number", "time"] | ScoreKind
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str  # as the user wrote it
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Columns by role, with what is needed to read them. Frames are keyed by role."""
+
+    columns: Mapping[str, Column]
+    spelling: Spelling = field(default_factory=Spelling)
+    zone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
+
+    def find(self, available: Sequence[str], where: str) -> dict[str, int]:
+        """The position of each role's column among those available."""
+        return {role: _find(c.name, available, where) for role, c in self.columns.items()}
+
+    def parse(self, raw: Mapping[str, Raw], place: Callable[[int], str]) -> pd.DataFrame:
+        """Typed columns. Cells that could not be read are empty, and marked for `unreadable`."""
+        frame: dict[str, Any] = {}
+        for role, values in raw.items():
+            column = self.columns[role]
+            try:
+                frame[role], bad = self._read(column, values, place)
+            except AmbiguousCell as error:
+                raise InputError(
+                    f'{place(error.position)}: in column "{column.name}", {error}'
+                ) from None
+            if bad is not None:
+                frame[f"unreadable:{role}"] = bad
+        return pd.DataFrame(frame, copy=False)
+
+    def _read(
+        self, column: Column, raw: Raw, place: Callable[[int], str]
+    ) -> tuple[Any, Bools | None]:
+        match column.kind:
+            case "key":
+                return pd.Series(cells.read_keys(raw), dtype=object), None
+            case "group":
+                return cells.read_groups(raw), None
+            case "word":
+                return cells.read_groups(raw, cells.as_word), None
+            case "boolean":
+                return cells.read_booleans(raw)
+            case "time":
+                return read_times(raw, self.zone, self.spelling.date_format)
+            case "number":
+                return cells.read_numbers(raw, self.spelling.decimal)
+            case kind:
+                scores, bad = cells.read_numbers(raw, self.spelling.decimal, kind == "percent")
+                _check_range(scores, kind, column.name, place)
+                return scores, bad
+
+
+def unreadable(frame: pd.DataFrame, role: str) -> Bools:
+    marks = frame.get(f"unreadable:{role}")
+    return np.zeros(len(frame), bool) if marks is None else np.asarray(marks, bool)
+
+
+def raw_cells(column: "pd.Series[Any]") -> Raw:
+    """A frame's column as an array, without turning large integers beside a null into floats."""
+    if isinstance(column.dtype, np.dtype):
+        return column.to_numpy()
+    return np.asarray(column.to_numpy(object, na_value=None))  # type: ignore[call-overload]
+
+
+def plain_name(name: object) -> str:
+    return re.sub(r"[\s_]+", " ", cells.as_text(name).casefold())
+
+
+def count_matches(wanted: Iterable[str], cells_of_row: Iterable[object]) -> int:
+    return len({plain_name(name) for name in wanted} & {plain_name(c) for c in cells_of_row})
+
+
+def _find(name: str, available: Sequence[str], where: str) -> int:
+    found = [i for i, other in enumerate(available) if other == name] or [
+        i for i, other in enumerate(available) if plain_name(other) == plain_name(name)
+    ]
+    if len(found) > 1:
+        raise InputError(f'{where} has {len(found)} columns called "{name}". Rename all but one.')
+    if not found:
+        # A file without a header would have a patient's row here, and rows always hold numbers.
+        looks_like_a_row = any(re.fullmatch(r"[\d\s.,:/%+-]+", other) for other in available)
+        listing = (
+            " Its first row does not look like a header."
+            if looks_like_a_row
+            else did_you_mean(name, available)
+            + f" Its columns are: {', '.join(other[:40] for other in available[:40] if other)}."
+        )
+        raise InputError(f'{where} has no column "{name}".{listing}')
+    return found[0]
+
+
+def _check_range(scores: Floats, kind: ScoreKind, name: str, place: Callable[[int], str]) -> None:
+    ceiling = SCORE_CEILING.get(kind)
+    if ceiling is None:
+        return
+    outside = np.flatnonzero((scores < 0) | (scores > ceiling))
+    if not len(outside):
+        return
+    score = scores[outside[0]]
+    # A large value may be an id from the wrong column, which no message may repeat.
+    shown = f"score {score:g}" if abs(score) < 1000 else "a score"
+    percent = 'If scores are percentages, set score_kind = "percent" (--score-kind percent). '
+    raise InputError(
+        f'{place(int(outside[0]))}: {shown} in column "{name}" is outside 0-{ceiling:g}. '
+        + (percent if kind == "probability" else "")
+        + 'If they are points or deciles, set score_kind = "rank".'
+    )

@@ -1,0 +1,92 @@
+"""A model's predictions and labels, opened as tables."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from monitor.config.database import parse_url
+from monitor.config.model import Model
+from monitor.config.sources import Source
+from monitor.sources.columns import Column, Kind, Layout
+from monitor.sources.connection import read_only
+from monitor.sources.files import read_file
+from monitor.sources.sql import SqlTable
+from monitor.sources.table import MemoryTable, Table
+
+_PREDICTION_ROLES: dict[str, Kind] = {
+    "id": "key",
+    "subject": "key",
+    "episode": "key",
+    "time": "time",
+    "flag": "boolean",
+    "override": "boolean",
+    "intervention": "boolean",
+}
+_LABEL_ROLES: dict[str, Kind] = {
+    "time": "time",
+    "recorded": "time",
+    "value": "word",
+    "withdrawn": "boolean",
+}
+
+
+def group_role(column: str) -> str:
+    return f"group:{column}"
+
+
+def number_role(column: str) -> str:
+    return f"number:{column}"
+
+
+def prediction_layout(model: Model) -> Layout:
+    source = model.predictions
+    columns = _named_columns(source, _PREDICTION_ROLES)
+    columns["score"] = Column(source.score, model.score_kind)
+    grouped = [column for columns_of in model.dimensions.values() for column in columns_of]
+    for name in (*grouped, *model.features.categorical):
+        columns[group_role(name)] = Column(name, "group")
+    for name in model.features.numeric:
+        columns[number_role(name)] = Column(name, "number")
+    return Layout(columns, source, model.zone)
+
+
+def label_layout(model: Model) -> Layout:
+    source = model.labels
+    key = source.id or source.episode or source.subject
+    assert key is not None
+    return Layout(
+        {"key": Column(key, "key"), **_named_columns(source, _LABEL_ROLES)}, source, model.zone
+    )
+
+
+def _named_columns(source: Source, roles: dict[str, Kind]) -> dict[str, Column]:
+    names = {role: getattr(source, role) for role in roles}
+    return {role: Column(name, roles[role]) for role, name in names.items() if name}
+
+
+# A file can only be read whole, so one run's tasks share what was read.
+_open_files: dict[str, MemoryTable] = {}
+
+
+def _file_table(path: Path, layout: Layout) -> MemoryTable:
+    state = path.stat() if path.exists() else None
+    key = repr((path, state and (state.st_mtime_ns, state.st_size), layout))
+    table = _open_files.get(key) or MemoryTable(path.name, read_file(path, layout))
+    if key not in _open_files and len(_open_files) >= 2:
+        forget_files()
+    _open_files[key] = table
+    return table
+
+
+def forget_files() -> None:
+    _open_files.clear()
+
+
+@contextmanager
+def open_table(source: Source, layout: Layout) -> Iterator[Table]:
+    if source.path:
+        yield _file_table(source.path, layout)
+        return
+    assert source.url is not None
+    with read_only(parse_url(source.url), source.timeout) as connection:
+        yield SqlTable(connection, source, layout)

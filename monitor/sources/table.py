@@ -1,0 +1,74 @@
+"""What the analysis asks of a source, and the answer for one that is held in memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from monitor.sources.cells import Raw
+
+
+@dataclass(frozen=True)
+class DayCounts:
+    """Rows by the day of a time column. A row may be counted a day early or late."""
+
+    rows: dict[date, int] = field(default_factory=dict)
+    without_time: int = 0  # empty, unreadable or implausible
+
+
+class Table(Protocol):
+    """Frames have one typed column for each role of the table's layout."""
+
+    name: str
+
+    def is_empty(self) -> bool: ...
+
+    def days(self, role: str, skip: tuple[date, date] | None = None) -> DayCounts:
+        """Rows on the days in `skip` (end exclusive) need not be counted."""
+
+    def between(self, role: str, start: np.datetime64, end: np.datetime64) -> pd.DataFrame:
+        """Rows with start <= time < end."""
+
+    def matching(self, role: str, keys: Raw, roles: Sequence[str] = ()) -> pd.DataFrame:
+        """Rows whose key is one of `keys`: the given roles, or all."""
+
+    def chunks(self, recent: tuple[str, date] | None = None) -> Iterator[pd.DataFrame]:
+        """Every row, a part at a time. Rows before a `recent` role and day may be left out."""
+
+    def has_repeats(self, role: str) -> bool: ...
+
+    def word_counts(self, role: str) -> dict[str, int]: ...
+
+
+class MemoryTable:
+    def __init__(self, name: str, frame: pd.DataFrame) -> None:
+        self.name = name
+        self._frame = frame
+
+    def is_empty(self) -> bool:
+        return self._frame.empty
+
+    def days(self, role: str, skip: tuple[date, date] | None = None) -> DayCounts:
+        days = self._frame[role].to_numpy().astype("datetime64[D]")
+        distinct, counts = np.unique(days[~np.isnat(days)], return_counts=True)
+        rows = dict(zip(distinct.tolist(), counts.tolist(), strict=True))
+        return DayCounts(rows, int(np.isnat(days).sum()))
+
+    def between(self, role: str, start: np.datetime64, end: np.datetime64) -> pd.DataFrame:
+        times = self._frame[role].to_numpy()
+        return self._frame[(times >= start) & (times < end)]
+
+    def matching(self, role: str, keys: Raw, roles: Sequence[str] = ()) -> pd.DataFrame:
+        return self._frame[self._frame[role].isin(keys)]
+
+    def chunks(self, recent: tuple[str, date] | None = None) -> Iterator[pd.DataFrame]:
+        yield self._frame
+
+    def has_repeats(self, role: str) -> bool:
+        return bool(self._frame[role].dropna().duplicated().any())
+
+    def word_counts(self, role: str) -> dict[str, int]:
+        return {str(word): int(n) for word, n in self._frame[role].value_counts().items() if n}
