@@ -1,0 +1,1 @@
+"""Labels joined to predictions, cut into windows and slices, and measured."""

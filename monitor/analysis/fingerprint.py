@@ -1,0 +1,29 @@
+"""Short digests that tell whether anything a result depends on has changed."""
+
+import hashlib
+
+from monitor.config.model import Model
+from monitor.resources import version
+
+# Where a source lives, what things are called and what raises an alert change no measurement.
+_MEASURED = {
+    "threshold", "score_kind", "window", "timezone", "horizon", "label_lag", "reference", "site",
+    "subgroups", "min_cell", "predictions", "labels", "features", "changes",
+}  # fmt: skip
+_PLACE = {"url", "path", "timeout"}
+
+
+def fingerprint(*parts: str | bytes) -> str:
+    digest = hashlib.blake2b(digest_size=8)
+    for part in parts:
+        digest.update(part if isinstance(part, bytes) else part.encode())
+        digest.update(b"\0")
+    return digest.hexdigest()
+
+
+def config_fingerprint(model: Model) -> str:
+    """The version is part of it, so that a release which corrects a result revises it."""
+    measured = model.model_dump_json(
+        include=_MEASURED, exclude={"predictions": _PLACE, "labels": _PLACE}
+    )
+    return fingerprint(measured, version())

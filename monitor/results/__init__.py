@@ -1,0 +1,1 @@
+"""The one model of results that every output reads."""

@@ -1,0 +1,86 @@
+"""Results for one stretch of prediction time."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import date
+from typing import Literal, NamedTuple
+
+from monitor.results.tally import Tally
+from monitor.stats.curves import Curves
+from monitor.stats.intervals import Estimate
+from monitor.stats.measure import Support
+
+Status = Literal["open", "maturing", "mature"]
+Kind = Literal["window", "trailing", "reference", "table"]
+Basis = Literal["observed", "early_estimate", "label_free"]
+
+MISSING_GROUP = "(missing)"
+
+
+class Slice(NamedTuple):
+    dimension: str
+    group: str
+
+    def in_words(self) -> str:
+        return (
+            "overall" if self == OVERALL else f"{self.dimension} {self.group}".replace("*", " × ")
+        )
+
+
+OVERALL = Slice("overall", "all")
+
+
+class Finding(NamedTuple):
+    """Rows with one kind of fault."""
+
+    reason: str
+    rows: int
+    dropped: bool = False  # left out of every figure, not just of the outcome figures
+
+
+def merge_findings(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    rows: Counter[tuple[str, bool]] = Counter()
+    for finding in findings:
+        rows[finding.reason, finding.dropped] += finding.rows
+    return tuple(Finding(reason, n, dropped) for (reason, dropped), n in sorted(rows.items()) if n)
+
+
+@dataclass(frozen=True)
+class SliceResult:
+    predictions: int
+    # These three are None until the period is mature.
+    labelled: int | None
+    positives: int | None
+    support: Support | None
+    metrics: Mapping[str, Estimate]
+    curves: Curves | None = None
+
+
+@dataclass(frozen=True)
+class Period:
+    """A calendar window, or mature windows pooled. `end` is exclusive."""
+
+    kind: Kind
+    start: date
+    end: date
+    status: Status
+    threshold: float | None  # on the period's last day
+    slices: Mapping[Slice, SliceResult]  # overall first; empty if no row could be used
+    withheld: frozenset[Slice] = frozenset()  # too small to show, or would give away one that is
+    findings: tuple[Finding, ...] = ()
+    tally: Tally | None = field(default=None, compare=False)
+    fingerprint: str = ""
+
+    @property
+    def predictions(self) -> int:
+        return self.slices[OVERALL].predictions if OVERALL in self.slices else 0
+
+    def position(self, key: Slice) -> int:
+        """Where a slice lies along the first axis of the tally."""
+        return list(self.slices).index(key)
+
+    def shown(self) -> "Period":
+        """What may be published: `withheld` keeps the names of the slices that were taken out."""
+        slices = {key: result for key, result in self.slices.items() if key not in self.withheld}
+        return replace(self, slices=slices, tally=None)

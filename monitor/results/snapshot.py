@@ -1,0 +1,61 @@
+"""Everything known about one model at one moment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Literal
+
+from monitor.results.judgement import Alert, Drift, EarlyEstimate, Outlook
+from monitor.results.periods import Finding, Period
+from monitor.results.tally import Yardstick
+
+RunStatus = Literal["running", "succeeded", "failed", "interrupted"]
+
+
+@dataclass(frozen=True)
+class Run:
+    """One entry in the log of runs."""
+
+    id: int
+    model: str
+    status: RunStatus
+    as_of: datetime
+    started_at: datetime
+    finished_at: datetime | None
+    is_full: bool
+    rows_read: int
+    rows_dropped: int
+    windows_read: int
+    windows_revised: int
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Memory:
+    """What one run leaves for the next, because the source may no longer say."""
+
+    yardsticks: Mapping[date, Yardstick] = field(default_factory=dict)  # by the reference's end
+    orphans: Mapping[date, int] = field(default_factory=dict)
+    first_label_day: date | None = None
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Read in one transaction, so its parts agree."""
+
+    model: str
+    as_of: datetime
+    config_fingerprint: str
+    version: str
+    windows: tuple[Period, ...]  # those that hold predictions, oldest first
+    trailing: Period | None  # the newest mature windows, pooled: the headline figures
+    reference: Period | None
+    estimates: tuple[EarlyEstimate, ...]
+    drift: tuple[Drift, ...]
+    alerts: tuple[Alert, ...]  # firing first, then the most recent
+    outlook: Outlook
+    findings: tuple[Finding, ...]  # over all history
+
+    @property
+    def firing(self) -> tuple[Alert, ...]:
+        return tuple(alert for alert in self.alerts if alert.state == "firing")
