@@ -1,0 +1,1 @@
+"""The database of aggregates: results, revisions, alerts and the outbox."""

@@ -1,0 +1,134 @@
+"""Opening the store, and its transactions and locks."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from filelock import FileLock, Timeout
+from pydantic import SecretStr
+from sqlalchemy.exc import SQLAlchemyError
+
+from monitor.config.database import cause, describe, make_engine, parse_url
+from monitor.errors import InputError, RiskwatchError, UnavailableError
+from monitor.store.schema import is_current, migrate
+
+_TIMEOUT = timedelta(minutes=2)
+
+
+class Busy(RiskwatchError):
+    """Another process holds the lock."""
+
+
+class Store:
+    """Holds no connection between uses, so it outlives a restart of the database."""
+
+    def __init__(self, url: SecretStr) -> None:
+        self._url = parse_url(url)
+        backend = self._url.get_backend_name()
+        if backend not in ("sqlite", "postgresql"):
+            raise InputError(f"The store must be SQLite or PostgreSQL, not {backend}.")
+        if backend == "sqlite" and self._url.database in (None, "", ":memory:"):
+            raise InputError("The store must be a file, such as sqlite:///riskwatch.db.")
+        self._file = Path(self._url.database or "") if backend == "sqlite" else None
+        self._engine = make_engine(self._url, _TIMEOUT)
+        if self._file:
+            sa.event.listen(self._engine, "connect", _prepare_sqlite)
+        self._migrated = False
+
+    @property
+    def name(self) -> str:
+        return describe(self._url)
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """Every query inside sees the store as it was at one moment."""
+        self.migrate()
+        with self._transaction(write=False) as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """All of it is stored, or none."""
+        self.migrate()
+        with self._transaction(write=True) as connection:
+            yield connection
+
+    def migrate(self) -> None:
+        if self._migrated:
+            return
+        with self._transaction(write=False) as connection:
+            current = is_current(connection, self.name)
+        if not current:
+            with self.lock("(migration)", wait=True), self._transaction(write=True) as connection:
+                migrate(connection)
+        self._migrated = True
+
+    @contextmanager
+    def lock(self, name: str, wait: bool) -> Iterator[None]:
+        """Held across processes, and freed if this one dies. Raises Busy unless told to wait."""
+        digest = hashlib.blake2b(f"riskwatch:{name}".encode(), digest_size=8).digest()
+        busy = Busy(f'Another riskwatch is working on "{name}".')
+        if self._file:
+            with self._explained():
+                lock = FileLock(f"{self._file.resolve()}-{digest.hex()[:8]}.lock")
+                try:
+                    lock.acquire(timeout=-1 if wait else 0)
+                except Timeout:
+                    raise busy from None
+            try:
+                yield
+            finally:
+                lock.release()
+            return
+
+        key = sa.literal(int.from_bytes(digest, signed=True), sa.BigInteger)
+        with self._explained():
+            # Closing the connection frees the lock, since connections are not pooled.
+            connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+        try:
+            with self._explained():
+                take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
+                if connection.scalar(sa.select(take(key))) is False:
+                    raise busy
+            yield
+        finally:
+            connection.invalidate()
+            connection.close()
+
+    @contextmanager
+    def _transaction(self, write: bool) -> Iterator[sa.Connection]:
+        with self._explained():
+            if self._file:
+                self._file.parent.mkdir(parents=True, exist_ok=True)
+            with self._engine.begin() as connection:
+                if self._file:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+                else:
+                    if not write:
+                        connection.exec_driver_sql(
+                            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+                        )
+                    connection.exec_driver_sql(
+                        f"SET LOCAL statement_timeout = '{_TIMEOUT.total_seconds():.0f}s'"
+                    )
+                yield connection
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (SQLAlchemyError, OSError) as error:
+            why = error.strerror if isinstance(error, OSError) else cause(error, self._url)
+            raise UnavailableError(f"Cannot use the store at {self.name}: {why}.") from None
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    connection.isolation_level = None  # the driver's own BEGIN skips reads and schema changes
+    connection.execute("PRAGMA foreign_keys = ON")
+    if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+        connection.execute("PRAGMA journal_mode = WAL")  # so that a run never blocks a scrape

@@ -1,0 +1,68 @@
+"""Results as the text and bytes that the store keeps. Nothing is pickled."""
+
+import io
+import json
+from dataclasses import fields
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from monitor.results.tally import Tally
+
+T = TypeVar("T")
+
+_NOT_ARRAYS = ("yardstick", "features", "unseen")
+_ARRAYS = [field.name for field in fields(Tally) if field.name not in _NOT_ARRAYS]
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def to_json(kind: type[T], value: T) -> str:
+    return _adapter(kind).dump_json(value).decode()  # type: ignore[arg-type]
+
+
+def from_json(kind: type[T], text: str) -> T:
+    value: T = _adapter(kind).validate_json(text)  # type: ignore[arg-type]
+    return value
+
+
+def pack_tally(tally: Tally) -> bytes:
+    """A compressed .npz of two arrays: a JSON index, and every number end to end."""
+    arrays = [*(getattr(tally, name) for name in _ARRAYS), *tally.features.values()]
+    index = {
+        "arrays": _ARRAYS,
+        "features": list(tally.features),
+        "shapes": [array.shape for array in arrays],
+        "whole": [array.dtype.kind == "i" for array in arrays],
+        "yardstick": tally.yardstick,
+        "unseen": tally.unseen,
+    }
+    packed = io.BytesIO()
+    np.savez_compressed(
+        packed,
+        index=np.frombuffer(json.dumps(index).encode(), np.uint8),
+        numbers=np.concatenate([array.ravel() for array in arrays], dtype=float),
+    )
+    return packed.getvalue()
+
+
+def unpack_tally(packed: bytes) -> Tally:
+    with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
+        index, numbers = json.loads(archive["index"].tobytes()), archive["numbers"]
+    parts = np.split(numbers, np.cumsum([np.prod(shape) for shape in index["shapes"]])[:-1])
+    arrays = [
+        part.reshape(shape).astype(np.int32 if whole else float)
+        for part, shape, whole in zip(parts, index["shapes"], index["whole"], strict=True)
+    ]
+    named = len(index["arrays"])
+    return Tally(
+        **dict(zip(index["arrays"], arrays[:named], strict=True)),
+        yardstick=index["yardstick"],
+        features=dict(zip(index["features"], arrays[named:], strict=True)),
+        unseen=index["unseen"],
+    )

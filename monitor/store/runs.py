@@ -1,0 +1,46 @@
+"""The log of runs."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from monitor.errors import UnavailableError
+from monitor.results.snapshot import Run, RunStatus
+from monitor.store.tables import runs
+
+_NOTHING_YET = {"rows_read": 0, "rows_dropped": 0, "windows_read": 0, "windows_revised": 0}
+
+
+def start_run(
+    connection: sa.Connection, model: str, as_of: datetime, now: datetime, full: bool
+) -> int:
+    """Call with the model's lock held: a run that is still marked as running has then died."""
+    unfinished = (runs.c.model == model) & (runs.c.status == "running")
+    connection.execute(runs.update().where(unfinished).values(status="interrupted"))
+    started = runs.insert().values(
+        model=model, status="running", as_of=as_of, started_at=now, is_full=full, **_NOTHING_YET
+    )
+    run_id: int = connection.execute(started.returning(runs.c.id)).scalar_one()
+    return run_id
+
+
+def finish_run(
+    connection: sa.Connection, run_id: int, status: RunStatus, now: datetime, **facts: object
+) -> Run:
+    still_ours = (runs.c.id == run_id) & (runs.c.status == "running")
+    finished = runs.update().where(still_ours).values(status=status, finished_at=now, **facts)
+    row = connection.execute(finished.returning(runs)).first()
+    if row is None:
+        # The lock went with a dropped connection, and a later run has begun. Its results win.
+        raise UnavailableError("Another riskwatch took over this run, so its results were dropped.")
+    return Run(**row._asdict())
+
+
+def recent_runs(
+    connection: sa.Connection, model: str, count: int = 20, status: RunStatus | None = None
+) -> list[Run]:
+    """Newest first."""
+    query = sa.select(runs).where(runs.c.model == model).order_by(runs.c.id.desc()).limit(count)
+    if status:
+        query = query.where(runs.c.status == status)
+    return [Run(**row._asdict()) for row in connection.execute(query)]

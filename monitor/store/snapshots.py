@@ -1,0 +1,75 @@
+"""The one query that every output reads its results through."""
+
+from dataclasses import replace
+from datetime import date
+
+import sqlalchemy as sa
+
+from monitor.results.judgement import Outlook
+from monitor.results.periods import Period
+from monitor.results.snapshot import Snapshot
+from monitor.store.alerts import load_alerts
+from monitor.store.derived import load_drift, load_estimates
+from monitor.store.encoding import from_json
+from monitor.store.models import Findings
+from monitor.store.periods import current, load_periods
+from monitor.store.tables import models, periods
+
+
+def load_snapshot(
+    connection: sa.Connection,
+    model: str,
+    windows: int | None = None,
+    curves: bool = True,
+    small_slices: bool = False,
+) -> Snapshot | None:
+    """None before the model's first successful run.
+
+    `windows` keeps only that many of the newest. Slices that are too small to publish are taken
+    out unless `small_slices` is set, which is only for exports on the command line.
+    """
+    c = models.c
+    columns = (c.as_of, c.config_fingerprint, c.version, c.outlook, c.findings)
+    row = connection.execute(sa.select(*columns).where(c.name == model)).first()
+    if row is None:
+        return None
+    is_window, start = periods.c.kind == "window", periods.c.window_start
+    since = date.min
+    if windows is not None:
+        starts = sa.select(start).where(current(model), is_window).order_by(start.desc())
+        since = connection.scalar(starts.offset(windows - 1).limit(1)) or date.min
+    found = load_periods(
+        connection, current(model) & (~is_window | (start >= since)), curves=curves
+    )
+    found = [period for period in found if period.slices]
+
+    def pool(kind: str) -> Period | None:
+        return next((period for period in found if period.kind == kind), None)
+
+    snapshot = Snapshot(
+        model,
+        row.as_of,
+        row.config_fingerprint,
+        row.version,
+        tuple(period for period in found if period.kind == "window"),
+        pool("trailing"),
+        pool("reference"),
+        tuple(e for e in load_estimates(connection, model) if e.window_start >= since),
+        tuple(load_drift(connection, model, since)),
+        tuple(load_alerts(connection, model)),
+        from_json(Outlook, row.outlook),
+        from_json(Findings, row.findings),
+    )
+    return snapshot if small_slices else _without_small_slices(snapshot)
+
+
+def _without_small_slices(snapshot: Snapshot) -> Snapshot:
+    hidden = {(window.start, key) for window in snapshot.windows for key in window.withheld}
+    return replace(
+        snapshot,
+        windows=tuple(window.shown() for window in snapshot.windows),
+        trailing=snapshot.trailing and snapshot.trailing.shown(),
+        reference=snapshot.reference and snapshot.reference.shown(),
+        estimates=tuple(e for e in snapshot.estimates if (e.window_start, e.slice) not in hidden),
+        drift=tuple(d for d in snapshot.drift if (d.window_start, d.slice) not in hidden),
+    )
