@@ -1,0 +1,1 @@
+"""Rules over results, and the alerts they raise."""

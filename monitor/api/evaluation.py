@@ -1,0 +1,43 @@
+"""Metrics for one data frame."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import pandas as pd
+
+from monitor.analysis.standalone import TableSpec, evaluate_table
+from monitor.config.model import ScoreKind
+from monitor.config.sources import LabelValue
+from monitor.reports.records import METRIC_FIELDS, period_records
+from monitor.service.workers import on_one_thread
+
+
+def evaluate(
+    frame: pd.DataFrame,
+    score: str,
+    label: str,
+    threshold: float,
+    *,
+    positive: LabelValue | None = None,
+    negative: LabelValue | list[LabelValue] | None = None,
+    by: str | Sequence[str | Sequence[str]] = (),
+    subject: str | None = None,
+    score_kind: ScoreKind = "probability",
+    metrics: Sequence[str] | None = None,
+) -> pd.DataFrame:
+    """Every metric with its 95% interval, overall and for each group: one row for each.
+
+    `score`, `label`, `by` and `subject` name columns. A row is flagged when its score is at least
+    `threshold`. An entry of `by` that is a list is an intersection. Rows that share a `subject`
+    are resampled together. `metrics` keeps only those named.
+
+    A value that does not exist is missing, and its `reason` says why. Rows that could not be used
+    are counted in `result.attrs["findings"]`. Raises InputError if the input cannot be read.
+    """
+    by = [by] if isinstance(by, str) else by
+    spec = TableSpec(score, label, threshold, positive, negative, by, subject, score_kind)
+    period = on_one_thread(partial(evaluate_table, frame, spec, metrics))
+    result = pd.DataFrame(period_records(None, period), columns=list(METRIC_FIELDS))
+    result = result.astype(dict.fromkeys(("value", "ci_low", "ci_high"), float))
+    result.attrs["findings"] = {finding.reason: finding.rows for finding in period.findings}
+    return result

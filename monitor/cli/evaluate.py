@@ -1,0 +1,58 @@
+"""`riskwatch evaluate`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from monitor.cli import options
+from monitor.cli.output import emit, say, say_findings
+
+
+def evaluate(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, Parquet or Excel file.")],
+    score: Annotated[str, typer.Option(metavar="COL", help="The model's score.")],
+    label: Annotated[str, typer.Option(metavar="COL", help="The outcome.")],
+    threshold: Annotated[float, typer.Option(metavar="T", help="Scores from here up are flags.")],
+    positive: options.Positive = None,
+    negative: options.Negative = None,
+    by: options.By = None,
+    subject: options.Subject = None,
+    score_kind: options.ScoreKindOption = "probability",
+    format: Annotated[Literal["table", "json", "csv", "html"], typer.Option()] = "table",
+    out: options.Out = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.DecimalMark = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Measure one file of scores and labels, with no config."""
+    from monitor.analysis.standalone import TableSpec, evaluate_table
+    from monitor.cli.summary import group_table, overall_table
+    from monitor.reports import records
+    from monitor.results.periods import OVERALL
+    from monitor.service.workers import on_one_thread
+
+    spelling = options.spelling(
+        encoding=encoding, delimiter=delimiter, decimal=decimal, sheet=sheet
+    )
+    spec = TableSpec(
+        score, label, threshold, positive, list(negative) if negative else None,
+        by or (), subject, score_kind, spelling,
+    )  # fmt: skip
+    period = on_one_thread(partial(evaluate_table, file, spec, with_curves=format == "html"))
+    flat = list(records.period_records(None, period))
+    match format:
+        case "json":
+            text = records.to_json(flat)
+        case "csv":
+            text = records.to_csv(flat, records.METRIC_FIELDS)
+        case _:
+            text = f"Flagged at a score of {threshold:g} or more.\n\n"
+            text += overall_table(period.slices[OVERALL])
+            text += f"\n{group_table(period)}" if by else ""
+    emit(text, out, [file])
+    if period.findings:
+        say("Data quality:")
+        say_findings(period.findings)

@@ -1,0 +1,47 @@
+"""`riskwatch export`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from monitor.cli import options
+from monitor.cli.output import emit, say
+
+
+def export(
+    what: Annotated[Literal["metrics", "drift", "alerts"], typer.Argument()],
+    config_file: options.ConfigFile = options.DEFAULT_CONFIG,
+    model: options.ModelName = None,
+    format: Annotated[Literal["json", "csv"], typer.Option()] = "json",
+    period: Annotated[
+        Literal["window", "trailing", "reference"],
+        typer.Option(help="For metrics: each calendar window, or one of the pooled results."),
+    ] = "window",
+    out: options.Out = None,
+) -> None:
+    """Print stored metrics, drift or alerts as flat records."""
+    from monitor.reports import records
+    from monitor.store.snapshots import load_snapshot
+
+    config, store = options.open_config(config_file)
+    flat: list[records.Record] = []
+    with store.reading() as connection:
+        for chosen in config.select(model):
+            snapshot = load_snapshot(connection, chosen.name, curves=False, small_slices=True)
+            if snapshot is None:
+                say(f'"{chosen.name}" has no results yet. Run `riskwatch run` first.')
+            elif what == "drift":
+                flat += records.drift_records(snapshot)
+            elif what == "alerts":
+                flat += records.alert_records(snapshot)
+            elif period == "window":
+                flat += records.window_records(snapshot)
+            elif pool := getattr(snapshot, period):
+                flat += records.period_records(chosen.name, pool)
+    fields = {
+        "metrics": records.METRIC_FIELDS,
+        "drift": records.DRIFT_FIELDS,
+        "alerts": records.ALERT_FIELDS,
+    }[what]
+    text = records.to_json(flat) if format == "json" else records.to_csv(flat, fields)
+    emit(text, out, [config_file])

@@ -1,0 +1,68 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from monitor.errors import InputError
+
+if TYPE_CHECKING:
+    from monitor.config.root import Config
+    from monitor.config.sources import Spelling
+    from monitor.results.snapshot import Snapshot
+    from monitor.store.database import Store
+
+DEFAULT_CONFIG = Path("riskwatch.toml")
+
+ConfigFile = Annotated[Path, typer.Option("--config", metavar="FILE", help="The config file.")]
+ModelName = Annotated[str | None, typer.Option("--model", metavar="NAME", help="Only this model.")]
+Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write to this file.")]
+
+Positive = Annotated[
+    str | None, typer.Option(metavar="VALUE", help="The label value that is the outcome.")
+]
+Negative = Annotated[
+    list[str] | None, typer.Option(metavar="VALUE", help="A label value that is not. Repeatable.")
+]
+By = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COL", help="A column of groups; 'a*b' is an intersection. Repeatable."),
+]
+Subject = Annotated[
+    str | None, typer.Option(metavar="COL", help="The patient, where one has several rows.")
+]
+ScoreKindOption = Annotated[
+    Literal["probability", "percent", "rank"], typer.Option(help="What the score is.")
+]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of the file, if not UTF-8.")]
+Delimiter = Annotated[str | None, typer.Option(metavar="CHAR", help="Between cells, or 'tab'.")]
+DecimalMark = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Of an Excel workbook.")]
+
+
+def spelling(**options: str | None) -> "Spelling":
+    from pydantic import ValidationError
+
+    from monitor.config.sources import Spelling
+
+    try:
+        return Spelling.model_validate({k: v for k, v in options.items() if v is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        flag = str(first["loc"][0]).replace("_", "-")
+        raise InputError(f"--{flag}: {first['msg'].removeprefix('Value error, ')}") from None
+
+
+def open_config(path: Path) -> "tuple[Config, Store]":
+    from monitor.config.load import load_config
+    from monitor.store.database import Store
+
+    config = load_config(path)
+    return config, Store(config.store.url)
+
+
+def require_results(snapshot: "Snapshot | None", model: str) -> "Snapshot":
+    if snapshot is None:
+        raise InputError(f'"{model}" has no results yet. Run `riskwatch run` first.')
+    return snapshot

@@ -1,0 +1,115 @@
+"""`riskwatch run`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from monitor.cli import options
+from monitor.cli.output import say, say_findings
+from monitor.config.limits import FIRST_YEAR, LAST_YEAR
+from monitor.errors import InputError, RiskwatchError
+
+if TYPE_CHECKING:
+    from monitor.config.model import Model
+    from monitor.config.root import Config
+    from monitor.store.database import Store
+
+ALERT_EXIT_CODE = 3
+
+
+def run(
+    config_file: options.ConfigFile = options.DEFAULT_CONFIG,
+    model: options.ModelName = None,
+    as_of: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="See only what was known at this ISO date or time."),
+    ] = None,
+    full: Annotated[bool, typer.Option("--full", help="Read all of history again.")] = False,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=256, metavar="N", help="Use this many processes.")
+    ] = None,
+    fail_on_alert: Annotated[
+        bool, typer.Option("--fail-on-alert", help="Exit with 3 while a page is firing.")
+    ] = False,
+) -> None:
+    """Read the source, bring results and alerts up to date, and send what is due."""
+    config, store = options.open_config(config_file)
+    paging = run_and_tell(config, config.select(model), store, _moment(as_of), full, workers)
+    if paging and fail_on_alert:
+        raise typer.Exit(ALERT_EXIT_CODE)
+
+
+def run_and_tell(
+    config: "Config",
+    models: "Sequence[Model]",
+    store: "Store",
+    as_of: datetime | None = None,
+    full: bool = False,
+    workers: int | None = None,
+) -> bool:
+    """Whether a page is firing. Exits if any model failed."""
+    from monitor.service.run import RunOptions, run_models
+    from monitor.store.snapshots import load_snapshot
+
+    store.migrate()
+    with _progress_bars() as progress:
+        outcomes = run_models(
+            config, models, store, RunOptions(as_of, full, workers, True, progress)
+        )
+
+    paging, failures = False, []
+    for name, outcome in outcomes.items():
+        if isinstance(outcome, RiskwatchError):
+            say(f"Error: {name}: {outcome}")
+            failures.append(outcome.exit_code)
+            continue
+        with store.reading() as connection:
+            snapshot = options.require_results(load_snapshot(connection, name, 1, False), name)
+        pages = sum(alert.severity == "page" for alert in snapshot.firing)
+        paging |= pages > 0
+        say(
+            f"{name}: read {outcome.rows_read:,} predictions in {outcome.windows_read:,} windows; "
+            f"{outcome.windows_revised:,} new or revised. "
+            f"Pages firing: {pages}. Warnings: {len(snapshot.firing) - pages}."
+        )
+        say_findings(snapshot.findings)
+    if failures:
+        # Bad input is exit 2 only if nothing ran: otherwise this was a run, which partly failed.
+        raise typer.Exit(min(failures) if len(failures) == len(outcomes) else 1)
+    return paging
+
+
+def _moment(text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        moment = None
+    if moment is None or not FIRST_YEAR <= moment.year <= LAST_YEAR:
+        raise InputError(f'--as-of: "{text}" is not a time like 2025-07-01 or 2025-07-01T08:00Z.')
+    return moment
+
+
+@contextmanager
+def _progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
+
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
+    bars = Progress(
+        *columns, "windows", console=console, transient=True, disable=not console.is_terminal
+    )
+    tasks: dict[str, TaskID] = {}
+
+    def show(model: str, done: int, total: int) -> None:
+        if model not in tasks:
+            tasks[model] = bars.add_task(model)
+        bars.update(tasks[model], completed=done, total=total)
+
+    with bars:
+        yield show

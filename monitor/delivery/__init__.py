@@ -1,0 +1,1 @@
+"""Email and chat, sent from the outbox."""

@@ -1,0 +1,1 @@
+"""Results as charts, HTML and flat records."""

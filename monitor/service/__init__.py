@@ -1,0 +1,1 @@
+"""The run, the scheduler, HTTP and the Prometheus collector."""

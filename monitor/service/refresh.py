@@ -1,0 +1,298 @@
+"""Bringing a model's results up to date: what to read again, what to keep, and what to pool."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import partial
+
+from monitor.analysis.calendar import DAY, Calendar, Window
+from monitor.analysis.feeds import QuietFeed, quiet_label_feeds
+from monitor.analysis.fingerprint import config_fingerprint, fingerprint
+from monitor.analysis.purges import labels_purged_before, was_purged
+from monitor.analysis.reader import NO_TIME_FINDING
+from monitor.analysis.slices import check_slice_count
+from monitor.analysis.survey import Survey, survey
+from monitor.analysis.tasks import WindowOrder, measure_pool, measure_windows, measure_yardstick
+from monitor.config.model import Model
+from monitor.errors import InputError, UnavailableError
+from monitor.results.periods import Finding, Kind, Period, Status, merge_findings
+from monitor.results.snapshot import Memory
+from monitor.results.tally import Yardstick
+from monitor.service.workers import Workers
+from monitor.store.models import History
+
+Progress = Callable[[int, int], None]  # windows done, windows to do
+
+
+@dataclass
+class Results:
+    windows: dict[Window, Period] = field(default_factory=dict)  # all that now stand
+    pools: list[Period] = field(default_factory=list)
+    measured: dict[tuple[Kind, Window], Period] = field(default_factory=dict)  # new in this run
+    quiet_feeds: Sequence[QuietFeed] = ()
+    findings: tuple[Finding, ...] = ()
+    memory: Memory = field(default_factory=Memory)
+    settled_until: date | None = None  # nothing before it was read; None in a full run
+    rows_read: int = 0
+    rows_dropped: int = 0
+    windows_read: int = 0
+
+    @property
+    def with_predictions(self) -> list[Period]:
+        return [period for _, period in sorted(self.windows.items()) if period.slices]
+
+
+def refresh(
+    model: Model,
+    history: History,
+    as_of: datetime,
+    full: bool,
+    workers: Workers,
+    progress: Progress,
+) -> Results:
+    """Reads the source and writes nothing."""
+    return _Refresh(model, history, as_of, full, workers, progress).run()
+
+
+class _Refresh:
+    def __init__(
+        self,
+        model: Model,
+        history: History,
+        as_of: datetime,
+        full: bool,
+        workers: Workers,
+        progress: Progress,
+    ) -> None:
+        self._model, self._history, self._as_of = model, history, as_of
+        self._workers, self._progress = workers, progress
+        self._calendar = Calendar.of(model)
+        self._stored = {
+            Window(period.start, period.end): period
+            for period in history.windows
+            if self._calendar.window_of(period.start) == (period.start, period.end)
+        }
+        full = full or history.config_fingerprint != config_fingerprint(model)
+        self._settled = None if full else self._settled_stretch()
+        self._results = Results(settled_until=self._settled.end if self._settled else None)
+        self._survey: Survey = workers.call(partial(survey, model, as_of, self._settled))
+        self._yardsticks: dict[date, Yardstick] = {}
+
+    def run(self) -> Results:
+        self._refuse_empty_source()
+        self._measure_yardsticks()
+        self._measure_changed_windows()
+        self._refuse_failed_join()
+        self._hold_windows_on_quiet_feeds()
+        self._measure_pools()
+        self._collect_findings()
+        return self._results
+
+    def _settled_stretch(self) -> Window | None:
+        """The oldest windows, which had been mature for `revisit` when they were last read."""
+        if self._history.as_of is None:
+            return None
+        cutoff = min(self._as_of, self._history.as_of) - self._model.revisit
+        settled = []
+        for window, period in sorted(self._stored.items()):
+            if period.status != "mature" or self._calendar.matures(window) > cutoff:
+                break
+            settled.append(window)
+        return Window(settled[0].start, settled[-1].end) if settled else None
+
+    def _is_settled(self, window: Window) -> bool:
+        settled = self._settled
+        return settled is not None and settled.start <= window.start and window.end <= settled.end
+
+    def _refuse_empty_source(self) -> None:
+        seen = self._survey
+        had_labels = any(p.tally and p.tally.arrivals.any() for p in self._stored.values())
+        for name, now_empty, had_rows in (
+            ("predictions", seen.no_predictions, bool(self._stored)),
+            ("labels", seen.no_labels, had_labels),
+        ):
+            if now_empty and had_rows:
+                raise UnavailableError(
+                    f"The source of {name} is empty, perhaps during a reload. Results are kept."
+                )
+        if seen.without_time and not seen.days and not self._settled:
+            raise InputError(
+                f'No prediction has a usable time in column "{self._model.predictions.time}". '
+                'Check the column, or set "date_format".'
+            )
+
+    def _refuse_failed_join(self) -> None:
+        audit, model = self._survey.audit, self._model
+        windows = self._results.with_predictions
+        ever_matched = audit.matched or any(w.tally and w.tally.arrivals.any() for w in windows)
+        if audit.orphans and not ever_matched and any(w.status == "mature" for w in windows):
+            theirs = model.labels.id or model.labels.episode or model.labels.subject
+            raise InputError(
+                f"None of the {sum(audit.orphans.values()):,} labels matches a prediction. The "
+                f"labels' \"{theirs}\" and the predictions' "
+                f'"{getattr(model.predictions, model.label_key)}" must hold the same ids, '
+                "written the same way: 007 is not 7."
+            )
+
+    def _measure_yardsticks(self) -> None:
+        model, seen = self._model, self._survey
+        references = [model.reference, *(change.reference for change in model.changes)]
+        for span in sorted({self._calendar.whole_windows(r) for r in references if r}):
+            if self._calendar.status(span, self._as_of) == "open":
+                continue
+            before = self._history.memory.yardsticks.get(span.end)
+            source_starts = (
+                self._settled.start if self._settled else min(seen.days, default=date.max)
+            )
+            stored_starts = min(
+                (w.start for w in self._stored if w.start >= span.start), default=None
+            )
+            purged = stored_starts is not None and source_starts > stored_starts + DAY
+            found = before
+            if not (before and self._is_settled(span)):
+                sizes = self._sizes([w for w in self._known_windows() if _inside(w, span)])
+                task = partial(measure_yardstick, seen.reader, seen.spans(sizes))
+                found = self._workers.call(task) if sizes else None
+                if before and purged and (found is None or found.rows < before.rows):
+                    found = before
+            if found:
+                self._yardsticks[span.end] = found
+
+    def _known_windows(self) -> list[Window]:
+        return sorted({*self._survey.windows(), *self._stored})
+
+    def _sizes(self, windows: Sequence[Window]) -> dict[Window, int]:
+        surveyed = self._survey.sizes(windows)
+        stored = {window: period.predictions for window, period in self._stored.items()}
+        return {w: stored.get(w, 0) if self._is_settled(w) else surveyed[w] for w in windows}
+
+    def _measure_changed_windows(self) -> None:
+        results, stored = self._results, self._stored
+        status = {w: self._calendar.status(w, self._as_of) for w in self._known_windows()}
+        to_read = {w: status[w] for w in self._survey.windows() if not self._is_settled(w)}
+        found = self._measure(to_read)
+        results.windows_read = len(found)
+
+        first_label_day = self._first_label_day()
+        labels_from = labels_purged_before(list(stored.values()), first_label_day)
+        for window in status:
+            before, fresh = stored.get(window), found.get(window)
+            unchanged = self._is_settled(window) or (window in found and fresh is None)
+            # A purge can only end in a window that has nothing left just before it.
+            is_oldest = self._calendar.window_of(window.start - DAY) not in found
+            mature = status[window] == "mature"
+            if before and (
+                unchanged or (mature and was_purged(before, fresh, is_oldest, labels_from))
+            ):
+                results.windows[window] = before
+            elif fresh:
+                results.windows[window] = results.measured["window", window] = fresh
+        check_slice_count(key for period in results.windows.values() for key in period.slices)
+
+    def _first_label_day(self) -> date | None:
+        remembered = self._history.memory.first_label_day
+        seen = self._survey.audit.first_day
+        if self._settled is None or remembered is None:
+            return seen
+        # Only labels from the end of the settled stretch were looked at.
+        return seen if seen and seen > self._settled.end + 7 * DAY else remembered
+
+    def _measure(self, statuses: Mapping[Window, Status]) -> dict[Window, Period | None]:
+        batches = self._survey.batches(self._sizes(list(statuses)), self._workers.count)
+        tasks = [
+            partial(
+                measure_windows, self._survey.reader, [self._order(w, statuses[w]) for w in batch]
+            )
+            for batch in batches
+        ]
+        found: dict[Window, Period | None] = {}
+        done = 0
+        self._progress(done, len(statuses))
+        for batch, result in zip(batches, self._workers.run(tasks), strict=True):
+            found |= result.periods
+            self._results.rows_read += result.rows_read
+            self._results.rows_dropped += result.rows_dropped
+            done += len(batch)
+            self._progress(done, len(statuses))
+        return found
+
+    def _order(self, window: Window, status: Status) -> WindowOrder:
+        reference = self._model.reference_on(window.start)
+        ends = self._calendar.whole_windows(reference).end if reference else date.max
+        yardstick = self._yardsticks.get(ends) if window.start >= ends else None
+        before = self._stored.get(window)
+        return WindowOrder(window, status, yardstick, before.fingerprint if before else None)
+
+    def _hold_windows_on_quiet_feeds(self) -> None:
+        results = self._results
+        results.quiet_feeds = quiet_label_feeds(
+            results.with_predictions, self._calendar, self._as_of
+        )
+        held = {start for feed in results.quiet_feeds for start in feed.held}
+        again: dict[Window, Status] = {
+            window: "maturing"
+            for window, period in results.windows.items()
+            if window.start in held and period.status == "mature" and not self._is_settled(window)
+        }
+        counted = results.rows_read, results.rows_dropped
+        for window, fresh in self._measure(again).items() if again else ():
+            results.measured.pop(("window", window), None)
+            results.windows[window] = fresh or self._stored[window]
+            if fresh:
+                results.measured["window", window] = fresh
+        results.rows_read, results.rows_dropped = counted
+
+    def _measure_pools(self) -> None:
+        results, model = self._results, self._model
+        mature = [period for period in results.with_predictions if period.status == "mature"]
+        members: dict[Kind, list[Period]] = {"trailing": mature[-model.trailing :]}
+        if reference := model.reference_on(self._calendar.today(self._as_of)):
+            span = self._calendar.whole_windows(reference)
+            members["reference"] = [period for period in mature if _inside(period, span)]
+
+        orders = []
+        for kind, windows in members.items():
+            if not windows:
+                continue
+            digest = fingerprint(*(window.fingerprint for window in windows))
+            before = next((pool for pool in self._history.pools if pool.kind == kind), None)
+            if before and before.fingerprint == digest:
+                results.pools.append(before)
+                continue
+            spans = self._survey.spans({Window(w.start, w.end): w.predictions for w in windows})
+            task = partial(measure_pool, self._survey.reader, kind, windows, spans, digest)
+            orders.append((task, before, windows))
+
+        measured = self._workers.run([task for task, _, _ in orders])
+        for (_, before, windows), pool in zip(orders, measured, strict=True):
+            purged = pool.predictions < sum(window.predictions for window in windows)
+            if before and purged and (before.start, before.end) == (pool.start, pool.end):
+                results.pools.append(before)
+            elif pool.slices:
+                results.pools.append(pool)
+                results.measured[pool.kind, Window(pool.start, pool.end)] = pool
+
+    def _collect_findings(self) -> None:
+        results, audit = self._results, self._survey.audit
+        orphans = dict(audit.orphans)
+        if self._settled:
+            cutoff, earlier = self._settled.end, self._history.memory.orphans
+            orphans = {day: n for day, n in orphans.items() if not date.min < day < cutoff}
+            orphans |= {day: n for day, n in earlier.items() if date.min < day < cutoff}
+        # Labels from before the first prediction in the source are not expected to have one.
+        first = min(self._survey.days, default=date.min)
+        if not self._settled:
+            orphans = {day: n for day, n in orphans.items() if not date.min < day < first}
+        results.rows_dropped += self._survey.without_time
+        results.memory = Memory(self._yardsticks, orphans, self._first_label_day())
+        results.findings = merge_findings(
+            [
+                *(finding for period in results.windows.values() for finding in period.findings),
+                Finding(NO_TIME_FINDING, self._survey.without_time, dropped=True),
+                Finding("label with no prediction", sum(orphans.values())),
+            ]
+        )
+
+
+def _inside(window: Window | Period, span: Window) -> bool:
+    return span.start <= window.start and window.end <= span.end

@@ -1,0 +1,137 @@
+"""The run: read, label, measure, judge, and store it all in one transaction."""
+
+import logging
+import traceback
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from functools import partial
+
+from monitor.alerts.judge import judge, metrics_needed
+from monitor.analysis.calendar import Calendar
+from monitor.analysis.fingerprint import config_fingerprint
+from monitor.config.model import Model
+from monitor.config.root import Config
+from monitor.errors import RiskwatchError
+from monitor.results.snapshot import Run
+from monitor.service.refresh import Progress, refresh
+from monitor.service.workers import Workers, start_workers
+from monitor.sources.opening import forget_files
+from monitor.store.alerts import load_alerts, save_alerts
+from monitor.store.database import Store
+from monitor.store.derived import save_drift, save_estimates
+from monitor.store.models import load_history, save_model
+from monitor.store.periods import save_periods
+from monitor.store.runs import finish_run, start_run
+
+log = logging.getLogger(__name__)
+
+
+def _ignore_progress(model: str, done: int, total: int) -> None:
+    return None
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    # By default, the moment that each model's run begins. Without a zone, it is in the model's.
+    as_of: datetime | None = None
+    full: bool = False
+    workers: int | None = None  # by default, as the config says
+    wait: bool = True  # for another process that is running the model; else the error is Busy
+    progress: Callable[[str, int, int], None] = _ignore_progress
+
+
+def run_models(
+    config: Config, models: Sequence[Model], store: Store, options: RunOptions
+) -> dict[str, Run | RiskwatchError]:
+    """By model. One that fails does not stop the others."""
+    service = config.service
+    cluster = None if options.workers else service.dask_scheduler
+    with start_workers(options.workers or service.workers, cluster) as workers:
+        attempt = partial(_attempt, config, store, options, workers)
+        if workers.count == 1:
+            outcomes = [attempt(model) for model in models]
+        else:
+            with ThreadPoolExecutor(min(workers.count, 8)) as threads:
+                outcomes = list(threads.map(attempt, models))
+    return {model.name: outcome for model, outcome in zip(models, outcomes, strict=True)}
+
+
+def _attempt(
+    config: Config, store: Store, options: RunOptions, workers: Workers, model: Model
+) -> Run | RiskwatchError:
+    try:
+        with store.lock(model.name, options.wait):
+            now = datetime.now(UTC)
+            as_of = options.as_of or now
+            as_of = as_of.replace(tzinfo=as_of.tzinfo or model.zone).astimezone(UTC)
+            with store.writing() as connection:
+                run_id = start_run(connection, model.name, as_of, now, options.full)
+            try:
+                progress = partial(options.progress, model.name)
+                return _run(config, model, store, run_id, as_of, options.full, workers, progress)
+            except Exception as error:
+                failure = error if isinstance(error, RiskwatchError) else unexpected(error)
+                with suppress(RiskwatchError), store.writing() as connection:
+                    finish_run(connection, run_id, "failed", datetime.now(UTC), error=str(failure))
+                return failure
+    except RiskwatchError as error:
+        return error
+    finally:
+        forget_files()
+
+
+def _run(
+    config: Config,
+    model: Model,
+    store: Store,
+    run_id: int,
+    as_of: datetime,
+    full: bool,
+    workers: Workers,
+    progress: Progress,
+) -> Run:
+    with store.reading() as connection:
+        history = load_history(connection, model.name, metrics_needed(model))
+        firing = load_alerts(connection, model.name, firing_only=True)
+
+    results = refresh(model, history, as_of, full, workers, progress)
+    windows, memory = results.with_predictions, results.memory
+    since = results.settled_until or date.min
+    judgement = judge(model, windows, memory.yardsticks, results.quiet_feeds, firing, as_of, since)
+
+    with store.writing() as connection:
+        standing = [*results.windows.values(), *results.pools]
+        revised = save_periods(connection, model.name, run_id, results.measured.values(), standing)
+        save_estimates(connection, model.name, judgement.estimates)
+        save_drift(connection, model.name, judgement.drift, since)
+        save_alerts(
+            connection, model.name, judgement.alerts, as_of, Calendar.of(model).today(as_of)
+        )
+        latest = max(as_of, history.latest_as_of or as_of)
+        settings = config_fingerprint(model)
+        save_model(
+            connection, model, as_of, latest, settings, results.findings, judgement.outlook, memory
+        )
+        return finish_run(
+            connection,
+            run_id,
+            "succeeded",
+            datetime.now(UTC),
+            is_full=results.settled_until is None,
+            rows_read=results.rows_read,
+            rows_dropped=results.rows_dropped,
+            windows_read=results.windows_read,
+            windows_revised=sum(period.kind == "window" for period in revised),
+        )
+
+
+def unexpected(error: Exception) -> RiskwatchError:
+    """Where it happened, without the exception's text, which may quote a row."""
+    frames = traceback.extract_tb(error.__traceback__)
+    log.debug("Unexpected %s\n%s", type(error).__name__, "".join(traceback.format_list(frames)))
+    ours = [frame for frame in frames if "monitor" in frame.filename] or frames
+    place = f"{ours[-1].filename.rpartition('monitor')[2].lstrip('/')} line {ours[-1].lineno}"
+    return RiskwatchError(f"A fault in riskwatch: {type(error).__name__} at {place}.")

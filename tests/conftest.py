@@ -1,0 +1,60 @@
+import os
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from monitor.config.load import load_config
+from monitor.demo.folder import write_demo
+from monitor.results.snapshot import Run
+from monitor.service.run import RunOptions, run_models
+from monitor.store.database import Store
+from tests.support.project import Project
+from tests.support.servers import fresh_database
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+# The real readmission data is not part of the project. Its tests exist only where it does.
+REAL_DATA = os.environ.get("RISKWATCH_REAL_DATA")
+collect_ignore = [] if REAL_DATA else ["real_data"]
+
+DEMO_NOW = datetime(2026, 6, 17, 9, 0, tzinfo=UTC)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"No test may skip in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def database(tmp_path):
+    """Call with "sqlite", "postgresql" or "mariadb" for the URL of an empty database."""
+    with ExitStack() as stack:
+        yield lambda kind: stack.enter_context(fresh_database(kind, tmp_path))
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def demo_config(tmp_path_factory):
+    """The config file of the demo hospital, run as of DEMO_NOW. Tests only read it."""
+    path = write_demo(tmp_path_factory.mktemp("demo"), DEMO_NOW)
+    config = load_config(path)
+    outcomes = run_models(config, config.models, Store(config.store.url), RunOptions(DEMO_NOW))
+    assert isinstance(outcomes["readmission"], Run), outcomes
+    return path
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    return Path(REAL_DATA)

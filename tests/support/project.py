@@ -1,0 +1,153 @@
+"""A deployment in a temporary folder: a source database, a config and a store."""
+
+import contextlib
+import io
+import json
+import sys
+from dataclasses import dataclass
+from datetime import date
+from unittest import mock
+
+import pandas as pd
+import sqlalchemy as sa
+
+from monitor import cli
+from monitor.config.load import load_config
+from monitor.errors import RiskwatchError
+from monitor.service.run import RunOptions, run_models
+from monitor.store.database import Store
+from monitor.store.snapshots import load_snapshot
+from tests.support.stays import THRESHOLD, split
+
+LATER = "2027-01-01"  # when every label of `make_stays` is in
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+def riskwatch(*arguments):
+    """Run the command in this process."""
+    out, err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8"), io.StringIO()
+    code = 0
+    with (
+        mock.patch.object(sys, "argv", ["riskwatch", *map(str, arguments)]),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+    ):
+        try:
+            cli.main()
+        except SystemExit as exit:
+            code = exit.code or 0
+    out.flush()
+    return Result(code, out.buffer.getvalue().decode(), err.getvalue())
+
+
+def toml(value):
+    if isinstance(value, dict):
+        pairs = (f"{json.dumps(k)} = {toml(v)}" for k, v in value.items() if v is not None)
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(map(toml, value)) + "]"
+    if isinstance(value, date):
+        return value.strftime("%Y-%m-%d")
+    return json.dumps(value, ensure_ascii=False)
+
+
+class Project:
+    def __init__(self, folder, source_url=None, store_url=None):
+        self.folder = folder
+        self.source_url = source_url or f"sqlite:///{folder / 'hospital.db'}"
+        self.store_url = store_url or f"sqlite:///{folder / 'riskwatch.db'}"
+        self.config_file = folder / "riskwatch.toml"
+        self.engine = sa.create_engine(self.source_url, poolclass=sa.NullPool)
+        self.configure()
+
+    def model(self, predictions=None, labels=None, **keys):
+        """One model's settings. The given keys replace the usual ones, and None removes one."""
+        return {
+            "name": "readmission",
+            "threshold": THRESHOLD,
+            "horizon": "30d",
+            "label_lag": "7d",
+            "site": "site",
+            **keys,
+            "predictions": {
+                "url": self.source_url,
+                "table": "predictions",
+                "id": "stay",
+                "subject": "patient",
+                "time": "scored_at",
+                "score": "score",
+                **(predictions or {}),
+            },
+            "labels": {
+                "table": "labels",
+                "id": "stay",
+                "time": "readmitted_at",
+                "recorded": "recorded_at",
+                **(labels or {}),
+            },
+        }
+
+    def configure(self, top=None, **model):
+        """`top` holds the config's other sections, and may replace `models`."""
+        sections = {
+            "store": {"url": self.store_url},
+            "models": [self.model(**model)],
+            **(top or {}),
+        }
+        lines = (f"{name} = {toml(value)}\n" for name, value in sections.items())
+        self.config_file.write_text("".join(lines), encoding="utf-8")
+        return self
+
+    def load(self, stays):
+        predictions, labels = split(stays)
+        return self.write(predictions=predictions, labels=labels)
+
+    def write(self, **tables):
+        for name, rows in tables.items():
+            pd.DataFrame(rows).to_sql(name, self.engine, if_exists="replace", index=False)
+        return self
+
+    def sql(self, statement):
+        with self.engine.begin() as connection:
+            connection.exec_driver_sql(statement)
+
+    @property
+    def config(self):
+        return load_config(self.config_file)
+
+    @property
+    def store(self):
+        return Store(self.config.store.url)
+
+    def run(self, as_of=LATER, **options):
+        """The first model's run. Raises its error."""
+        config, moment = self.config, pd.Timestamp(as_of).to_pydatetime()
+        outcomes = run_models(config, config.models, self.store, RunOptions(moment, **options))
+        outcome = next(iter(outcomes.values()))
+        if isinstance(outcome, RiskwatchError):
+            raise outcome
+        return outcome
+
+    def snapshot(self, model="readmission", **options):
+        with self.store.reading() as connection:
+            return load_snapshot(connection, model, **options)
+
+    def stored(self, query):
+        with self.store.reading() as connection:
+            return connection.exec_driver_sql(query).all()
+
+    def command(self, *arguments):
+        return riskwatch(*arguments, "--config", self.config_file)
+
+    def export(self, what="metrics", *arguments):
+        return self.command("export", what, *arguments).json()
