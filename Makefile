@@ -3,7 +3,7 @@ BIN := .venv/bin
 # uv lives in an environment of its own, so that syncing .venv cannot remove it.
 UV := .tools/bin/uv
 
-.PHONY: setup demo test lint lock clean
+.PHONY: setup demo test lint screenshot lock clean
 
 setup: .venv/.synced
 
@@ -12,7 +12,7 @@ $(UV):
 	.tools/bin/python -m pip install --quiet "uv>=0.9,<1"
 
 .venv/.synced: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --quiet --frozen --all-extras --python .tools/bin/python
+	$(UV) sync --quiet --frozen --all-extras --compile-bytecode --python .tools/bin/python
 	touch $@
 
 demo: setup
@@ -26,6 +26,10 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs Chromium.
+screenshot: setup
+	$(BIN)/python docs/screenshot.py
 
 lock: | $(UV)
 	$(UV) lock

@@ -7,7 +7,8 @@ from datetime import date, datetime
 import numpy as np
 
 from monitor.analysis.calendar import DAY, Calendar
-from monitor.results.periods import OVERALL, Period, Slice
+from monitor.results.periods import Period
+from monitor.results.slices import OVERALL, Slice
 from monitor.results.tally import DELAY_STEPS, Tally
 from monitor.stats.delay import known_share
 from monitor.stats.intervals import wilson

@@ -8,7 +8,7 @@ from monitor.resources import version
 # Where a source lives, what things are called and what raises an alert change no measurement.
 _MEASURED = {
     "threshold", "score_kind", "window", "timezone", "horizon", "label_lag", "reference", "site",
-    "subgroups", "min_cell", "predictions", "labels", "features", "changes",
+    "subgroups", "min_cell", "predictions", "labels", "features", "changes", "challengers",
 }  # fmt: skip
 _PLACE = {"url", "path", "timeout"}
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from monitor.analysis.slices import Partition
-from monitor.results.periods import Slice, SliceResult
+from monitor.results.periods import SliceResult
+from monitor.results.slices import Slice
 from monitor.stats.curves import curves
 from monitor.stats.measure import applicable, measure, support
 from monitor.stats.metrics import Metric

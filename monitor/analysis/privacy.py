@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from monitor.analysis.slices import Partition
-from monitor.results.periods import OVERALL, Period, Slice
+from monitor.results.periods import Period
+from monitor.results.slices import OVERALL, Slice
 
 # Two sets of slices that cover the same rows, so that their counts add up to the same total.
 Equation = tuple[list[Slice], list[Slice]]

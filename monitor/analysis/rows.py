@@ -33,7 +33,7 @@ class Rows:
 
     The frame has `time`, `score`, `flagged`, `threshold`, `outcome`, `event`, `known`, `repeats`,
     the hashes `subject` and `content`, and whichever of `id`, `override`, `intervention`,
-    `group:NAME` and `number:NAME` the model names.
+    `group:NAME`, `number:NAME` and `challenger:NAME` the model names.
     """
 
     frame: pd.DataFrame

@@ -9,7 +9,7 @@ import pandas as pd
 
 from monitor.config.limits import MAX_GROUP_NAME, MAX_GROUPS, MAX_SLICES
 from monitor.errors import InputError
-from monitor.results.periods import MISSING_GROUP, OVERALL, Slice
+from monitor.results.slices import MISSING_GROUP, OVERALL, Slice
 from monitor.sources.opening import group_role
 from monitor.stats.sample import Ints
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from monitor.analysis.advising import advise
 from monitor.analysis.calendar import DAY, Calendar, Window
 from monitor.analysis.features import make_yardstick
 from monitor.analysis.fingerprint import config_fingerprint, fingerprint
@@ -101,6 +102,7 @@ def measure_pool(
         slices=measure_slices(model_sample(frame, model), parts, with_curves=True),
         withheld=withheld_slices(parts, model.min_cell, pooled_from=members),
         fingerprint=digest,
+        advice=advise(frame, parts, model) if kind == "trailing" else None,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from monitor.cli import demo, evaluate, export, run
+from monitor.cli import advice, alerts, demo, evaluate, export, onboarding, report, run, serve
 from monitor.cli.output import say
 from monitor.errors import RiskwatchError
 from monitor.resources import version
@@ -21,8 +21,13 @@ app = typer.Typer(
 for command in (
     demo.demo,
     evaluate.evaluate,
+    *onboarding.COMMANDS,
     run.run,
     export.export,
+    *alerts.COMMANDS,
+    *report.COMMANDS,
+    *serve.COMMANDS,
+    *advice.COMMANDS,
 ):
     app.command()(command)
 

@@ -31,7 +31,7 @@ def evaluate(
     from monitor.analysis.standalone import TableSpec, evaluate_table
     from monitor.cli.summary import group_table, overall_table
     from monitor.reports import records
-    from monitor.results.periods import OVERALL
+    from monitor.results.slices import OVERALL
     from monitor.service.workers import on_one_thread
 
     spelling = options.spelling(

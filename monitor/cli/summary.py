@@ -1,7 +1,8 @@
 """Results as text for a terminal."""
 
 from monitor.cli.output import text_table
-from monitor.results.periods import OVERALL, Period, SliceResult
+from monitor.results.periods import Period, SliceResult
+from monitor.results.slices import OVERALL
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS, Needs
 

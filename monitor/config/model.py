@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from monitor.config.alerts import Alerts
 from monitor.config.base import Duration, Name, Section, refuse_repeats
 from monitor.config.limits import MAX_FEATURES
+from monitor.config.report import ReportSettings
 from monitor.config.sources import Labels, Predictions
 from monitor.errors import did_you_mean
 
@@ -50,6 +51,23 @@ class Change(Section):
     reference: Reference | None = None
 
 
+class Challenger(Section):
+    """A score that runs in shadow, in another column of the predictions."""
+
+    score: Name
+    name: Name | None = None
+    threshold: float | None = None  # by default, the champion's
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_column_name(cls, given: Any) -> Any:
+        return {"score": given} if isinstance(given, str) else given
+
+    @property
+    def title(self) -> str:
+        return self.name or self.score
+
+
 class Features(Section):
     numeric: tuple[Name, ...] = ()
     categorical: tuple[Name, ...] = ()
@@ -86,6 +104,8 @@ class Model(Section):
     features: Features = Features()
     alerts: Alerts = Alerts()
     changes: tuple[Change, ...] = ()
+    challengers: tuple[Challenger, ...] = ()
+    report: ReportSettings = ReportSettings()
 
     @model_validator(mode="before")
     @classmethod
@@ -119,7 +139,9 @@ class Model(Section):
     def _consistent(self) -> Self:
         if self.threshold is None and not self.predictions.flag:
             raise ValueError('give a "threshold", or the predictions\' "flag" column.')
-        for threshold in (self.threshold, *(change.threshold for change in self.changes)):
+        refuse_repeats([challenger.title for challenger in self.challengers], "challenger")
+        others = [c.threshold for c in self.changes] + [c.threshold for c in self.challengers]
+        for threshold in (self.threshold, *others):
             if threshold is not None:
                 check_threshold(threshold, self.score_kind)
         if getattr(self.predictions, self.label_key) is None:

@@ -61,6 +61,7 @@ label_lag = "7d"
 reference = {{ start = {hospital.first_day}, end = {hospital.week(REFERENCE_WEEKS)} }}
 site = "site"
 subgroups = ["sex", "age_band"]
+challengers = [{{ name = "boosted trees", score = "challenger_risk" }}]
 
 [models.predictions]
 url = "sqlite:///hospital.db"

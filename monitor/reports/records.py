@@ -6,7 +6,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from monitor.results.periods import Basis, Period, Slice
+from monitor.results.periods import Basis, Period
+from monitor.results.slices import Slice
 from monitor.results.snapshot import Snapshot
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS, Needs

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
-from monitor.results.periods import Basis, Slice
+from monitor.results.periods import Basis
+from monitor.results.slices import Slice
 from monitor.stats.intervals import Estimate
 
 Severity = Literal["page", "warning"]

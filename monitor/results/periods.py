@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from typing import Literal, NamedTuple
 
+from monitor.results.advice import Advice
+from monitor.results.slices import OVERALL, Slice
 from monitor.results.tally import Tally
 from monitor.stats.curves import Curves
 from monitor.stats.intervals import Estimate
@@ -14,21 +16,6 @@ from monitor.stats.measure import Support
 Status = Literal["open", "maturing", "mature"]
 Kind = Literal["window", "trailing", "reference", "table"]
 Basis = Literal["observed", "early_estimate", "label_free"]
-
-MISSING_GROUP = "(missing)"
-
-
-class Slice(NamedTuple):
-    dimension: str
-    group: str
-
-    def in_words(self) -> str:
-        return (
-            "overall" if self == OVERALL else f"{self.dimension} {self.group}".replace("*", " × ")
-        )
-
-
-OVERALL = Slice("overall", "all")
 
 
 class Finding(NamedTuple):
@@ -71,6 +58,7 @@ class Period:
     findings: tuple[Finding, ...] = ()
     tally: Tally | None = field(default=None, compare=False)
     fingerprint: str = ""
+    advice: Advice | None = None  # only the trailing pool has any
 
     @property
     def predictions(self) -> int:
@@ -83,4 +71,5 @@ class Period:
     def shown(self) -> "Period":
         """What may be published: `withheld` keeps the names of the slices that were taken out."""
         slices = {key: result for key, result in self.slices.items() if key not in self.withheld}
-        return replace(self, slices=slices, tally=None)
+        advice = self.advice and self.advice.without(self.withheld)
+        return replace(self, slices=slices, tally=None, advice=advice)

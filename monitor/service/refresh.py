@@ -254,7 +254,9 @@ class _Refresh:
         for kind, windows in members.items():
             if not windows:
                 continue
-            digest = fingerprint(*(window.fingerprint for window in windows))
+            # The trailing pool's advice depends on the targets.
+            targets = repr((model.alerts.recall_floor, model.alerts.capacity))
+            digest = fingerprint(targets, *(window.fingerprint for window in windows))
             before = next((pool for pool in self._history.pools if pool.kind == kind), None)
             if before and before.fingerprint == digest:
                 results.pools.append(before)

@@ -38,10 +38,16 @@ def number_role(column: str) -> str:
     return f"number:{column}"
 
 
+def challenger_role(title: str) -> str:
+    return f"challenger:{title}"
+
+
 def prediction_layout(model: Model) -> Layout:
     source = model.predictions
     columns = _named_columns(source, _PREDICTION_ROLES)
     columns["score"] = Column(source.score, model.score_kind)
+    for challenger in model.challengers:
+        columns[challenger_role(challenger.title)] = Column(challenger.score, model.score_kind)
     grouped = [column for columns_of in model.dimensions.values() for column in columns_of]
     for name in (*grouped, *model.features.categorical):
         columns[group_role(name)] = Column(name, "group")

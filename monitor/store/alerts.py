@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from monitor.errors import InputError
 from monitor.results.judgement import Alert
-from monitor.results.periods import OVERALL, Slice
+from monitor.results.slices import OVERALL, Slice
 from monitor.store.derived import slice_columns
 from monitor.store.tables import alert_events, alerts, announced
 

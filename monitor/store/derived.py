@@ -6,7 +6,7 @@ from datetime import date
 import sqlalchemy as sa
 
 from monitor.results.judgement import Drift, EarlyEstimate
-from monitor.results.periods import Slice
+from monitor.results.slices import Slice
 from monitor.stats.intervals import Estimate
 from monitor.store.periods import ESTIMATE_FIELDS, estimate_columns
 from monitor.store.tables import drift, estimates

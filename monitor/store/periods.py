@@ -9,7 +9,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from monitor.results.periods import Finding, Period, Slice, SliceResult
+from monitor.results.advice import Advice
+from monitor.results.periods import Finding, Period, SliceResult
+from monitor.results.slices import Slice
 from monitor.stats.curves import Curves
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
@@ -28,6 +30,7 @@ class _Details:
     """The parts of a period that no query looks into. A new field needs a default."""
 
     findings: tuple[Finding, ...] = ()
+    advice: Advice | None = None
 
 
 def key_of(period: Period) -> PeriodKey:
