@@ -1,6 +1,7 @@
 """The `riskwatch` command. Commands import what they need as they start, to keep `--help` quick."""
 
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -18,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (
+_COMMANDS: tuple[Callable[..., None], ...] = (
     demo.demo,
     evaluate.evaluate,
     *onboarding.COMMANDS,
@@ -28,7 +29,8 @@ for command in (
     *report.COMMANDS,
     *serve.COMMANDS,
     *advice.COMMANDS,
-):
+)
+for command in _COMMANDS:
     app.command()(command)
 
 
