@@ -1,5 +1,52 @@
-"""Commands."""
+"""`riskwatch report`."""
 
 from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
 
-COMMANDS: tuple[Callable[..., None], ...] = ()
+import typer
+
+from monitor.cli import options
+from monitor.cli.output import emit, say
+from monitor.errors import InputError
+
+
+def report(
+    config_file: options.ConfigFile = options.DEFAULT_CONFIG,
+    model: options.ModelName = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write here, not to MODEL-report.html. - is stdout."),
+    ] = None,
+    shareable: Annotated[
+        bool, typer.Option("--shareable", help="Hide counts of 1 to 10, and what reveals them.")
+    ] = False,
+    send: Annotated[
+        bool, typer.Option("--send", help="Email the report to its recipients now.")
+    ] = False,
+) -> None:
+    """Write a model's report as one HTML file, or email it."""
+    from monitor.service.reporting import build_report
+
+    if send and shareable:
+        raise InputError(
+            "--send emails the full report, so it cannot go with --shareable. "
+            "Write the shareable file, and pass it on yourself."
+        )
+    config, store = options.open_config(config_file)
+    models = [config.select_one(model)] if out else config.select(model)
+    sources = [s.path for m in config.models for s in (m.predictions, m.labels) if s.path]
+    for chosen in models:
+        if out or not send:
+            html = build_report(store, chosen, shareable=shareable)
+            target = out or Path(f"{chosen.name}-report.html")
+            emit(html, None if str(target) == "-" else target, [config_file, *sources])
+        if send:
+            from monitor.service.weekly import send_report_now
+
+            send_report_now(config, chosen, store, datetime.now(UTC))
+            say(f'Sent the report of "{chosen.name}".')
+
+
+COMMANDS: tuple[Callable[..., None], ...] = (report,)

@@ -1,0 +1,135 @@
+"""What one report is about: a model or a file, and the whole population or one slice of it."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Self
+
+from monitor.config.model import Change, Grain, Model, ScoreKind
+from monitor.reports.wording import plural
+from monitor.results.judgement import Outlook
+from monitor.results.periods import Period, SliceResult
+from monitor.results.slices import OVERALL, Slice
+from monitor.results.snapshot import Snapshot
+from monitor.stats.intervals import Estimate
+from monitor.stats.metrics import METRICS, Needs
+
+NOT_ENOUGH = "not enough data"
+WITHHELD = "withheld"
+# How far back a report looks, so that its size does not grow with the model's age.
+WINDOWS_SHOWN: dict[Grain, int] = {"day": 120, "week": 104, "month": 36}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The defaults describe a single file, which has no config."""
+
+    snapshot: Snapshot
+    score_kind: ScoreKind
+    key: Slice = OVERALL
+    outcome: str = "event"
+    unit: str = "row"
+    grain: Grain = "week"
+    floor: float | None = None
+    capacity: int | None = None
+    changes: tuple[Change, ...] = ()
+
+    @classmethod
+    def of(cls, model: Model, snapshot: Snapshot, focus: Slice | None = None) -> Self:
+        key, capacity = focus or OVERALL, model.alerts.capacity
+        if isinstance(capacity, dict):
+            capacity = capacity.get(key.group) if key.dimension == "site" else None
+        elif key != OVERALL:
+            capacity = None
+        snapshot = replace(snapshot, windows=snapshot.windows[-WINDOWS_SHOWN[model.window] :])
+        today = snapshot.as_of.astimezone(model.zone).date()
+        changes = tuple(change for change in model.changes if change.date <= today)
+        if key != OVERALL:
+            snapshot = _only(snapshot, key)
+            # A note may be about another site.
+            changes = tuple(change.model_copy(update={"note": ""}) for change in changes)
+        return cls(
+            snapshot, model.score_kind, key, model.outcome, model.unit, model.window,
+            model.alerts.recall_floor, capacity, changes,
+        )  # fmt: skip
+
+    @property
+    def outcomes(self) -> str:
+        return plural(self.outcome)
+
+    @property
+    def units(self) -> str:
+        return plural(self.unit)
+
+    @property
+    def headline(self) -> Period | None:
+        return self.snapshot.trailing
+
+    @property
+    def result(self) -> SliceResult | None:
+        return self.headline.slices.get(self.key) if self.headline else None
+
+    def estimate(self, period: Period | None, metric: str, key: Slice | None = None) -> Estimate:
+        """A figure as people may see it. Without a value, it says why."""
+        key = key or self.key
+        if period is None:
+            return Estimate(None, reason="outcomes are still due")
+        if key not in period.slices:
+            return Estimate(None, reason=WITHHELD if key in period.withheld else f"no {self.units}")
+        result, declared = period.slices[key], METRICS[metric]
+        rate_of_outcomes = Needs.LABELS in declared.needs and declared.unit != "count"
+        if rate_of_outcomes and result.support == "insufficient":
+            return Estimate(None, reason=NOT_ENOUGH)
+        return result.metrics.get(metric, Estimate(None, reason="not measured"))
+
+    def value(self, metric: str, key: Slice | None = None) -> float | None:
+        """Of the headline period."""
+        return self.estimate(self.headline, metric, key).value
+
+    def events(self, period: Period | None, key: Slice | None = None) -> int | None:
+        result = period.slices.get(key or self.key) if period else None
+        return result.positives if result else None
+
+    def measures(self, metric: str) -> bool:
+        """Whether the model has this metric at all, in any period."""
+        periods = filter(None, (self.headline, *reversed(self.snapshot.windows)))
+        return any(metric in p.slices[self.key].metrics for p in periods if self.key in p.slices)
+
+    def threshold_words(self, period: Period | None = None) -> str:
+        """Follows a figure that depends on the threshold."""
+        period = period or self.headline
+        if period is None or period.threshold is None:
+            return "as recorded"
+        if self.threshold_moved(period.start, period.end):
+            return f"at the threshold of the day, latterly {period.threshold:g}"
+        return f"at threshold {period.threshold:g}"
+
+    def threshold_moved(self, start: date, end: date) -> bool:
+        return any(c.threshold is not None and start < c.date < end for c in self.changes)
+
+
+def _only(snapshot: Snapshot, key: Slice) -> Snapshot:
+    """Nothing of any other slice is left, so no part of the page can show it."""
+
+    def narrowed(period: Period) -> Period:
+        slices = {key: period.slices[key]} if key in period.slices else {}
+        advice = period.advice and period.advice.without(period.slices.keys() - {key})
+        return replace(
+            period, slices=slices, withheld=period.withheld & {key}, findings=(), advice=advice
+        )
+
+    outlook = snapshot.outlook
+    return replace(
+        snapshot,
+        windows=tuple(map(narrowed, snapshot.windows)),
+        trailing=snapshot.trailing and narrowed(snapshot.trailing),
+        reference=snapshot.reference and narrowed(snapshot.reference),
+        estimates=tuple(e for e in snapshot.estimates if e.slice == key),
+        drift=tuple(d for d in snapshot.drift if d.slice == key),
+        alerts=tuple(a for a in snapshot.alerts if a.slice == key),
+        outlook=Outlook(
+            tuple(c for c in outlook.charts if c.slice == key),
+            tuple(g for g in outlook.standing_gaps if g.slice == key),
+            tuple(d for d in outlook.distributions if d.slice == key),
+        ),
+        findings=(),
+    )

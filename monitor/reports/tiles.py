@@ -1,0 +1,111 @@
+"""The headline figures, each with what it must be read against."""
+
+from dataclasses import dataclass, replace
+
+from monitor.config.model import Model
+from monitor.reports import wording
+from monitor.reports.scope import Scope
+from monitor.reports.trends import Trend, trend
+from monitor.results.periods import Period
+from monitor.results.slices import Slice
+from monitor.results.snapshot import Snapshot
+
+NO_VALUE = "–"
+_TREND_WINDOWS = 26
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Every text is plain, and ready to show."""
+
+    metric: str
+    title: str
+    value: str  # NO_VALUE where there is none
+    interval: str  # or why there is no value
+    context: str
+    trend: Trend
+    concern: str = ""  # a few words, where the whole interval is on the wrong side of the target
+
+
+def tiles(model: Model, snapshot: Snapshot, focus: Slice | None = None) -> list[Tile]:
+    return tiles_of(Scope.of(model, snapshot, focus))
+
+
+def tiles_of(scope: Scope) -> list[Tile]:
+    calibration = [] if scope.score_kind == "rank" else [_calibration(scope)]
+    return [_recall(scope), _precision(scope), *calibration, _ranking(scope), _volume(scope)]
+
+
+def _tile(scope: Scope, metric: str, title: str, period: Period | None) -> Tile:
+    estimate, recent = scope.estimate(period, metric), trend(scope, metric, _TREND_WINDOWS)
+    if estimate.value is None:
+        return Tile(metric, title, NO_VALUE, estimate.reason or "", "", recent)
+    bounds = wording.interval(metric, estimate) or estimate.reason or ""
+    return Tile(metric, title, wording.number(metric, estimate.value), bounds, "", recent)
+
+
+def _recall(scope: Scope) -> Tile:
+    caught, events = scope.value("true_positives"), scope.events(scope.headline)
+    context = f"The share of {scope.outcomes} that were flagged."
+    if caught is not None and events:
+        of = wording.counted(events, scope.outcome)
+        context = f"{caught:,.0f} of {of} flagged, {scope.threshold_words()}."
+    concern, high = "", scope.estimate(scope.headline, "recall").ci_high
+    if scope.floor is not None:
+        context += f" The floor is {scope.floor:.2f}."
+        concern = "Under the floor" if high is not None and high < scope.floor else ""
+    tile = _tile(scope, "recall", "Recall", scope.headline)
+    return replace(tile, context=context, concern=concern)
+
+
+def _precision(scope: Scope) -> Tile:
+    right, wrong = scope.value("true_positives"), scope.value("false_positives")
+    context = f"The share of flags that ended in {scope.outcome}."
+    if right is not None and wrong is not None and right + wrong:
+        flags = wording.counted(right + wrong, "flag")
+        context = f"{right:,.0f} of {flags} ended in {scope.outcome}."
+    if (prevalence := scope.value("prevalence")) is not None:
+        context += f" Flagging at random gives {wording.number('precision', prevalence)}."
+    return replace(_tile(scope, "precision", "Precision", scope.headline), context=context)
+
+
+def _calibration(scope: Scope) -> Tile:
+    ratio, events = scope.value("observed_expected"), scope.events(scope.headline)
+    context = f"{wording.sentence_case(scope.outcomes)} seen over those predicted; 1 is ideal."
+    if ratio and events:
+        seen = wording.counted(events, scope.outcome)
+        context = f"{seen} seen, over {events / ratio:,.0f} predicted; 1 is ideal."
+    if (slope := scope.value("calibration_slope")) is not None:
+        context += f" The slope is {wording.number('calibration_slope', slope)}."
+    tile = _tile(scope, "observed_expected", "Calibration", scope.headline)
+    return replace(tile, context=context)
+
+
+def _ranking(scope: Scope) -> Tile:
+    context = f"How well scores rank {scope.units} by risk. Guessing gives 0.50"
+    before = scope.estimate(scope.snapshot.reference, "roc_auc").value
+    context += "." if before is None else f"; the reference period gave {before:.2f}."
+    return replace(_tile(scope, "roc_auc", "ROC-AUC", scope.headline), context=context)
+
+
+def _volume(scope: Scope) -> Tile:
+    """Flags need no outcomes, so this is of the newest window that has ended."""
+    windows = scope.snapshot.windows
+    ended = [window for window in windows if window.status != "open"] or windows
+    period = ended[-1] if ended else scope.headline
+    tile = _tile(scope, "flag_rate", "Alert volume", period)
+    flags, rows = (scope.estimate(period, name).value for name in ("flagged", "predictions"))
+    if period is None or flags is None or rows is None:
+        return replace(tile, context=f"The share of {scope.units} that were flagged.")
+    context = f"{flags:,.0f} of {wording.counted(rows, scope.unit)} flagged"
+    if period.kind == "table":
+        return replace(tile, context=f"{context}, {scope.threshold_words()}.")
+    so_far = " so far" if period.status == "open" else ""
+    context += f"{so_far}, {wording.dates(period.start, period.end)}."
+    if scope.capacity is None:
+        return replace(tile, context=context)
+    return replace(
+        tile,
+        context=f"{context} Capacity is {scope.capacity:,}.",
+        concern="Over capacity" if flags > scope.capacity else "",
+    )

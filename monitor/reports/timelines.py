@@ -1,0 +1,153 @@
+"""Trends drawn: the small one in a tile, and the full one with changes and alerts marked."""
+
+from dataclasses import dataclass
+from datetime import date
+from statistics import quantiles
+
+from monitor.reports import wording
+from monitor.reports.incidents import incidents
+from monitor.reports.plot import Axis, Plot, axis, percent, time_axis
+from monitor.reports.scope import Scope
+from monitor.reports.trends import Point, Trend, trend
+from monitor.stats.metrics import METRICS, Needs
+
+_TRENDS = ("recall", "precision", "observed_expected", "calibration_slope", "roc_auc", "prevalence")
+_AT_THRESHOLD = ("recall", "precision", "flag_rate")
+_MOST_MOMENTS = 12
+_ESTIMATES = {"early_estimate": ("early", "Early estimate"), "label_free": ("guess", "From scores alone")}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A recorded change, or the start of an alert that paged."""
+
+    day: date
+    style: str
+    mark: str
+    text: str
+
+
+def moments(scope: Scope) -> list[Moment]:
+    windows = scope.snapshot.windows
+    first = windows[0].start if windows else date.max
+    changes = [change for change in scope.changes if change.date >= first][-_MOST_MOMENTS:]
+    found = []
+    for position, change in enumerate(changes):
+        parts = [change.note.rstrip(".") or "A recorded change"]
+        if change.threshold is not None:
+            parts.append(f"The threshold became {change.threshold:g}")
+        found.append(Moment(change.date, "change", chr(ord("A") + position), ". ".join(parts)))
+    paged = incidents(a for a in scope.snapshot.alerts if a.severity == "page")
+    for alert in [incident.lead for incident in paged][:_MOST_MOMENTS]:
+        if alert.opened_window >= first:
+            text = f"{wording.rule_title(alert.rule)}: {wording.slice_name(alert.slice)}"
+            found.append(Moment(alert.opened_window, "alarm", "▼", text))
+    return sorted(found, key=lambda moment: moment.day)
+
+
+def outcome_timelines(scope: Scope) -> list[Plot]:
+    return timelines(scope, *_TRENDS)
+
+
+def timelines(scope: Scope, *metrics: str) -> list[Plot]:
+    """Of the metrics that have anything to draw."""
+    found = (trend(scope, metric) for metric in metrics)
+    return [_timeline(scope, series) for series in found if series.known]
+
+
+def sparkline(series: Trend) -> Plot | None:
+    if len(series.known) < 2:
+        return None
+    reach = _reach(series)
+    x = Axis(series.points[0].middle, series.points[-1].middle)
+    plot = Plot("", x, Axis(min(reach) - 1e-3, max(reach) + 1e-3), "", _description(series))
+    _draw(plot, series, small=True)
+    return plot
+
+
+def time_plot(scope: Scope, title: str, y: Axis, caption: str, description: str) -> Plot:
+    """An empty frame over every window, with the reference, changes and alerts marked."""
+    windows, reference = scope.snapshot.windows, scope.snapshot.reference
+    plot = Plot(title, time_axis(windows[0].start, windows[-1].end), y, caption, description)
+    if reference and reference.end > windows[0].start:
+        span = (reference.start.toordinal(), reference.end.toordinal(), y.high)
+        plot.bars("period", [span], "Reference period")
+    for moment in moments(scope):
+        plot.pin(moment.style, moment.day.toordinal(), moment.mark)
+    return plot
+
+
+def _timeline(scope: Scope, series: Trend) -> Plot:
+    metric = METRICS[series.metric]
+    in_percent = wording.number(metric.name, 1).endswith("%")
+    y = axis(_reach(series), label=percent) if in_percent else axis(_reach(series))
+    caption = metric.meaning
+    if metric.name in _AT_THRESHOLD:
+        windows = scope.snapshot.windows
+        moved = scope.threshold_moved(windows[0].start, windows[-1].end)
+        at = "at the threshold of the day" if moved else scope.threshold_words(windows[-1])
+        caption = f"{caption.rstrip('.')}, {at}."
+    plot = time_plot(scope, metric.title, y, caption, _description(series))
+    _draw(plot, series, small=False)
+    if Needs.LABELS not in metric.needs:
+        plot.legend.pop("observed", None)
+    return plot
+
+
+def _reach(series: Trend) -> list[float]:
+    """Every value and the target, and the intervals but for the widest few."""
+    estimates = [point.estimate for point in series.known]
+    reach = [value for value in (*(e.value for e in estimates), series.target) if value is not None]
+    lows = [e.ci_low for e in estimates if e.ci_low is not None]
+    highs = [e.ci_high for e in estimates if e.ci_high is not None]
+    if len(lows) < 20:
+        return reach + lows + highs
+    return [*reach, quantiles(lows, n=20)[0], quantiles(highs, n=20)[-1]]
+
+
+def _draw(plot: Plot, series: Trend, small: bool) -> None:
+    for run in series.runs(observed=True):
+        if len(run) > 1:
+            plot.band("band", _spans(run), "95% interval")
+            plot.line("observed", map(_place, run), "Observed")
+        elif not small:
+            plot.whiskers("whisker", _spans(run))
+        if len(run) == 1 or run[-1] is series.known[-1] or not small:
+            plot.dot("point", *_place(run[-1]), _hint(series, run[-1]))
+    for run in series.runs(observed=False):
+        if not small:
+            plot.whiskers("whisker faint", _spans(run))
+        plot.line("provisional", map(_place, run))
+        for point in run:
+            style, name = _ESTIMATES[point.basis]
+            plot.dot(style, *_place(point), _hint(series, point), name)
+    if series.target is not None:
+        value = wording.number(series.metric, series.target)
+        plot.level("target", series.target, f"{series.target_name.title()} {value}")
+
+
+def _place(point: Point) -> tuple[float, float]:
+    assert point.estimate.value is not None
+    return point.middle, point.estimate.value
+
+
+def _spans(run: list[Point]) -> list[tuple[float, float, float]]:
+    bounds = ((p.middle, p.estimate.ci_low, p.estimate.ci_high) for p in run)
+    return [(x, low, high) for x, low, high in bounds if low is not None and high is not None]
+
+
+def _hint(series: Trend, point: Point) -> str:
+    return f"{wording.figure(series.metric, point.estimate)} for {wording.dates(point.start, point.end)}"
+
+
+def _description(series: Trend) -> str:
+    text = f"{METRICS[series.metric].title} over time."
+    if observed := [point for run in series.runs(observed=True) for point in run]:
+        values = [_place(point)[1] for point in observed]
+        low, high = (wording.number(series.metric, end(values)) for end in (min, max))
+        text += f" From {low} to {high}; the newest is {_hint(series, observed[-1])}."
+    if series.known[-1].basis != "observed":
+        text += f" The newest estimate is {_hint(series, series.known[-1])}."
+    if series.target is not None:
+        text += f" The {series.target_name} is {wording.number(series.metric, series.target)}."
+    return text

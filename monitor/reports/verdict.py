@@ -1,0 +1,94 @@
+"""How a model is doing, in two words and a sentence."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from monitor.config.model import Model
+from monitor.reports import wording
+from monitor.reports.incidents import Incident, incidents
+from monitor.reports.scope import WITHHELD, Scope
+from monitor.results.slices import OVERALL, Slice
+from monitor.results.snapshot import Snapshot
+
+State = Literal["healthy", "needs attention", "not enough data yet"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    state: State
+    sentence: str
+
+    @property
+    def title(self) -> str:
+        return wording.sentence_case(self.state)
+
+
+def verdict(model: Model, snapshot: Snapshot, focus: Slice | None = None) -> Verdict:
+    return verdict_on(Scope.of(model, snapshot, focus))
+
+
+def verdict_on(scope: Scope) -> Verdict:
+    if firing := incidents(scope.snapshot.firing):
+        return Verdict("needs attention", _firing(scope, firing))
+    if shortfall := _shortfall(scope):
+        return Verdict("needs attention", f"No alert is firing, but {shortfall}.")
+    if lack := _lack(scope):
+        return Verdict("not enough data yet", lack)
+    return Verdict("healthy", _healthy(scope))
+
+
+def _firing(scope: Scope, firing: list[Incident]) -> str:
+    lead = firing[0].lead
+    text = wording.rule_title(lead.rule)
+    if lead.slice != scope.key:
+        text += f" for {wording.slice_name(lead.slice)}"
+    text += ", by an early estimate." if lead.early else "."
+    if len(firing) > 1:
+        others = wording.counted(len(firing) - 1, "other problem")
+        text += f" {others} {'needs' if len(firing) == 2 else 'need'} a look too."
+    if not firing[0].pages:
+        text += " No alert says that the model's results have worsened."
+    return text
+
+
+def _shortfall(scope: Scope) -> str:
+    recall = scope.estimate(scope.headline, "recall")
+    if scope.floor and recall.ci_high is not None and recall.ci_high < scope.floor:
+        return f"recall is {wording.figure('recall', recall)}, under its floor of {scope.floor:.2f}"
+    for gap in scope.snapshot.outlook.standing_gaps:
+        if gap.slice == scope.key:
+            fault = wording.rule_title(gap.rule)
+            return f"{fault[0].lower()}{fault[1:]}, as it was in the reference period"
+    return ""
+
+
+def _lack(scope: Scope) -> str:
+    result = scope.result
+    if not scope.snapshot.windows:
+        return "No prediction has been read yet."
+    if scope.headline is None:
+        return f"No {scope.grain} has all of its outcomes yet, so the model cannot be judged."
+    if scope.estimate(scope.headline, "predictions").reason == WITHHELD:
+        return "These results are withheld, so that no small group can be identified."
+    if result is None:
+        return f"There are no {scope.units} here in the newest {scope.grain}s with outcomes."
+    if result.support == "insufficient":
+        return f"Too few {scope.units} with each outcome are known to judge the model."
+    return ""
+
+
+def _healthy(scope: Scope) -> str:
+    text, recall = "No alert is firing.", scope.value("recall")
+    if recall is not None:
+        text += f" The model flagged {100 * recall:.0f} of every 100 {scope.outcomes}"
+        if scope.floor is None:
+            text += "."
+        elif recall >= scope.floor:
+            text += f", against a floor of {100 * scope.floor:g}."
+        else:
+            text += f": under the floor of {100 * scope.floor:g}, but within the reach of chance."
+    short = {gap.slice for gap in scope.snapshot.outlook.standing_gaps} - {OVERALL}
+    if short:
+        groups = wording.counted(len(short), "group")
+        text += f" {groups} {'has' if len(short) == 1 else 'have'} a standing gap."
+    return text

@@ -1,0 +1,135 @@
+"""Numbers, dates and names as a reader is shown them."""
+
+import re
+from datetime import date, timedelta
+
+from monitor.results.slices import OVERALL, Slice
+from monitor.stats.intervals import Estimate
+from monitor.stats.metrics import METRICS
+
+DAY = timedelta(days=1)
+
+RULE_TITLES = {
+    "recall_low": "Recall is low",
+    "risk_underestimated": "Risk is underestimated",
+    "risk_overestimated": "Risk is overestimated",
+    "calibration_slope": "The calibration slope is off",
+    "drift": "An input has drifted",
+    "missing_values": "Missing values have changed",
+    "alert_volume": "The number of flags has changed",
+    "over_capacity": "Flags are over capacity",
+    "override_rate": "The override rate has changed",
+    "overridden_outcomes": "Outcomes follow overridden flags",
+    "label_delay": "Labels are late",
+    "label_coverage": "Labels are missing",
+    "predictions_quiet": "Predictions have stopped",
+    "labels_quiet": "Labels have stopped",
+    "metric_limit": "A metric is past its limit",
+}
+
+# Shares of a population read best as percentages. Measures of the model match the config: 0.70.
+_PERCENTAGES = frozenset(
+    ("flag_rate", "prevalence", "override_rate", "label_coverage", "late_label_share",
+     "overridden_prevalence")
+)  # fmt: skip
+_SMALL = frozenset(("brier", "scaled_brier", "ece", "net_benefit", "mean_score"))
+# Not strftime, whose names follow the host's locale.
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+
+
+def number(metric: str, value: float, finer: int = 0, signed: bool = False) -> str:
+    """`finer` asks for that many more decimals than a headline has."""
+    sign, unit = "+z" if signed else "z", METRICS[metric].unit
+    if unit == "count":
+        text = f"{value:{sign},.0f}"
+    elif unit == "days":
+        text = f"{value:{sign}.1f} days"
+    elif metric in _PERCENTAGES:
+        text = f"{value:{sign}.1%}"
+    else:
+        text = f"{value:{sign}.{finer + (3 if metric in _SMALL else 2)}f}"
+    return text.replace("-", "−")
+
+
+def interval(metric: str, estimate: Estimate, finer: int = 0, signed: bool = False) -> str:
+    """Empty where there is none."""
+    if estimate.ci_low is None or estimate.ci_high is None:
+        return ""
+    return " to ".join(
+        number(metric, bound, finer, signed) for bound in (estimate.ci_low, estimate.ci_high)
+    )
+
+
+def figure(metric: str, estimate: Estimate, finer: int = 0, signed: bool = False) -> str:
+    """The value and its interval, or why there is none."""
+    if estimate.value is None:
+        return estimate.reason or "undefined"
+    bounds = interval(metric, estimate, finer, signed)
+    return number(metric, estimate.value, finer, signed) + (f" ({bounds})" if bounds else "")
+
+
+def month(day: date) -> str:
+    return _MONTHS[day.month - 1]
+
+
+def short_day(day: date) -> str:
+    return f"{day.day} {month(day)}"
+
+
+def long_day(day: date) -> str:
+    return f"{short_day(day)} {day.year}"
+
+
+def dates(start: date, end: date) -> str:
+    """`end` is exclusive, and the reader is given the last day itself."""
+    last = end - DAY
+    if last == start:
+        return long_day(start)
+    return f"{short_day(start) if start.year == last.year else long_day(start)} to {long_day(last)}"
+
+
+def duration(length: timedelta) -> str:
+    for noun, size in (("day", DAY), ("hour", timedelta(hours=1))):
+        if not length % size:
+            return counted(length // size, noun)
+    return counted(round(length / timedelta(minutes=1)), "minute")
+
+
+def plural(noun: str) -> str:
+    if re.search(r"[^aeiou]y$", noun):
+        return f"{noun[:-1]}ies"
+    if noun.endswith("sis"):
+        return f"{noun[:-2]}es"
+    return f"{noun}es" if re.search(r"(s|x|z|ch|sh)$", noun) else f"{noun}s"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun if round(count) == 1 else plural(noun)}"
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def listed(names: list[str], most: int = 3) -> str:
+    if len(names) > most:
+        names = [*names[:most], counted(len(names) - most, "other")]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
+def dimension_name(dimension: str) -> str:
+    return dimension.replace("_", " ").replace("*", " × ")
+
+
+def group_name(key: Slice) -> str:
+    if key == OVERALL:
+        return "Overall"
+    return key.group.replace("*", " × ") if "*" in key.dimension else key.group
+
+
+def slice_name(key: Slice) -> str:
+    return "overall" if key == OVERALL else f"{dimension_name(key.dimension)} {group_name(key)}"
+
+
+def rule_title(rule: str) -> str:
+    return RULE_TITLES.get(rule) or sentence_case(rule.replace("_", " "))
