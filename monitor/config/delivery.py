@@ -2,18 +2,27 @@
 
 import re
 from datetime import timedelta
+from email import headerregistry
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from monitor.config.base import LocalPath, Name, PositiveDuration, Section
 
-_MAILBOX = r"[^\s@<>,;]+@[^\s@<>,;]+"
+_ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
+_MAILBOX = rf"({_ATOM}(?:\.{_ATOM})*)@([A-Za-z0-9_-]+(?:\.[A-Za-z0-9_-]+)*)"
+
+
+def parse_address(text: str) -> headerregistry.Address:
+    """Reads `ada@example.org` and `Lovelace, Ada <ada@example.org>`."""
+    found = re.fullmatch(rf"(){_MAILBOX}", text) or re.fullmatch(rf"([^<>]*)<{_MAILBOX}>", text)
+    if not found or not text.isprintable():
+        raise ValueError(f"{text!r} is not one email address, with a mailbox in plain ASCII.")
+    return headerregistry.Address(found[1].strip(' "'), found[2], found[3])
 
 
 def _address(text: str) -> str:
-    if not re.fullmatch(rf"{_MAILBOX}|[^\r\n<>]*<{_MAILBOX}>", text):
-        raise ValueError(f"{text!r} is not one email address.")
+    parse_address(text)
     return text
 
 
@@ -36,6 +45,8 @@ class EmailSettings(Section):
             raise ValueError('give both "username" and "password", or neither.')
         if self.password and self.security == "none":
             raise ValueError('a password is never sent in the clear. Use "starttls" or "tls".')
+        if self.password and not f"{self.username}{self.password.get_secret_value()}".isascii():
+            raise ValueError('"username" and "password" must be plain ASCII.')
         return self
 
 

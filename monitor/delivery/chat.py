@@ -1,0 +1,116 @@
+"""Sending one message to a chat or paging service, or a webhook, through Apprise."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+from urllib.parse import quote
+
+from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode
+from pydantic import SecretStr
+
+from monitor.delivery.failure import Refused, SendError
+from monitor.store.outbox import Message
+
+_TYPES = {
+    "page": NotifyType.FAILURE,
+    "warning": NotifyType.WARNING,
+    "resolved": NotifyType.SUCCESS,
+}
+# These judge the message. Any other status may pass, or be mended by a new URL in the config.
+_FOR_GOOD = (400, 410, 413, 422)
+# These log URLs, which hold the secret.
+_LOGGERS = ("apprise", "urllib3.connection", "urllib3.connectionpool", "urllib3.util.retry")
+_overheard: ContextVar[list[str] | None] = ContextVar("overheard", default=None)
+
+
+def _divert(record: logging.LogRecord) -> bool:
+    heard = _overheard.get()
+    if heard is not None and record.levelno >= logging.WARNING:
+        heard.append(record.getMessage())
+    return heard is None
+
+
+for _name in _LOGGERS:
+    logging.getLogger(_name).addFilter(_divert)
+logging.getLogger("apprise").setLevel(logging.WARNING)  # it tells why it failed only in its log
+
+
+@contextmanager
+def _logs_diverted() -> Iterator[list[str]]:
+    """No handler sees what the libraries log in this thread. Their warnings go in the list."""
+    heard: list[str] = []
+    token = _overheard.set(heard)
+    try:
+        yield heard
+    finally:
+        _overheard.reset(token)
+
+
+def service_name(url: SecretStr) -> str:
+    """Which service a URL is for, without contacting it. Raises if it is for none."""
+    return str(_service(url).service_name)
+
+
+def send_chat(url: SecretStr, message: Message) -> None:
+    service = _service(url)
+    body, overflow = f"{message.body.rstrip()}\n\nMessage {message.public_id}", OverflowMode.SPLIT
+    facts = {"id": message.public_id, "model": message.model, "kind": message.kind}
+    match type(service).__name__:
+        case "NotifyJSON":
+            body, overflow = message.body, OverflowMode.UPSTREAM
+            service.payload_extras.update(facts, thread=message.thread)
+            service.headers["Idempotency-Key"] = quote(message.public_id, safe="")
+        case "NotifyPagerDuty":
+            overflow = OverflowMode.TRUNCATE  # each part of a split would be an event
+            service.details.update(facts, explanation=message.body)
+            service.dedup = message.thread
+            service.action = "resolve" if message.kind == "resolved" else "trigger"
+
+    try:
+        with _logs_diverted() as complaints:
+            sent = service.notify(
+                body=body,
+                title=message.subject,
+                notify_type=_TYPES.get(message.kind, NotifyType.INFO),
+                body_format=NotifyFormat.TEXT,
+                overflow=overflow,
+            )
+    except Exception as error:  # any of a hundred plugins may raise, and quote its URL
+        raise SendError(f"Apprise failed with {type(error).__name__}.") from None
+    if not sent:
+        raise _failure(" ".join(complaints))
+
+
+def _service(url: SecretStr) -> Any:
+    # Without masks, messages link to no picture on the internet.
+    asset = AppriseAsset(
+        app_id="riskwatch", app_desc="riskwatch", app_url="", image_url_mask="", image_url_logo=""
+    )
+    try:
+        with _logs_diverted():
+            service = Apprise.instantiate(url.get_secret_value(), asset=asset)
+    except ValueError:
+        service = None
+    if service is None:
+        raise SendError(
+            'Its "url" is not one that Apprise knows. A JSON webhook is jsons://host/path.'
+        )
+    return service
+
+
+def _failure(complaints: str) -> SendError:
+    """Only a status is taken from Apprise's words, since the rest may hold a token."""
+    if found := re.search(r"error=([1-5]\d\d)\b", complaints):
+        status = int(found[1])
+        hint = ' Check the channel\'s "url".' if status in (401, 403, 404, 410) else ""
+        kind = Refused if status in _FOR_GOOD else SendError
+        return kind(f"The service answered HTTP {status}.{hint}")
+    if "connection error" in complaints.lower():
+        return SendError(
+            "The service could not be reached, gave no answer in time, "
+            "or has a certificate that cannot be trusted."
+        )
+    return SendError('The service did not take the message. Check the channel\'s "url".')

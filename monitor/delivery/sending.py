@@ -1,0 +1,158 @@
+"""Emptying the outbox: at least once, in order for each destination, from several replicas."""
+
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import Connection
+
+from monitor.config.root import Config
+from monitor.delivery.failure import Refused, SendError, ServerError
+from monitor.delivery.mail import send_mail
+from monitor.store import outbox
+from monitor.store.database import Store
+from monitor.store.outbox import Message, Waiting
+
+LEASE = timedelta(minutes=10)  # how long a process that died while sending holds a message
+_FIRST_WAIT, _LONGEST_WAIT = timedelta(minutes=1), timedelta(minutes=30)
+# Both must be passed, so that time when nothing was running does not count against a message.
+_PATIENCE, _FEWEST_ATTEMPTS = timedelta(days=3), 8
+
+Queue = list[Waiting]  # for one destination, oldest first
+
+
+@dataclass(frozen=True)
+class Delivered:
+    sent: int = 0
+    failures: tuple[str, ...] = ()  # safe to print
+
+
+def send_due(config: Config, store: Store, now: datetime) -> Delivered:
+    """A failed send is stored and returned. Only a store that cannot be used raises."""
+    with store.reading() as connection:
+        waiting = outbox.load_waiting(connection, [model.name for model in config.models])
+    queues: dict[object, Queue] = defaultdict(list)
+    for one in sorted(waiting, key=lambda one: one.channel is None):  # alerts before reports
+        queues[one.channel or one.recipients].append(one)
+
+    # Each server has a thread, so one that hangs holds up no other. All email shares a server.
+    chats = {channel.name for channel in config.channels if channel.url}
+    servers: dict[str | None, list[Queue]] = defaultdict(list)
+    for queue in queues.values():
+        servers[queue[0].channel if queue[0].channel in chats else None].append(queue)
+    if not servers:
+        return Delivered()
+    couriers = [_Courier(config, store, now) for _ in servers]
+    with ThreadPoolExecutor(len(servers)) as threads:
+        list(threads.map(_Courier.deliver, couriers, servers.values()))
+    failures = tuple(failure for courier in couriers for failure in courier.failures)
+    return Delivered(sum(courier.sent for courier in couriers), failures)
+
+
+def send_test(config: Config) -> dict[str, str | None]:
+    """Send to each channel directly. Returns the error, or None, by the channel's name."""
+    errors: dict[str, str | None] = {}
+    for channel in config.channels:
+        message = Message(
+            id=outbox.message_id([uuid.uuid4().hex], [channel.name]),
+            model="",
+            kind="notice",
+            subject="Test message from riskwatch",
+            body=f'The channel "{channel.name}" works. No alert caused this message.',
+            channel=channel.name,
+        )
+        try:
+            refused = send(config, message, datetime.now(UTC))
+            errors[channel.name] = " ".join(map(str, refused.values())) or None
+        except SendError as error:
+            errors[channel.name] = str(error)
+    return errors
+
+
+def send(config: Config, message: Message, written_at: datetime) -> dict[str, SendError]:
+    """One attempt. Raises if nobody was sent it; returns why, by address, for any who were not."""
+    to = message.recipients
+    if message.channel is not None:
+        channel = next((c for c in config.channels if c.name == message.channel), None)
+        if channel is None:
+            raise Refused("It is no longer in the config.")
+        if channel.url:
+            from monitor.delivery.chat import send_chat  # Apprise is slow to load
+
+            send_chat(channel.url, message)
+            return {}
+        to = channel.to
+    if config.email is None:
+        raise Refused("The config no longer has an [email] section.")
+    return send_mail(config.email, message, to, written_at)
+
+
+class _Courier:
+    """Works through the queues that share one server."""
+
+    def __init__(self, config: Config, store: Store, now: datetime) -> None:
+        self._config, self._store = config, store
+        self._began, self._began_ticks = now, time.monotonic()
+        # The time-out is for each step of a conversation, and a lease must outlast them all.
+        self._lease = max(LEASE, 20 * config.email.timeout) if config.email else LEASE
+        self.sent = 0
+        self.failures: list[str] = []
+
+    def deliver(self, queues: Sequence[Queue]) -> None:
+        try:
+            for queue in queues:
+                for waiting in queue:
+                    if not self._settle(waiting):
+                        break  # the rest must not overtake it
+        except ServerError:
+            return  # the other queues would each wait out the same time-out
+
+    def _now(self) -> datetime:
+        return self._began + timedelta(seconds=time.monotonic() - self._began_ticks)
+
+    def _settle(self, waiting: Waiting) -> bool:
+        """Whether the message is now out of the way: sent, or given up."""
+        if waiting.attempts and waiting.next_attempt_at > self._now():
+            return False
+        with self._store.writing() as connection:
+            message = outbox.claim(connection, waiting, self._now() + self._lease)
+        if message is None:
+            return False
+        try:
+            refused = send(self._config, message, waiting.created_at)
+        except SendError as error:
+            with self._store.writing() as connection:
+                given_up = self._fail(connection, message, waiting, error)
+            if isinstance(error, ServerError):
+                raise
+            return given_up
+        with self._store.writing() as connection:
+            outbox.mark_sent(connection, message.id, self._now())
+            # One full mailbox must not hold up the channel, so it gets a message of its own.
+            for address, why in refused.items():
+                rest = replace(
+                    message, id=f"{message.id}#{address}", channel=None, recipients=(address,)
+                )
+                outbox.enqueue(connection, rest, self._now())
+                self._fail(connection, rest, waiting, why)
+        self.sent += 1
+        return True
+
+    def _fail(
+        self, connection: Connection, message: Message, waiting: Waiting, error: SendError
+    ) -> bool:
+        """Whether the message is given up."""
+        now, attempt = self._now(), waiting.attempts + 1
+        too_long = attempt >= _FEWEST_ATTEMPTS and now - waiting.created_at > _PATIENCE
+        given_up = too_long or isinstance(error, Refused)
+        wait = min(_FIRST_WAIT * 2 ** min(attempt - 1, 10), _LONGEST_WAIT)
+        retry_at = None if given_up else now + wait
+        outbox.mark_failed(connection, message.id, attempt, str(error), now, retry_at)
+        where = f'Channel "{message.channel}"' if message.channel else f"Email for {message.model}"
+        fate = "The message was given up." if given_up else "The message will be tried again."
+        self.failures.append(f"{where}: {error} {fate}")
+        return given_up
