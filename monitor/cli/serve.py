@@ -1,5 +1,27 @@
-"""Commands."""
+"""`riskwatch serve`."""
 
 from collections.abc import Callable
+from typing import Annotated, Literal
 
-COMMANDS: tuple[Callable[..., None], ...] = ()
+import typer
+
+from monitor.cli import options
+
+
+def serve(
+    config_file: options.ConfigFile = options.DEFAULT_CONFIG,
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="By default, as the config says.")
+    ] = None,
+    log_format: Annotated[
+        Literal["text", "json"], typer.Option(help="json is one object a line.")
+    ] = "text",
+) -> None:
+    """Run on a schedule, send what is due, and serve the web view and Prometheus gauges."""
+    from monitor.service import server
+
+    config, store = options.open_config(config_file)
+    server.serve(config, store, listen, log_format)
+
+
+COMMANDS: tuple[Callable[..., None], ...] = (serve,)

@@ -1,5 +1,6 @@
 """The log of runs."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -11,17 +12,31 @@ from monitor.store.tables import runs
 _NOTHING_YET = {"rows_read": 0, "rows_dropped": 0, "windows_read": 0, "windows_revised": 0}
 
 
+@dataclass(frozen=True)
+class Standing:
+    last_success: Run | None
+    failures: int  # runs that have failed or been cut off since
+
+
 def start_run(
     connection: sa.Connection, model: str, as_of: datetime, now: datetime, full: bool
 ) -> int:
     """Call with the model's lock held: a run that is still marked as running has then died."""
-    unfinished = (runs.c.model == model) & (runs.c.status == "running")
-    connection.execute(runs.update().where(unfinished).values(status="interrupted"))
+    close_dead_run(connection, model, "interrupted")
     started = runs.insert().values(
         model=model, status="running", as_of=as_of, started_at=now, is_full=full, **_NOTHING_YET
     )
     run_id: int = connection.execute(started.returning(runs.c.id)).scalar_one()
     return run_id
+
+
+def close_dead_run(
+    connection: sa.Connection, model: str, status: RunStatus, error: str | None = None
+) -> bool:
+    """Call with the model's lock held. Whether a run was still marked as running."""
+    unfinished = (runs.c.model == model) & (runs.c.status == "running")
+    closed = runs.update().where(unfinished).values(status=status, error=error)
+    return connection.execute(closed).rowcount > 0
 
 
 def finish_run(
@@ -44,3 +59,18 @@ def recent_runs(
     if status:
         query = query.where(runs.c.status == status)
     return [Run(**row._asdict()) for row in connection.execute(query)]
+
+
+def standing(connection: sa.Connection, model: str) -> Standing:
+    success = next(iter(recent_runs(connection, model, 1, "succeeded")), None)
+    since = (runs.c.model == model) & (runs.c.id > (success.id if success else 0))
+    failed = sa.select(sa.func.count()).where(since, runs.c.status != "running")
+    return Standing(success, connection.execute(failed).scalar_one())
+
+
+def last_full_start(connection: sa.Connection, model: str) -> datetime | None:
+    """When the last successful full run began."""
+    full = (runs.c.model == model) & runs.c.is_full & (runs.c.status == "succeeded")
+    query = sa.select(runs.c.started_at).where(full).order_by(runs.c.id.desc()).limit(1)
+    started: datetime | None = connection.scalar(query)
+    return started

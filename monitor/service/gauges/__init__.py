@@ -1,0 +1,1 @@
+"""What Prometheus scrapes: stored results and the service's health, as gauges."""
