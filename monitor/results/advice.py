@@ -2,12 +2,15 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Literal, Self
 
 from monitor.results.slices import Slice
 from monitor.stats.intervals import Estimate
+from monitor.stats.paired import Verdict
+from monitor.stats.updates import Method
 
-Verdict = Literal["better", "worse", "not distinguishable"]
+__all__ = ["Advice", "Comparison", "Recalibration", "Remedy", "Verdict"]
 
 
 @dataclass(frozen=True)
@@ -26,12 +29,39 @@ class Comparison:
 
 
 @dataclass(frozen=True)
+class Remedy:
+    """A threshold for one slice that meets a recall target, tried on rows that did not pick it."""
+
+    slice: Slice
+    target: float
+    threshold: float
+    recall: Estimate
+    flags_a_week: float
+    flags_a_week_now: float
+    tried_from: date | None  # None if cross-fitted
+
+
+@dataclass(frozen=True)
+class Recalibration:
+    """The update that is recommended for the whole model, tried on rows that did not fit it."""
+
+    method: Method
+    observed_expected: tuple[float | None, float | None]  # before and after
+    calibration_slope: tuple[float | None, float | None]
+    threshold: float | None  # keeps today's flags
+
+
+@dataclass(frozen=True)
 class Advice:
     """Stored as JSON with the trailing pool. A new field needs a default."""
 
     comparisons: tuple[Comparison, ...] = ()
+    remedies: tuple[Remedy, ...] = ()
+    recalibration: Recalibration | None = None
 
     def without(self, withheld: Collection[Slice]) -> Self:
         return replace(
-            self, comparisons=tuple(c for c in self.comparisons if c.slice not in withheld)
+            self,
+            comparisons=tuple(c for c in self.comparisons if c.slice not in withheld),
+            remedies=tuple(r for r in self.remedies if r.slice not in withheld),
         )

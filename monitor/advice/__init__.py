@@ -1,0 +1,1 @@
+"""After the alert: thresholds, recalibration, challengers and missed cases."""

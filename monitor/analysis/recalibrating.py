@@ -1,0 +1,93 @@
+"""Fitting each kind of update, judging them on other rows, and recommending one."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from monitor.analysis.cohort import Cohort
+from monitor.analysis.holdout import Holdout, hold_out
+from monitor.config.model import SCORE_CEILING
+from monitor.errors import InputError
+from monitor.stats.intervals import Estimate
+from monitor.stats.measure import measure
+from monitor.stats.metrics import METRICS
+from monitor.stats.paired import Difference, differences, paired_totals
+from monitor.stats.sample import UNKNOWN, Floats, Sample
+from monitor.stats.thresholds import shortened
+from monitor.stats.totals import Totals
+from monitor.stats.updates import FITS, Method, Update
+
+JUDGED_BY = METRICS["brier"]
+_SHOWN = [JUDGED_BY, *(METRICS[name] for name in ("observed_expected", "calibration_slope", "ece"))]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    update: Update | None  # None leaves the score as it is
+    metrics: Mapping[str, Estimate]
+    changes: Mapping[str, Difference]  # from the score as it is
+    threshold: float | None  # on the updated score, that keeps today's flags
+
+
+@dataclass(frozen=True)
+class Recalibrated:
+    holdout: Holdout
+    candidates: Mapping[Method, Candidate]  # simplest first, less any that could not be fitted
+    recommended: Method
+
+
+def recalibrate_cohort(cohort: Cohort) -> Recalibrated:
+    if cohort.score_kind == "rank":
+        raise InputError(
+            "A rank score claims no probability, so there is nothing to recalibrate. "
+            "To change who is flagged, use `riskwatch threshold`."
+        )
+    holdout = hold_out(cohort)
+    judging = cohort.sample.take(holdout.judging)
+    updates: dict[Method, Update | None] = {"none": None}
+    totals: dict[Method, Totals] = {"none": paired_totals(judging)}
+    for method in FITS:
+        if tried := holdout.try_out(partial(_fit, method), lambda f, rows: f(_risk(rows))):
+            updates[method], risk = tried
+            totals[method] = paired_totals(replace(judging, score=risk, probability=risk))
+    candidates = {
+        method: Candidate(
+            update,
+            measure(totals[method], _SHOWN),
+            differences(totals["none"], totals[method], _SHOWN) if update else {},
+            _same_flags(cohort, update),
+        )
+        for method, update in updates.items()
+    }
+    return Recalibrated(holdout, candidates, _simplest_not_clearly_worse(totals))
+
+
+def _fit(method: Method, sample: Sample) -> Update | None:
+    labelled = sample.take(sample.outcome != UNKNOWN).ranked()
+    return FITS[method](_risk(labelled), labelled.outcome.astype(float))
+
+
+def _risk(sample: Sample) -> Floats:
+    assert sample.probability is not None
+    return sample.probability
+
+
+def _simplest_not_clearly_worse(totals: Mapping[Method, Totals]) -> Method:
+    def beaten(ours: Totals) -> bool:
+        found = (differences(ours, theirs, [JUDGED_BY]) for theirs in totals.values())
+        return any(difference[JUDGED_BY.name].verdict == "better" for difference in found)
+
+    # An update must at least have helped. The one with the lowest error is never beaten.
+    error = {method: JUDGED_BY.formula(each)[0] for method, each in totals.items()}
+    return next(m for m, each in totals.items() if error[m] <= error["none"] and not beaten(each))
+
+
+def _same_flags(cohort: Cohort, update: Update | None) -> float | None:
+    if update is None or cohort.threshold is None:
+        return cohort.threshold
+    ceiling = SCORE_CEILING[cohort.score_kind]
+    exact = ceiling * float(update(np.array([cohort.threshold / ceiling]))[0])
+    # A little lower, or a score at the threshold would hang on another program's last digit.
+    return shortened(exact * (1 - 1e-12), ceiling * update(_risk(cohort.sample)), digits=6)

@@ -1,0 +1,126 @@
+"""Two scores of the same rows, compared. Their resamples are paired because subjects are shared."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from math import isfinite
+from typing import Literal
+
+import numpy as np
+
+from monitor.stats.cells import tie_groups
+from monitor.stats.intervals import Bounds, Estimate, percentile
+from monitor.stats.measure import MIN_SUBJECTS, support
+from monitor.stats.metrics import Metric, Needs
+from monitor.stats.sample import UNKNOWN, Bools, Floats, Sample
+from monitor.stats.totals import Totals
+
+Verdict = Literal["better", "worse", "not distinguishable"]
+
+# Like scores differ by little, so the bands that rows are resampled in must be narrow.
+PAIRED_RESOLUTION = 128
+_ROUNDING = 1e-12
+_OUTCOMES = np.array([1, 0, UNKNOWN])
+
+
+@dataclass(frozen=True)
+class Difference:
+    first: float | None
+    second: float | None
+    estimate: Estimate  # second minus first
+    verdict: Verdict | None  # on the second; None where neither way is better, or data are too few
+
+
+def paired_totals(sample: Sample) -> Totals:
+    return Totals(sample.ranked(), PAIRED_RESOLUTION)
+
+
+def differences(first: Totals, second: Totals, metrics: Iterable[Metric]) -> dict[str, Difference]:
+    subjects = first.sample.subject
+    classes = [len(np.unique(subjects[rows])) for rows in (first.is_event, first.is_non_event)]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return {
+            metric.name: _difference(metric, metric.formula(first), metric.formula(second), classes)
+            for metric in metrics
+        }
+
+
+def _difference(metric: Metric, first: Floats, second: Floats, classes: list[int]) -> Difference:
+    before, after = (float(v[0]) if isfinite(v[0]) else None for v in (first, second))
+    if before is None or after is None:
+        return Difference(before, after, Estimate(None, reason=metric.undefined), None)
+    value = _settled(after - before)
+    subjects = min(classes) if Needs.LABELS in metric.needs else sum(classes)
+    bounds = _interval(second - first) if subjects >= MIN_SUBJECTS else None
+    if bounds is None:
+        estimate = Estimate(value, reason="too few cases for an interval")
+        return Difference(before, after, estimate, None)
+    judged = support(*classes) != "insufficient"
+    verdict = _verdict(metric, first, second) if judged else None
+    return Difference(before, after, Estimate(value, *bounds, "paired bootstrap"), verdict)
+
+
+def _verdict(metric: Metric, first: Floats, second: Floats) -> Verdict | None:
+    match metric.better:
+        case "higher":
+            gain = second - first
+        case "lower":
+            gain = first - second
+        case "nearer":
+            assert metric.ideal is not None
+            gain = np.abs(first - metric.ideal) - np.abs(second - metric.ideal)
+        case None:
+            return None
+    bounds = _interval(gain)
+    if bounds is None:
+        return None
+    return "better" if bounds[0] > 0 else "worse" if bounds[1] < 0 else "not distinguishable"
+
+
+def _interval(values: Floats) -> Bounds | None:
+    bounds, value = percentile(values[1:]), float(values[0])
+    return bounds and (_settled(min(bounds[0], value)), _settled(max(bounds[1], value)))
+
+
+def _settled(difference: float) -> float:
+    """The same sum in another order is no difference."""
+    return 0.0 if abs(difference) < _ROUNDING else difference
+
+
+class AtVolume(Totals):
+    """The confusion counts of a score when it raises as many flags as `other` does.
+
+    The volume is matched again in every resample: holding the threshold still would count chance
+    differences in volume as uncertainty. Rows tied at the cut share the flags that are left.
+    Only metrics that are made of the confusion counts mean anything here.
+    """
+
+    def __init__(self, scores: Totals, other: Totals) -> None:
+        in_class = scores.cells.outcome == _OUTCOMES[:, None]
+        band_starts = np.flatnonzero(np.diff(scores.cells.band, prepend=-1))
+        banded = np.add.reduceat(in_class[:, :, None] * scores.cells.weights, band_starts, axis=1)
+        ties = tie_groups(scores.sample.score)
+        tied = np.array([np.bincount(ties, scores.sample.outcome == k) for k in _OUTCOMES], float)
+        resampled, exact = _top(banded, other.flags), _top(tied[:, :, None], other.flags[:1])
+        every = banded.sum(axis=1)
+        flagged = np.clip(resampled - resampled[:, :1] + exact, 0, every)
+        self._weights, self._other = np.vstack([flagged, every - flagged]), other
+        # One row stands for each outcome, flagged and not.
+        is_flagged = np.repeat([True, False], len(_OUTCOMES))
+        nobody = np.zeros(len(is_flagged), np.uint64)
+        super().__init__(Sample(is_flagged * 1.0, is_flagged, np.tile(_OUTCOMES, 2), nobody))
+
+    def count(self, *masks: Bools) -> Floats:
+        return np.asarray(np.array(masks, float) @ self._weights)
+
+    @cached_property
+    def false_flag_cost(self) -> Floats:
+        return np.asarray(self.fp * self._other.false_flag_cost / self._other.fp)
+
+
+def _top(weights: Floats, volume: Floats) -> Floats:
+    """Of each outcome, the weight in the highest `volume`. Axes: outcome, score, resample."""
+    rows = weights.sum(axis=0)
+    above = np.cumsum(rows, axis=0) - rows
+    taken = np.clip((volume - above) / np.maximum(rows, 1), 0, 1)
+    return np.asarray(np.einsum("ijk,jk->ik", weights, taken))

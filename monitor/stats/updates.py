@@ -1,0 +1,78 @@
+"""Recalibration: maps from a model's risk to a truer one. All rise strictly, so ranks are kept."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from monitor.stats.logistic import expit, fit_logistic, logit
+from monitor.stats.sample import Floats
+
+Method = Literal["none", "intercept", "logistic", "isotonic"]
+
+_DECIMALS = 6  # an update is rounded when fitted, so that what is printed is what was judged
+
+
+@dataclass(frozen=True)
+class LogOddsLine:
+    intercept: float
+    slope: float
+
+    def __call__(self, risk: Floats) -> Floats:
+        return expit(self.intercept + self.slope * special.logit(risk))
+
+
+@dataclass(frozen=True)
+class Knots:
+    """Straight lines between points, from (0, 0) to (1, 1)."""
+
+    old: tuple[float, ...]
+    new: tuple[float, ...]
+
+    def __call__(self, risk: Floats) -> Floats:
+        return np.interp(risk, self.old, self.new)
+
+
+Update = LogOddsLine | Knots
+
+
+def fit_intercept(risk: Floats, events: Floats) -> Update | None:
+    # scikit-learn's logistic regression takes no offset.
+    fit = fit_logistic(np.ones((1, len(risk))), events, logit(risk))
+    return fit and LogOddsLine(round(float(fit[0][0]), _DECIMALS), 1.0)
+
+
+def fit_line(risk: Floats, events: Floats) -> Update | None:
+    """None where the best line falls, or is a step because no scores overlap."""
+    from sklearn.linear_model import LogisticRegression  # slow to load, and most runs fit nothing
+
+    if risk[events == 1].min() >= risk[events == 0].max():
+        return None
+    model = LogisticRegression(C=1e9, tol=1e-9, max_iter=1000).fit(logit(risk)[:, None], events)
+    intercept, slope = (round(float(c), _DECIMALS) for c in (*model.intercept_, *model.coef_[0]))
+    return LogOddsLine(intercept, slope) if slope > 0 else None
+
+
+def fit_isotonic(risk: Floats, events: Floats) -> Update | None:
+    """Through the centre of each isotonic step. Flat steps would tie scores across a threshold."""
+    from sklearn.isotonic import IsotonicRegression
+
+    fitted = IsotonicRegression().fit_transform(risk, events).round(_DECIMALS)
+    new, step = np.unique(fitted, return_inverse=True)
+    centres = (np.bincount(step, risk) / np.bincount(step)).round(_DECIMALS)
+    old, distinct = np.unique(centres, return_index=True)
+    new = new[distinct]
+    inside = (old > 0) & (old < 1) & (new > 0) & (new < 1)
+    if not inside.any():
+        return None
+    return Knots((0.0, *old[inside].tolist(), 1.0), (0.0, *new[inside].tolist(), 1.0))
+
+
+# Simplest first.
+FITS: dict[Method, Callable[[Floats, Floats], Update | None]] = {
+    "intercept": fit_intercept,
+    "logistic": fit_line,
+    "isotonic": fit_isotonic,
+}
