@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 import numpy as np
 
 from monitor.analysis.calendar import DAY, Calendar
+from monitor.config.model import Model
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.tally import DELAY_STEPS, Tally
@@ -14,7 +15,6 @@ from monitor.stats.delay import known_share
 from monitor.stats.intervals import wilson
 
 DUE_WHEN_DEAD = 20  # a live feed misses this many in a row with probability e**-20
-_SHORTEST_SILENCE = 3  # days
 _RECENT_DAYS = 180
 _TOLERATED_LOSS = 0.01  # of a window's events
 
@@ -29,36 +29,35 @@ class QuietFeed:
 
 def feed_slices(windows: Sequence[Period]) -> list[Slice]:
     sites = {key for window in windows for key in window.slices if key.dimension == "site"}
-    return [OVERALL, *sorted(sites)]
+    return [OVERALL, *sorted(sites)] if windows else []
 
 
-def is_unusual_silence(days_with_rows: Sequence[date], today: date) -> bool:
+def is_unusual_silence(days_with_rows: Sequence[date], today: date, shortest: timedelta) -> bool:
     """Feeds that load weekly, or skip weekends, are silent for days when all is well."""
     last = max(days_with_rows)
     recent = sorted({day for day in days_with_rows if (last - day).days <= _RECENT_DAYS})
     gaps = sorted(np.diff([day.toordinal() for day in recent]).tolist())
     # The longest gap may have been an outage itself.
     usual = gaps[-2] if len(gaps) > 2 else max(gaps, default=0)
-    return (today - last).days > max(2 * usual, _SHORTEST_SILENCE)
+    return today - last > max(2 * usual * DAY, shortest)
 
 
-def quiet_label_feeds(
-    windows: Sequence[Period], calendar: Calendar, as_of: datetime
-) -> list[QuietFeed]:
-    found = (_quiet_feed(key, windows, calendar, as_of) for key in feed_slices(windows))
+def quiet_label_feeds(windows: Sequence[Period], model: Model, as_of: datetime) -> list[QuietFeed]:
+    found = (_quiet_feed(key, windows, model, as_of) for key in feed_slices(windows))
     return [feed for feed in found if feed]
 
 
 def _quiet_feed(
-    key: Slice, windows: Sequence[Period], calendar: Calendar, as_of: datetime
+    key: Slice, windows: Sequence[Period], model: Model, as_of: datetime
 ) -> QuietFeed | None:
+    calendar = Calendar.of(model)
     present = [(w, w.tally, w.position(key)) for w in windows if w.tally and key in w.slices]
     days = [
         window.start + int(day) * DAY
         for window, tally, at in present
         for day in np.flatnonzero(tally.arrivals[at])
     ]
-    if not present or (days and not is_unusual_silence(days, calendar.today(as_of))):
+    if days and not is_unusual_silence(days, calendar.today(as_of), model.alerts.quiet_after):
         return None
     last_day = max(days, default=None)
     silent_from = calendar.midnight(last_day + DAY if last_day else present[0][0].start)

@@ -13,7 +13,7 @@ from monitor.config.model import Model
 from monitor.results.tally import DELAY_STEPS, SCORE_BANDS, TIME_STEPS, Tally, Yardstick
 from monitor.sources.times import instant
 from monitor.stats.logistic import logit
-from monitor.stats.sample import UNKNOWN, Floats, Ints
+from monitor.stats.sample import UNKNOWN, Bools, Floats, Ints
 
 _LOG_ODDS_RANGE = (-7.0, 3.0)
 _LATEST_ARRIVAL = 1000  # days after a window's labels were due
@@ -51,7 +51,8 @@ def tally_window(
 
     override = frame["override"].to_numpy() if "override" in frame else np.full(len(frame), UNKNOWN)
     reviewed = flagged & (override != UNKNOWN)
-    kept, overridden = count_by_slice(partitions, override[reviewed], (2,), rows=reviewed).T
+    overridden = reviewed & (override == 1)
+    funnel = (reviewed, overridden, overridden & labelled, overridden & event)
     step = (made - start) * TIME_STEPS // (end - start)
     return Tally(
         rows=count_by_slice(partitions, cell[counted], cells, rows=counted),
@@ -62,7 +63,7 @@ def tally_window(
             partitions, flagged[event] * (DELAY_STEPS + 1) + delay, (2, DELAY_STEPS + 1), rows=event
         ),
         arrivals=count_by_slice(partitions, day, (day.max(initial=0) + 1,), rows=arrived),
-        overrides=np.column_stack([kept + overridden, overridden]),
+        overrides=np.column_stack([_total(partitions, rows) for rows in funnel]),
         repeats=_mean_repeats(frame, partitions),
         yardstick=yardstick.fingerprint if yardstick else "",
         features=count_features(frame, partitions, yardstick.bins, model) if yardstick else {},
@@ -85,7 +86,9 @@ def _mean_repeats(frame: pd.DataFrame, partitions: Sequence[Partition]) -> Float
     happened = frame["event"].to_numpy()[event].view(np.uint64)
     same_event = pd.factorize(frame["subject"].to_numpy()[event] ^ happened)[0]
     shared = np.maximum(np.bincount(same_event)[same_event], frame["repeats"].to_numpy()[event])
-    one_cell = np.zeros(len(shared), int)
-    total = count_by_slice(partitions, one_cell, (1,), shared, event)[:, 0]
-    events = count_by_slice(partitions, one_cell, (1,), rows=event)[:, 0]
-    return np.maximum(total, 1) / np.maximum(events, 1)  # type: ignore[no-any-return]
+    total, events = _total(partitions, event, shared), _total(partitions, event)
+    return np.asarray(np.maximum(total, 1) / np.maximum(events, 1))
+
+
+def _total(partitions: Sequence[Partition], rows: Bools, weights: Ints | None = None) -> Ints:
+    return np.asarray(count_by_slice(partitions, np.zeros(rows.sum(), int), (), weights, rows))

@@ -1,5 +1,65 @@
-"""Commands."""
+"""`riskwatch alerts` and `riskwatch ack`."""
 
-from collections.abc import Callable
+import textwrap
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
 
-COMMANDS: tuple[Callable[..., None], ...] = ()
+import typer
+
+from monitor.cli import options
+from monitor.cli.output import emit, printable, say
+
+if TYPE_CHECKING:
+    from monitor.results.snapshot import Snapshot
+
+
+def alerts(
+    config_file: options.ConfigFile = options.DEFAULT_CONFIG,
+    model: options.ModelName = None,
+    history: Annotated[bool, typer.Option("--history", help="Resolved alerts too.")] = False,
+) -> None:
+    """Show what is firing, and the standing gaps."""
+    from monitor.store.snapshots import load_snapshot
+
+    config, store = options.open_config(config_file)
+    with store.reading() as connection:
+        for chosen in config.select(model):
+            snapshot = load_snapshot(connection, chosen.name, windows=1, curves=False)
+            text = alert_text(options.require_results(snapshot, chosen.name), history)
+            emit(f"{chosen.name}\n\n{text}", None)
+
+
+def alert_text(snapshot: "Snapshot", history: bool = False) -> str:
+    entries = []
+    for alert in snapshot.alerts:
+        if alert.state == "firing" and alert.lead:
+            related = sum(other.incident == alert.incident for other in snapshot.firing) - 1
+            more = f", with {related} related" if related else ""
+            note = f" Acknowledged: {alert.note or 'no note'}" if alert.acknowledged_at else ""
+            entries.append((f"{alert.severity.upper()} {alert.id}{more}", alert.summary + note))
+    if not entries:
+        entries.append(("Nothing is firing.", ""))
+    entries += [("STANDING GAP", gap.summary) for gap in snapshot.outlook.standing_gaps]
+    entries += [("NOTE", note) for note in snapshot.outlook.notes]
+    if history:
+        resolved = (alert for alert in snapshot.alerts if alert.state == "resolved")
+        entries += [(f"RESOLVED {a.id}, {a.resolved_window}", a.summary) for a in resolved]
+    wrap = textwrap.TextWrapper(96, initial_indent="  ", subsequent_indent="  ").fill
+    return "".join(f"{head}\n{wrap(printable(body))}".rstrip() + "\n\n" for head, body in entries)
+
+
+def ack(
+    alert_id: Annotated[str, typer.Argument(metavar="ID", help="As `riskwatch alerts` shows it.")],
+    note: Annotated[str, typer.Option(metavar="TEXT", help="What is known, or being done.")] = "",
+    config_file: options.ConfigFile = options.DEFAULT_CONFIG,
+) -> None:
+    """Acknowledge an alert, and those related to it. It goes on firing until it resolves."""
+    from monitor.store.alerts import acknowledge
+
+    _, store = options.open_config(config_file)
+    with store.writing() as connection:
+        count = acknowledge(connection, alert_id, note, datetime.now(UTC))
+    say(f"Acknowledged {alert_id}" + (f" and {count - 1} related." if count > 1 else "."))
+
+
+COMMANDS = (alerts, ack)

@@ -1,38 +1,70 @@
 """`riskwatch demo`."""
 
+import shlex
+import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from shutil import which
 from typing import Annotated
 
 import typer
 
 from monitor.cli import options
-from monitor.cli.output import emit, say
+from monitor.cli.alerts import alert_text
+from monitor.cli.output import emit, say, text_table
 from monitor.cli.run import run_and_tell
+
+_WEEKS_A_SERVED_DEMO_LASTS = 26
 
 
 def demo(
     folder: Annotated[
         Path, typer.Option("--dir", metavar="DIR", help="Where to put the demo.")
     ] = Path("riskwatch-demo"),
+    serve: Annotated[bool, typer.Option("--serve", help="Then keep it running.")] = False,
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="With --serve: where to listen.")
+    ] = None,
+    store_url: Annotated[
+        str | None, typer.Option("--store", metavar="URL", help="Keep results in this database.")
+    ] = None,
 ) -> None:
     """Make a synthetic hospital, monitor it, and write its report."""
     from monitor.cli.summary import group_table
     from monitor.demo.folder import write_demo
+    from monitor.service.reporting import build_report
     from monitor.store.snapshots import load_snapshot
 
     say("Making a synthetic hospital: five sites, 18 months of stays, a readmission model...")
-    config_file = write_demo(folder, datetime.now(UTC))
+    ahead = _WEEKS_A_SERVED_DEMO_LASTS if serve else 0
+    config_file = write_demo(folder, datetime.now(UTC), ahead, store_url)
     config, store = options.open_config(config_file)
     (model,) = config.models
-    run_and_tell(config, config.models, store)
+    run_and_tell(config, config.models, store, full=True)
     with store.reading() as connection:
         snapshot = options.require_results(load_snapshot(connection, model.name), model.name)
-    headline = snapshot.trailing
+    headline, report = snapshot.trailing, folder / "report.html"
     assert headline is not None
-    last_day = headline.end - timedelta(days=1)
+    emit(build_report(store, model), report)
     emit(
-        f"\nSynthetic stays from {headline.start} to {last_day}, the newest whose outcomes are "
-        f"all in, with 95% intervals:\n\n{group_table(headline)}",
+        f"\nSynthetic stays from {headline.start} to {headline.end - timedelta(days=1)}, the "
+        f"newest whose outcomes are all in, with 95% intervals:\n\n{group_table(headline)}\n"
+        f"{alert_text(snapshot)}The report: {report.resolve()}\n\n{_next_steps(config_file)}",
         None,
     )
+    if serve:
+        from monitor.service.server import serve as serve_forever
+
+        serve_forever(config, store, listen)
+
+
+def _next_steps(config_file: Path) -> str:
+    command = "riskwatch" if which("riskwatch") or sys.argv[0].endswith(".py") else sys.argv[0]
+    config = f"--config {shlex.quote(str(config_file))}"
+    steps = (
+        (f"serve {config}", "browse it, with Prometheus gauges"),
+        (f"threshold --recall 0.70 {config}", "what would restore recall"),
+        (f"export metrics --format csv {config}", "every figure"),
+        ("init --help", "start on your own data"),
+    )
+    return text_table(("Try next", ""), [(f"{command} {step}", why) for step, why in steps], left=2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -37,9 +37,30 @@ def run(
 ) -> None:
     """Read the source, bring results and alerts up to date, and send what is due."""
     config, store = options.open_config(config_file)
-    paging = run_and_tell(config, config.select(model), store, _moment(as_of), full, workers)
+    try:
+        paging = run_and_tell(config, config.select(model), store, _moment(as_of), full, workers)
+    except typer.Exit:
+        _send(config, store, reports=as_of is None)  # for the models that did run
+        raise
+    _send(config, store, reports=as_of is None)
     if paging and fail_on_alert:
         raise typer.Exit(ALERT_EXIT_CODE)
+
+
+def _send(config: "Config", store: "Store", reports: bool) -> None:
+    """What cannot be sent stays in the outbox for the next run, so it does not fail this one."""
+    if not (config.channels or config.email):
+        return
+    from monitor.delivery.sending import send_due
+    from monitor.service.weekly import queue_due_reports
+
+    if reports:
+        queue_due_reports(config, store, datetime.now(UTC))
+    delivered = send_due(config, store, datetime.now(UTC))
+    if delivered.sent:
+        say(f"Messages sent: {delivered.sent}.")
+    for failure in delivered.failures:
+        say(f"Not sent: {failure}")
 
 
 def run_and_tell(

@@ -1,10 +1,11 @@
 """What a model must achieve, and how many false alarms its owner will bear."""
 
+from datetime import timedelta
 from typing import Annotated, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from monitor.config.base import Name, Section, Share
+from monitor.config.base import Name, PositiveDuration, Section, Share
 from monitor.errors import did_you_mean
 from monitor.stats.metrics import METRICS
 
@@ -42,5 +43,6 @@ class Alerts(Section):
     false_page_budget: float = Field(default=0.05, gt=0, le=12)
     false_warning_budget: float = Field(default=0.5, gt=0, le=52)
     early: bool = True
+    quiet_after: PositiveDuration = timedelta(days=3)  # the shortest silence that is reported
     capacity: Capacity | dict[str, Capacity] | None = None  # flags a window: in all, or by site
     rules: tuple[Rule, ...] = ()

@@ -1,5 +1,6 @@
 """The demo hospital on disk: a source database and a config, as a real deployment has."""
 
+import json
 import sqlite3
 from contextlib import closing
 from datetime import datetime
@@ -15,10 +16,11 @@ from monitor.demo.hospital import (
 from monitor.errors import InputError
 
 _MARK = "# A synthetic hospital, written by `riskwatch demo`. No real patient is in it."
+_STORE = "sqlite:///riskwatch.db"
 _FILES = ("riskwatch.toml", "hospital.db", "riskwatch.db", "riskwatch.db-wal", "riskwatch.db-shm")
 
 
-def write_demo(folder: Path, now: datetime, weeks_ahead: int = 0) -> Path:
+def write_demo(folder: Path, now: datetime, weeks_ahead: int = 0, store: str | None = None) -> Path:
     """Replaces an earlier demo, and nothing else. Returns the config's path."""
     config = folder / "riskwatch.toml"
     try:
@@ -28,7 +30,7 @@ def write_demo(folder: Path, now: datetime, weeks_ahead: int = 0) -> Path:
             raise InputError(f"{folder} already has a {taken[0]}. Choose another --dir.")
         folder.mkdir(parents=True, exist_ok=True)
         hospital = make_hospital(now, weeks_ahead)
-        config.write_text(_config(hospital), encoding="utf-8")
+        config.write_text(_config(hospital, store or _STORE), encoding="utf-8")
         for name in _FILES[1:]:
             (folder / name).unlink(missing_ok=True)
     except OSError as error:
@@ -40,12 +42,12 @@ def write_demo(folder: Path, now: datetime, weeks_ahead: int = 0) -> Path:
     return config
 
 
-def _config(hospital: Hospital) -> str:
+def _config(hospital: Hospital, store: str) -> str:
     return f"""\
 {_MARK}
 
 [store]
-url = "sqlite:///riskwatch.db"
+url = {json.dumps(store)}
 
 [[models]]
 name = "readmission"

@@ -8,6 +8,7 @@ from monitor.results.periods import Basis
 from monitor.results.slices import Slice
 from monitor.stats.intervals import Estimate
 
+State = Literal["firing", "resolved"]
 Severity = Literal["page", "warning"]
 
 PAGING_RULES = ("recall_low", "risk_underestimated", "risk_overestimated", "calibration_slope")
@@ -24,6 +25,23 @@ WARNING_RULES = (
     "labels_quiet",
     "metric_limit",
 )
+RULE_TITLES = {
+    "recall_low": "Recall is low",
+    "risk_underestimated": "Risk is underestimated",
+    "risk_overestimated": "Risk is overestimated",
+    "calibration_slope": "Calibration slope is off",
+    "drift": "Drift",
+    "missing_values": "Missing values",
+    "alert_volume": "Flag volume has changed",
+    "over_capacity": "Flags are over capacity",
+    "override_rate": "Override rate has changed",
+    "overridden_outcomes": "More outcomes after overrides",
+    "label_delay": "Labels are late",
+    "label_coverage": "Fewer outcomes are known",
+    "predictions_quiet": "Predictions have stopped",
+    "labels_quiet": "Labels have stopped",
+    "metric_limit": "A limit is passed",
+}
 
 
 @dataclass(frozen=True)
@@ -96,7 +114,7 @@ class Alert:
     slice: Slice
     topic: str  # the feature or metric, where a rule has several; else empty
     severity: Severity
-    state: Literal["firing", "resolved"]
+    state: State
     opened_window: date
     summary: str
     resolved_window: date | None = None

@@ -27,7 +27,8 @@ class Tally:
     # slice, flagged, step of horizon + label_lag that an event took to be known; last is "later"
     delays: Ints
     arrivals: Ints  # slice, day since the window began on which a label became known
-    overrides: Ints  # slice, (flags where it is recorded, flags overridden)
+    # slice, (flags where it is recorded, flags overridden, those with a label, with an event)
+    overrides: Ints
     repeats: Floats  # slice: how many predictions share the average event
     yardstick: str = ""  # fingerprint of the bins that `features` is counted in
     features: Mapping[str, Ints] = field(default_factory=dict)  # slice, bin

@@ -225,9 +225,7 @@ class _Refresh:
 
     def _hold_windows_on_quiet_feeds(self) -> None:
         results = self._results
-        results.quiet_feeds = quiet_label_feeds(
-            results.with_predictions, self._calendar, self._as_of
-        )
+        results.quiet_feeds = quiet_label_feeds(results.with_predictions, self._model, self._as_of)
         held = {start for feed in results.quiet_feeds for start in feed.held}
         again: dict[Window, Status] = {
             window: "maturing"

@@ -6,18 +6,19 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 
-from monitor.alerts.judge import judge, metrics_needed
+from monitor.alerts.judge import Facts, judge, metrics_needed
 from monitor.analysis.calendar import Calendar
 from monitor.analysis.fingerprint import config_fingerprint
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.errors import RiskwatchError
 from monitor.results.snapshot import Run
+from monitor.service.notices import announce
 from monitor.service.refresh import Progress, refresh
-from monitor.service.workers import Workers, start_workers
+from monitor.service.workers import Workers, on_one_thread, start_workers
 from monitor.sources.opening import forget_files
 from monitor.store.alerts import load_alerts, save_alerts
 from monitor.store.database import Store
@@ -27,6 +28,9 @@ from monitor.store.periods import save_periods
 from monitor.store.runs import finish_run, start_run
 
 log = logging.getLogger(__name__)
+
+# After a run as of some future date, a run as of now is still no look back.
+_STILL_THE_PRESENT = timedelta(days=1)
 
 
 def _ignore_progress(model: str, done: int, total: int) -> None:
@@ -98,9 +102,20 @@ def _run(
         firing = load_alerts(connection, model.name, firing_only=True)
 
     results = refresh(model, history, as_of, full, workers, progress)
-    windows, memory = results.with_predictions, results.memory
-    since = results.settled_until or date.min
-    judgement = judge(model, windows, memory.yardsticks, results.quiet_feeds, firing, as_of, since)
+    memory, since = results.memory, results.settled_until or date.min
+    # A look back at an earlier time knows nothing of later alerts, and tells no one.
+    latest = max(as_of, history.latest_as_of or as_of)
+    looking_back = as_of < min(latest, datetime.now(UTC) - _STILL_THE_PRESENT)
+    facts = Facts(
+        model,
+        as_of,
+        results.with_predictions,
+        next((pool for pool in results.pools if pool.kind == "reference"), None),
+        memory.yardsticks,
+        results.quiet_feeds,
+        () if looking_back else firing,
+    )
+    judgement = on_one_thread(partial(judge, facts, since))
 
     with store.writing() as connection:
         standing = [*results.windows.values(), *results.pools]
@@ -110,7 +125,9 @@ def _run(
         save_alerts(
             connection, model.name, judgement.alerts, as_of, Calendar.of(model).today(as_of)
         )
-        latest = max(as_of, history.latest_as_of or as_of)
+        if not looking_back:
+            gaps = judgement.outlook.standing_gaps
+            announce(connection, config, model, gaps, as_of, datetime.now(UTC))
         settings = config_fingerprint(model)
         save_model(
             connection, model, as_of, latest, settings, results.findings, judgement.outlook, memory

@@ -66,11 +66,11 @@ def start_workers(count: int, dask_scheduler: str | None = None) -> Iterator[Wor
     else:
         # A fork would copy the service's threads' locks, and the model's lock.
         context = multiprocessing.get_context("spawn")
-        with ProcessPoolExecutor(count, context, initializer=_follow_parent) as pool:
+        with ProcessPoolExecutor(count, context, initializer=follow_parent) as pool:
             yield Workers(pool, count)
 
 
-def _follow_parent() -> None:
+def follow_parent() -> None:
     """Leave Ctrl-C to the parent, and end when it does, even if it is killed."""
 
     def wait() -> None:

@@ -27,7 +27,7 @@ class History:
     config_fingerprint: str
     memory: Memory
     windows: list[Period]  # with their tallies, and only the metrics that were asked for
-    pools: list[Period]  # without metrics
+    pools: list[Period]
 
 
 def load_history(connection: sa.Connection, model: str, metrics: Collection[str]) -> History:
@@ -42,7 +42,7 @@ def load_history(connection: sa.Connection, model: str, metrics: Collection[str]
         row.config_fingerprint,
         from_json(Memory, row.memory),
         load_periods(connection, newest(model) & is_window, metrics, tallies=True),
-        load_periods(connection, current_pool, only_metrics=()),
+        load_periods(connection, current_pool),
     )
 
 

@@ -1,0 +1,33 @@
+"""The stretches of a model's life that are each judged against one reference."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from monitor.alerts.ledger import Ledger
+from monitor.analysis.calendar import Calendar, Window
+from monitor.config.model import Model
+
+
+@dataclass(frozen=True)
+class Epoch:
+    span: Window | None  # of the reference, if there is one
+    reference: Ledger | None  # None also if no prediction lies in it
+    is_mature: bool  # every label of the reference is in
+    watched: Ledger  # the windows after the reference that have ended
+    ended: date | None  # when a recorded change brought in another reference
+
+
+def epochs(model: Model, ledger: Ledger, as_of: datetime) -> list[Epoch]:
+    calendar = Calendar.of(model)
+    changes = [c.date for c in model.changes if c.reference and c.date <= calendar.today(as_of)]
+    found = []
+    for start, end in zip([date.min, *changes], [*changes, None], strict=True):
+        given = model.reference_on(start)
+        span = calendar.whole_windows(given) if given else None
+        reference = ledger.within(span) if span else None
+        is_mature = span is None or calendar.status(span, as_of) == "mature"
+        is_mature &= not reference or all(w.status == "mature" for w in reference.windows)
+        first, last = max(start, span.end if span else start), end or date.max
+        watched = ledger.within(Window(first, last)).where(lambda w: w.status != "open")
+        found.append(Epoch(span, reference or None, is_mature, watched, end))
+    return found

@@ -1,0 +1,95 @@
+"""The tallies of many windows as arrays by window and slice."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from datetime import timedelta
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from monitor.analysis.calendar import Window
+from monitor.results.periods import Period
+from monitor.results.slices import OVERALL, Slice
+from monitor.results.tally import Tally
+from monitor.stats.sample import Bools, Floats, Ints
+
+GONE_AFTER = timedelta(days=90)  # without a prediction, after which a slice's alerts resolve
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Axes are window, slice, then those of `Tally`. An absent slice counts as zeros."""
+
+    windows: Sequence[Period]
+    slices: Sequence[Slice]
+    rows: Floats
+    risk: Floats
+    events: Floats
+    made: Floats
+    delays: Floats
+    overrides: Floats
+    repeats: Floats
+
+    @classmethod
+    def of(cls, windows: Sequence[Period]) -> Self:
+        others = {key for window in windows for key in window.slices} - {OVERALL}
+        slices = [OVERALL, *sorted(others)]
+        arrays = {
+            name: stack(windows, slices, lambda tally, name=name: getattr(tally, name))  # type: ignore[misc]
+            for name in _ARRAYS
+        }
+        arrays["repeats"] = np.maximum(arrays["repeats"], 1)
+        return cls(windows, slices, **arrays)
+
+    def take(self, wanted: Bools | Ints) -> Self:
+        chosen = np.arange(len(self.windows))[wanted]
+        arrays: dict[str, Any] = {name: getattr(self, name)[chosen] for name in _ARRAYS}
+        return replace(self, windows=[self.windows[i] for i in chosen], **arrays)
+
+    def where(self, wanted: Callable[[Period], bool]) -> Self:
+        return self.take(np.array([wanted(window) for window in self.windows], bool))
+
+    def within(self, span: Window) -> Self:
+        return self.where(lambda window: span.start <= window.start < span.end)
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    @cached_property
+    def by_flag(self) -> Floats:
+        """Predictions: window, slice, flagged."""
+        return np.asarray(self.made.sum(axis=-1))
+
+    @cached_property
+    def predictions(self) -> Floats:
+        return np.asarray(self.by_flag.sum(axis=-1))
+
+    @cached_property
+    def events_by_flag(self) -> Floats:
+        return np.asarray(self.events.sum(axis=(-1, -2)))
+
+    @cached_property
+    def gone(self) -> Bools:
+        ends = np.array([window.end.toordinal() for window in self.windows], int)[:, None]
+        last_seen = np.maximum.accumulate(np.where(self.predictions > 0, ends, 0), axis=0)
+        return np.asarray(ends - last_seen > GONE_AFTER.days)
+
+    @property
+    def feeds(self) -> Bools:
+        """The slices that have a feed and a workload of their own: overall, and each site."""
+        return np.array([key == OVERALL or key.dimension == "site" for key in self.slices])
+
+
+_ARRAYS = [field.name for field in fields(Ledger) if field.name not in ("windows", "slices")]
+
+
+def stack(
+    windows: Sequence[Period], slices: Sequence[Slice], pick: Callable[[Tally], Any]
+) -> Floats:
+    position = {key: index for index, key in enumerate(slices)}
+    parts = [pick(window.tally) for window in windows if window.tally]
+    stacked = np.zeros((len(windows), len(slices), *parts[0].shape[1:]))
+    for row, window, part in zip(stacked, windows, parts, strict=True):
+        row[[position[key] for key in window.slices]] = part
+    return stacked

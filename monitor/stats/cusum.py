@@ -1,0 +1,87 @@
+"""Evidence that a model has moved from a tolerated state to a harmful one.
+
+Each function gives a log-likelihood ratio of the two. Leading axes are kept.
+"""
+
+import numpy as np
+
+from monitor.stats.logistic import expit
+from monitor.stats.sample import Floats
+
+
+def scale_odds(probability: Floats, factor: Floats | float) -> Floats:
+    return np.asarray(factor * probability / (1 - probability + factor * probability))
+
+
+def recall_evidence(flagged: Floats, missed: Floats, tolerated: Floats, harmful: Floats) -> Floats:
+    return np.asarray(
+        flagged * np.log(harmful / tolerated) + missed * np.log((1 - harmful) / (1 - tolerated))
+    )
+
+
+def risk_evidence(
+    rows: Floats,
+    events: Floats,
+    risk: Floats,
+    tolerated: Floats,
+    harmful: Floats,
+    known: Floats | float = 1.0,
+) -> Floats:
+    """For each cell of like rows. The two states are odds ratios on the predicted `risk`.
+
+    `known` is the share of events that have arrived: any other row may still become one.
+    """
+    before, after = scale_odds(risk, tolerated), scale_odds(risk, harmful)
+    return np.asarray(
+        events * np.log(after / before)
+        + (rows - events) * np.log((1 - known * after) / (1 - known * before))
+    )
+
+
+def slope_evidence(
+    rows: Floats, events: Floats, log_odds: Floats, tolerated: Floats, harmful: Floats
+) -> Floats:
+    """Over the cells on the last axis. Each state gets its own best intercept, so that a shift in
+    the level of risk, which has charts of its own, is no evidence about the slope."""
+    total = events.sum(axis=-1)
+
+    def likelihood(slope: Floats) -> Floats:
+        fitted = slope[..., None] * log_odds
+        fitted = fitted + matching_intercept(rows, fitted, total)[..., None]
+        return np.asarray((events * fitted - rows * np.logaddexp(0, fitted)).sum(axis=-1))
+
+    both_outcomes = (total > 0) & (total < rows.sum(axis=-1))
+    return np.where(both_outcomes, likelihood(harmful) - likelihood(tolerated), 0.0)
+
+
+def matching_intercept(rows: Floats, log_odds: Floats, events: Floats) -> Floats:
+    """The shift in log-odds at which the cells on the last axis expect `events` in all."""
+    count = np.maximum(rows.sum(axis=-1), 1)
+    events = np.clip(events, 0.5, count - 0.5)  # none or all would send the shift to infinity
+    target = np.log(events / (count - events))
+    shift = np.zeros(np.broadcast_shapes(target.shape, log_odds.shape[:-1]))
+    for _ in range(30):
+        risk = expit(log_odds + shift[..., None])
+        expected = np.clip((rows * risk).sum(axis=-1), 1e-12, count - 1e-9)
+        information = np.maximum((rows * risk * (1 - risk)).sum(axis=-1), 1e-12)
+        # Newton's method on the log-odds of the total, which is nearly linear in the shift.
+        gap = target - np.log(expected / (count - expected))
+        step = np.clip(gap * expected * (1 - expected / count) / information, -3, 3)
+        step = np.where(rows.any(axis=-1) & np.isfinite(step), step, 0)
+        shift += step
+        if np.abs(step).max(initial=0) < 1e-4:
+            break
+    return shift
+
+
+def firing_level(windows_a_year: int, charts: int, false_pages_a_year: float) -> float:
+    """A chart in the tolerated state reaches h less than once in e**h windows."""
+    return float(max(np.log(windows_a_year * charts / false_pages_a_year), 1.0))
+
+
+def walk(evidence: Floats, level: float, start: Floats | float = 0.0) -> Floats:
+    """The running sum along the first axis, held between 0 and the firing level."""
+    path = np.empty_like(evidence)
+    for step, gained in enumerate(evidence):
+        start = path[step] = np.minimum(np.maximum(start + gained, 0), level)
+    return path
