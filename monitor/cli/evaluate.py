@@ -48,6 +48,10 @@ def evaluate(
             text = records.to_json(flat)
         case "csv":
             text = records.to_csv(flat, records.METRIC_FIELDS)
+        case "html":
+            from monitor.reports.page import render_evaluation
+
+            text = render_evaluation(file.name, spec, period)
         case _:
             text = f"Flagged at a score of {threshold:g} or more.\n\n"
             text += overall_table(period.slices[OVERALL])

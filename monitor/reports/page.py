@@ -1,18 +1,33 @@
 """The report: one HTML file that needs nothing else."""
 
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from functools import cache
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from monitor.config.model import Model
-from monitor.reports.scope import Scope
+from monitor.analysis.standalone import TableSpec
+from monitor.config.model import DEFAULT_MIN_CELL, Model
+from monitor.reports import forests, method, performance, timelines, wording, workload
+from monitor.reports.challengers import challenges
+from monitor.reports.coarsening import is_small
+from monitor.reports.curves import curve_plots
+from monitor.reports.groups import listing, troubles
+from monitor.reports.heatmaps import heat_maps
+from monitor.reports.incidents import incidents
+from monitor.reports.inputs import ranked_drift
+from monitor.reports.scope import Scope, published
+from monitor.reports.shareable import without_small_counts
 from monitor.reports.tiles import tiles_of
 from monitor.reports.verdict import verdict_on
-from monitor.resources import resource_folder
-from monitor.results.slices import Slice
+from monitor.resources import resource_folder, version
+from monitor.results.judgement import Outlook
+from monitor.results.periods import Period
+from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
+from monitor.stats.metrics import METRICS
 from monitor.store.revisions import Revision
 
 
@@ -27,20 +42,94 @@ def render_report(
     link: Callable[[Slice], str] | None = None,
     navigation: Markup | None = None,
 ) -> str:
-    scope = Scope.of(model, snapshot, focus)
+    """`advice` is the paragraphs of "What to do". With `focus`, no other slice is on the page."""
+    scope = full = Scope.of(model, snapshot, focus)
+    if shareable:
+        scope = Scope.of(model, without_small_counts(snapshot), focus)
+        # Two revisions often differ by a few rows, and advice quotes figures of any slice.
+        revised = advice = ()
+    return _render(
+        "model",
+        scope,
+        model=model,
+        verdict=verdict_on(scope, judged_on=full),
+        as_of=method.as_of(model, scope),
+        coverage=method.coverage(model, scope),
+        method=method.method(model, scope),
+        advice=advice if scope.key == OVERALL else (),
+        revised=[revision for revision in revised if revision.slice == scope.key],
+        firing=incidents(scope.snapshot.firing),
+        resolved=incidents(a for a in scope.snapshot.alerts if a.state == "resolved"),
+        moments=timelines.moments(scope),
+        trends=timelines.outcome_timelines(scope),
+        drift=ranked_drift(scope),
+        workload=workload.workload_plots(scope),
+        delays=workload.delay_plots(scope),
+        challenges=challenges(scope),
+        shareable=shareable,
+        link=link,
+        navigation=navigation,
+    )
+
+
+def render_evaluation(name: str, spec: TableSpec, period: Period) -> str:
+    """The sections that apply to one file, which has no dates."""
+    undated = datetime.min.replace(tzinfo=UTC)
+    snapshot = Snapshot(
+        name, undated, "", version(), (), period.shown(), None, (), (), (), Outlook(),
+        period.findings,
+    )  # fmt: skip
+    scope = Scope(snapshot, spec.score_kind)
+    positive = "" if spec.positive is None else f' being "{spec.positive}"'
+    how = {
+        "Outcome": f'The column "{spec.label}"{positive}. Rows with no label are left out of it.',
+        "Score": f'The column "{spec.score}". {method.SCORE_KINDS[spec.score_kind]}',
+        "Threshold": f"A score of {spec.threshold:g} or more is a flag, as given by --threshold.",
+        "Intervals": method.intervals(scope, bool(spec.subject)),
+        "Small groups": method.small_groups(scope, DEFAULT_MIN_CELL),
+        "Version": f"riskwatch {snapshot.version}.",
+    }
+    return _render("file", scope, method=how, shareable=False, link=None, navigation=None)
+
+
+def _render(template: str, scope: Scope, **more: Any) -> str:
+    groups = listing(scope)
     return (
         _templates()
-        .get_template("report/model.html")
+        .get_template(f"report/{template}.html")
         .render(
-            model=model, verdict=verdict_on(scope), tiles=tiles_of(scope), navigation=navigation
+            scope=scope,
+            snapshot=scope.snapshot,
+            tiles=tiles_of(scope),
+            groups=groups,
+            troubles=troubles(scope),
+            forest=groups and forests.group_columns(scope, groups),
+            gaps=groups and forests.gaps(scope, groups),
+            heat_maps=groups and heat_maps(scope, groups),
+            hundreds=performance.hundreds(scope),
+            curves=curve_plots(scope),
+            metric_rows=performance.metric_rows(scope),
+            glossary=method.glossary(scope),
+            **more,
         )
     )
 
 
 @cache
 def _templates() -> Environment:
-    return Environment(
+    environment = Environment(
         loader=FileSystemLoader(resource_folder("templates")),
         autoescape=True,
         undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
+    environment.globals.update(
+        say=wording,
+        METRICS=METRICS,
+        OVERALL=OVERALL,
+        sparkline=timelines.sparkline,
+        published=published,
+    )
+    environment.tests["small"] = is_small
+    return environment

@@ -9,7 +9,7 @@ from datetime import date
 from math import ceil, floor, log10
 from typing import Literal, NamedTuple
 
-from monitor.reports.wording import month, short_day
+from monitor.reports.wording import PERCENTAGES, month, short_day
 
 XY = tuple[float, float]
 
@@ -21,12 +21,23 @@ class Axis:
     ticks: Sequence[tuple[float, str]] = ()
     title: str = ""
 
+    def along(self, value: float) -> float:
+        """In percent. A line that leaves the frame is cut off by it."""
+        return round(100 * (value - self.low) / (self.high - self.low), 1)
+
     def at(self, value: float) -> float:
-        """In percent. What lies beyond an end is drawn at that end."""
-        return round(100 * min(max((value - self.low) / (self.high - self.low), 0), 1), 1)
+        """What lies beyond an end is put at that end."""
+        return min(max(self.along(value), 0), 100)
 
     def holds(self, value: float) -> bool:
         return self.low <= value <= self.high
+
+    def trimmed(self, *values: float | None) -> "Axis":
+        """Ending at the lowest and the highest of `values`, not at round numbers."""
+        known = [value for value in values if value is not None]
+        low, high = min(known), max(known)
+        ticks = [tick for tick in self.ticks if low <= tick[0] <= high]
+        return Axis(low, high, ticks, self.title) if low < high else self
 
 
 def _plain(value: float) -> str:
@@ -56,6 +67,10 @@ def axis(
     return Axis(first * step, last * step, ticks, title)
 
 
+def metric_axis(metric: str, values: Iterable[float | None], steps: int = 4) -> Axis:
+    return axis(values, label=percent if metric in PERCENTAGES else _plain, steps=steps)
+
+
 def time_axis(start: date, end: date) -> Axis:
     """In ordinal days, with at most five labels so that they fit a phone."""
     days = [date.fromordinal(n) for n in range(start.toordinal(), end.toordinal() + 1)]
@@ -71,7 +86,7 @@ def time_axis(start: date, end: date) -> Axis:
 
 
 class Mark(NamedTuple):
-    kind: Literal["dot", "text", "pin"]
+    kind: Literal["dot", "pin"]
     style: str
     x: float
     y: float
@@ -93,7 +108,7 @@ class Plot:
 
     def _path(self, style: str, pieces: Iterable[Iterable[XY]], name: str) -> None:
         drawn = (
-            "L".join(f"{self.x.at(x):g} {100 - self.y.at(y):.4g}" for x, y in piece)
+            "L".join(f"{self.x.at(x):g} {100 - self.y.along(y):.4g}" for x, y in piece)
             for piece in pieces
         )
         if path := "".join(f"M{piece}" for piece in drawn if piece):
@@ -130,11 +145,6 @@ class Plot:
     def dot(self, style: str, x: float, y: float, hint: str = "", name: str = "") -> None:
         self.marks.append(Mark("dot", style, self.x.at(x), round(100 - self.y.at(y), 1), hint))
         self._name(style, name)
-
-    def label(self, x: float, y: float, text: str) -> None:
-        """Beside a point, on the side that has room."""
-        across, down = self.x.at(x), round(100 - self.y.at(y), 1)
-        self.marks.append(Mark("text", "before" if across > 60 else "after", across, down, text))
 
     def pin(self, style: str, x: float, text: str) -> None:
         """A moment in time: a line, with a short mark above the frame."""

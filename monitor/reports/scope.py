@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import date
 from typing import Self
 
-from monitor.config.model import Change, Grain, Model, ScoreKind
+from monitor.config.model import SCORE_CEILING, Change, Grain, Model, ScoreKind
 from monitor.reports.wording import plural
 from monitor.results.judgement import Outlook
 from monitor.results.periods import Period, SliceResult
@@ -75,11 +75,7 @@ class Scope:
             return Estimate(None, reason="outcomes are still due")
         if key not in period.slices:
             return Estimate(None, reason=WITHHELD if key in period.withheld else f"no {self.units}")
-        result, declared = period.slices[key], METRICS[metric]
-        rate_of_outcomes = Needs.LABELS in declared.needs and declared.unit != "count"
-        if rate_of_outcomes and result.support == "insufficient":
-            return Estimate(None, reason=NOT_ENOUGH)
-        return result.metrics.get(metric, Estimate(None, reason="not measured"))
+        return published(period.slices[key], metric)
 
     def value(self, metric: str, key: Slice | None = None) -> float | None:
         """Of the headline period."""
@@ -89,10 +85,11 @@ class Scope:
         result = period.slices.get(key or self.key) if period else None
         return result.positives if result else None
 
-    def measures(self, metric: str) -> bool:
-        """Whether the model has this metric at all, in any period."""
-        periods = filter(None, (self.headline, *reversed(self.snapshot.windows)))
-        return any(metric in p.slices[self.key].metrics for p in periods if self.key in p.slices)
+    @property
+    def threshold_as_risk(self) -> float | None:
+        threshold = self.headline.threshold if self.headline else None
+        ceiling = SCORE_CEILING.get(self.score_kind)
+        return threshold / ceiling if ceiling and threshold is not None else None
 
     def threshold_words(self, period: Period | None = None) -> str:
         """Follows a figure that depends on the threshold."""
@@ -105,6 +102,15 @@ class Scope:
 
     def threshold_moved(self, start: date, end: date) -> bool:
         return any(c.threshold is not None and start < c.date < end for c in self.changes)
+
+
+def published(result: SliceResult, metric: str) -> Estimate:
+    """Where cases are too few, people see counts only."""
+    declared = METRICS[metric]
+    rate_of_outcomes = Needs.LABELS in declared.needs and declared.unit != "count"
+    if rate_of_outcomes and result.support == "insufficient":
+        return Estimate(None, reason=NOT_ENOUGH)
+    return result.metrics.get(metric) or Estimate(None, reason="not measured")
 
 
 def _only(snapshot: Snapshot, key: Slice) -> Snapshot:

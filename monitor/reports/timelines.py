@@ -6,7 +6,7 @@ from statistics import quantiles
 
 from monitor.reports import wording
 from monitor.reports.incidents import incidents
-from monitor.reports.plot import Axis, Plot, axis, percent, time_axis
+from monitor.reports.plot import Axis, Plot, metric_axis, time_axis
 from monitor.reports.scope import Scope
 from monitor.reports.trends import Point, Trend, trend
 from monitor.stats.metrics import METRICS, Needs
@@ -14,7 +14,10 @@ from monitor.stats.metrics import METRICS, Needs
 _TRENDS = ("recall", "precision", "observed_expected", "calibration_slope", "roc_auc", "prevalence")
 _AT_THRESHOLD = ("recall", "precision", "flag_rate")
 _MOST_MOMENTS = 12
-_ESTIMATES = {"early_estimate": ("early", "Early estimate"), "label_free": ("guess", "From scores alone")}  # fmt: skip
+_ESTIMATES = {
+    "early_estimate": ("early", "Early estimate"),
+    "label_free": ("guess", "From scores alone"),
+}
 
 
 @dataclass(frozen=True)
@@ -79,8 +82,7 @@ def time_plot(scope: Scope, title: str, y: Axis, caption: str, description: str)
 
 def _timeline(scope: Scope, series: Trend) -> Plot:
     metric = METRICS[series.metric]
-    in_percent = wording.number(metric.name, 1).endswith("%")
-    y = axis(_reach(series), label=percent) if in_percent else axis(_reach(series))
+    y = metric_axis(metric.name, [*_reach(series), 0 if metric.unit == "days" else None])
     caption = metric.meaning
     if metric.name in _AT_THRESHOLD:
         windows = scope.snapshot.windows
@@ -137,7 +139,8 @@ def _spans(run: list[Point]) -> list[tuple[float, float, float]]:
 
 
 def _hint(series: Trend, point: Point) -> str:
-    return f"{wording.figure(series.metric, point.estimate)} for {wording.dates(point.start, point.end)}"
+    when = wording.dates(point.start, point.end)
+    return f"{wording.figure(series.metric, point.estimate)} for {when}"
 
 
 def _description(series: Trend) -> str:

@@ -27,12 +27,14 @@ def verdict(model: Model, snapshot: Snapshot, focus: Slice | None = None) -> Ver
     return verdict_on(Scope.of(model, snapshot, focus))
 
 
-def verdict_on(scope: Scope) -> Verdict:
+def verdict_on(scope: Scope, judged_on: Scope | None = None) -> Verdict:
+    """Hiding a figure must not change the verdict: it is `judged_on` all, and quotes `scope`."""
+    full = judged_on or scope
     if firing := incidents(scope.snapshot.firing):
         return Verdict("needs attention", _firing(scope, firing))
-    if shortfall := _shortfall(scope):
+    if shortfall := _shortfall(full):
         return Verdict("needs attention", f"No alert is firing, but {shortfall}.")
-    if lack := _lack(scope):
+    if lack := _lack(full):
         return Verdict("not enough data yet", lack)
     return Verdict("healthy", _healthy(scope))
 
@@ -54,7 +56,7 @@ def _firing(scope: Scope, firing: list[Incident]) -> str:
 def _shortfall(scope: Scope) -> str:
     recall = scope.estimate(scope.headline, "recall")
     if scope.floor and recall.ci_high is not None and recall.ci_high < scope.floor:
-        return f"recall is {wording.figure('recall', recall)}, under its floor of {scope.floor:.2f}"
+        return f"recall is clearly under its floor of {scope.floor:.2f}"
     for gap in scope.snapshot.outlook.standing_gaps:
         if gap.slice == scope.key:
             fault = wording.rule_title(gap.rule)

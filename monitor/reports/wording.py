@@ -28,7 +28,7 @@ RULE_TITLES = {
 }
 
 # Shares of a population read best as percentages. Measures of the model match the config: 0.70.
-_PERCENTAGES = frozenset(
+PERCENTAGES = frozenset(
     ("flag_rate", "prevalence", "override_rate", "label_coverage", "late_label_share",
      "overridden_prevalence")
 )  # fmt: skip
@@ -44,7 +44,7 @@ def number(metric: str, value: float, finer: int = 0, signed: bool = False) -> s
         text = f"{value:{sign},.0f}"
     elif unit == "days":
         text = f"{value:{sign}.1f} days"
-    elif metric in _PERCENTAGES:
+    elif metric in PERCENTAGES:
         text = f"{value:{sign}.1%}"
     else:
         text = f"{value:{sign}.{finer + (3 if metric in _SMALL else 2)}f}"
@@ -66,6 +66,16 @@ def figure(metric: str, estimate: Estimate, finer: int = 0, signed: bool = False
         return estimate.reason or "undefined"
     bounds = interval(metric, estimate, finer, signed)
     return number(metric, estimate.value, finer, signed) + (f" ({bounds})" if bounds else "")
+
+
+def bare(metric: str, estimate: Estimate) -> str:
+    return "–" if estimate.value is None else number(metric, estimate.value, finer=1)
+
+
+def weeks(count: float | None) -> str:
+    if count is None:
+        return "over 10 years"
+    return counted(max(count, 1), "week") if count < 104 else counted(count / 52, "year")
 
 
 def month(day: date) -> str:

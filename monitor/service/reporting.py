@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from markupsafe import Markup
 
+from monitor.advice.wording import what_to_do
 from monitor.config.model import Model
 from monitor.errors import InputError
 from monitor.reports.page import render_report
@@ -35,6 +36,7 @@ def build_report(
         model,
         snapshot,
         revised=revised,
+        advice=what_to_do(model, snapshot),
         focus=focus,
         shareable=shareable,
         link=link,

@@ -1,0 +1,63 @@
+"""Scores that run in shadow, against the one in use."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from monitor.reports.scope import Scope
+from monitor.results.advice import Comparison
+from monitor.stats.metrics import METRICS
+
+_WITHOUT_A_THRESHOLD = ("roc_auc", "average_precision", "brier", "observed_expected")
+_AT_A_THRESHOLD = ("recall", "precision", "flag_rate")
+_BY_GROUP = (("roc_auc", "own_threshold"), ("recall", "equal_volume"))
+
+
+@dataclass(frozen=True)
+class Challenge:
+    name: str
+    rows: int
+    summary: str
+    families: dict[str, list[Comparison]]
+    groups: list[Comparison]  # in other slices, where one of the two is clearly ahead
+
+
+def challenges(scope: Scope) -> list[Challenge]:
+    advice = scope.headline.advice if scope.headline else None
+    by_name: dict[str, list[Comparison]] = defaultdict(list)
+    for comparison in advice.comparisons if advice else ():
+        usable = scope.value(comparison.metric, comparison.slice) is not None
+        if usable and comparison.difference.value is not None:
+            by_name[comparison.challenger].append(comparison)
+    found = (_challenge(scope, name, comparisons) for name, comparisons in by_name.items())
+    return [challenge for challenge in found if challenge]
+
+
+def _challenge(scope: Scope, name: str, comparisons: list[Comparison]) -> Challenge | None:
+    own = {(c.metric, c.at): c for c in comparisons if c.slice == scope.key}
+    wanted = {
+        "Whatever the threshold": [(metric, "own_threshold") for metric in _WITHOUT_A_THRESHOLD],
+        "With as many flags each": [(metric, "equal_volume") for metric in _AT_A_THRESHOLD[:2]],
+        "Each at its own threshold": [(metric, "own_threshold") for metric in _AT_A_THRESHOLD],
+    }
+    families = {
+        title: rows
+        for title, keys in wanted.items()
+        if (rows := [c for key in keys for known, c in own.items() if known == key])
+    }
+    if not families:
+        return None
+    verdicts = [
+        f"{METRICS[c.metric].title}{' with as many flags' if c.at == 'equal_volume' else ''}"
+        f" is {c.verdict}."
+        for key, c in own.items()
+        if key in _BY_GROUP and c.verdict
+    ]
+    clear = [
+        c
+        for c in comparisons
+        if c.slice != scope.key and (c.metric, c.at) in _BY_GROUP
+        if c.verdict in ("better", "worse")
+    ]
+    clear.sort(key=lambda c: c.verdict != "worse")
+    rows = max(c.rows for c in own.values())
+    return Challenge(name, rows, " ".join(verdicts), families, clear)

@@ -1,0 +1,126 @@
+"""How the figures were made, in words that follow from the config."""
+
+from datetime import datetime, time, timedelta
+
+from monitor.config.model import Model
+from monitor.reports import wording
+from monitor.reports.scope import Scope
+from monitor.reports.tiles import tiles_of
+from monitor.stats.metrics import METRICS, Metric
+
+SCORE_KINDS = {
+    "probability": "A probability, from 0 to 1.",
+    "percent": "A probability, in percent.",
+    "rank": "A rank, not a probability, so calibration and net benefit do not apply.",
+}
+_PICKS = {"first": "first", "last": "last", "max": "highest"}
+
+
+def as_of(model: Model, scope: Scope) -> str:
+    moment = scope.snapshot.as_of.astimezone(model.zone)
+    return f"{wording.long_day(moment.date())}, {moment:%H:%M} {model.timezone}"
+
+
+def coverage(model: Model, scope: Scope) -> tuple[str, str]:
+    """Which dates the outcome figures cover, and why they are not newer."""
+    waits = [f"can come up to {wording.duration(model.horizon)} after the score"]
+    waits = waits if model.horizon else []
+    if model.label_lag:
+        waits.append(f"can take {wording.duration(model.label_lag)} to be recorded")
+    why = f"Each {scope.outcome} {' and '.join(waits)}" if waits else ""
+    windows, headline = scope.snapshot.windows, scope.headline
+    if headline:
+        age = (scope.snapshot.as_of.astimezone(model.zone).date() - headline.end).days + 1
+        covers = f"Outcome figures cover {scope.units} scored from "
+        covers += f"{wording.dates(headline.start, headline.end)}."
+        lag = f"That ended {wording.counted(age, 'day')} ago."
+        return covers, f"{lag} {why}, so newer {scope.grain}s are incomplete." if why else lag
+    why = f"{why}." if why else ""
+    if not windows:
+        return "There are no outcome figures yet.", why
+    due = datetime.combine(windows[0].end, time(), model.zone) + model.horizon + model.label_lag
+    if due <= scope.snapshot.as_of:
+        return "The first outcome figures are overdue.", f"Labels have not arrived. {why}"
+    day = (due + timedelta(days=1, microseconds=-1)).date()
+    return f"The first outcome figures are due by {wording.long_day(day)}.", why
+
+
+def method(model: Model, scope: Scope) -> dict[str, str]:
+    snapshot, source = scope.snapshot, model.predictions
+    score = SCORE_KINDS[model.score_kind]
+    if source.pick:
+        score += f" Of an episode's scores, the {_PICKS[source.pick]} before the outcome counts."
+    reference = "None is set, or it has no complete outcomes yet."
+    if snapshot.reference:
+        reference = f"{wording.dates(snapshot.reference.start, snapshot.reference.end)}."
+    return {
+        "Outcome": _label(model, scope),
+        "Score": score,
+        "Threshold": _threshold(model, scope),
+        "Windows": (
+            f"Calendar {scope.grain}s of scoring time, in {model.timezone}. Headline figures pool "
+            f"the newest {wording.counted(model.trailing, scope.grain)} whose outcomes are all in."
+        ),
+        "Reference period": reference,
+        "Intervals": intervals(scope, bool(source.subject)),
+        "Alerts": (
+            f"Evidence builds up {scope.grain} by {scope.grain} for each group, so one bad "
+            f"{scope.grain} need not page. The rules are set to allow "
+            f"{model.alerts.false_page_budget:g} false pages a year in all."
+        ),
+        "Small groups": small_groups(scope, model.min_cell),
+        "As of": f"{as_of(model, scope)}.",
+        "Version": f"riskwatch {snapshot.version}, config {snapshot.config_fingerprint}.",
+    }
+
+
+def glossary(scope: Scope) -> list[Metric]:
+    """The metrics that this model has, or will have once outcomes are in."""
+    periods = filter(None, (scope.headline, *scope.snapshot.windows[-1:]))
+    names = {name for p in periods for result in p.slices.values() for name in result.metrics}
+    names |= {tile.metric for tile in tiles_of(scope)}
+    return [m for m in METRICS.values() if m.name in names and m.unit != "count"]
+
+
+def intervals(scope: Scope, by_subject: bool) -> str:
+    resampled = f"subjects, so that one person's {scope.units} stay together"
+    return (
+        f"95%, from 1,000 bootstrap resamples of {resampled if by_subject else scope.units}. "
+        "Where cases are few, Wilson's or Newcombe's interval is used. Under 10 "
+        f"{scope.outcomes}, or 10 {scope.units} without one, only counts are given."
+    )
+
+
+def small_groups(scope: Scope, min_cell: int) -> str:
+    if min_cell <= 1:
+        return "No group is withheld for its size."
+    return (
+        f"A group of fewer than {min_cell} {scope.units} is withheld, with any other that would "
+        "give it away by subtraction."
+    )
+
+
+def _label(model: Model, scope: Scope) -> str:
+    outcome = wording.sentence_case(scope.outcome)
+    within = f" within {wording.duration(model.horizon)} of the score" if model.horizon else ""
+    if model.labels.value:
+        return (
+            f'{outcome}{within}, as recorded in "{model.labels.value}". '
+            f"{wording.sentence_case(scope.units)} with no label are left out of outcome figures."
+        )
+    wait = wording.duration(model.horizon + model.label_lag)
+    return f"{outcome}{within}. Where none is on record after {wait}, there was none."
+
+
+def _threshold(model: Model, scope: Scope) -> str:
+    threshold = model.threshold_on(scope.snapshot.as_of.astimezone(model.zone).date())
+    if model.predictions.flag:
+        parts = ["Flags are counted as they were recorded."]
+        parts += [] if threshold is None else [f"The stated threshold is {threshold:g}."]
+    else:
+        parts = [f"A score of {threshold:g} or more is a flag."]
+    moved = [c for c in scope.changes if c.threshold is not None]
+    if moved and model.threshold is not None:
+        steps = (f"{c.threshold:g} on {wording.long_day(c.date)}" for c in moved)
+        parts.append(f"It began at {model.threshold:g}, and became {', then '.join(steps)}.")
+    return " ".join([*parts, model.threshold_note or "How it was chosen is not recorded."])

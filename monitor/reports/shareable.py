@@ -1,0 +1,207 @@
+"""Results with every count from 1 to 10 taken out, and whatever would reveal one.
+
+This is done to the results before anything is drawn, so no part of the page can forget it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+
+from monitor.reports.coarsening import coarse_curves, coarse_distribution, is_small
+from monitor.reports.scope import WITHHELD
+from monitor.results.advice import Advice
+from monitor.results.judgement import Outlook
+from monitor.results.periods import Period, SliceResult
+from monitor.results.slices import OVERALL, Slice
+from monitor.results.snapshot import Snapshot
+from monitor.stats.intervals import Estimate
+from monitor.stats.metrics import METRICS, Needs
+
+Place = tuple[str, date, Slice]  # a period's kind and start, and a slice of it
+Counts = tuple[int, ...]
+
+_CELLS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
+_FROM_CELLS = (
+    *_CELLS,
+    "accuracy",
+    "precision",
+    "recall",
+    "specificity",
+    "npv",
+    "f1",
+    "f2",
+    "net_benefit",
+)
+_FROM_OUTCOMES = tuple(name for name, metric in METRICS.items() if Needs.LABELS in metric.needs)
+_FROM_OVERRIDES = ("override_rate", "overridden_prevalence")
+_FROM_FLAGS = ("flagged", "flag_rate", *_FROM_CELLS, *_FROM_OVERRIDES)
+_HIDDEN = Estimate(None, reason=WITHHELD)
+
+
+@dataclass(frozen=True)
+class _Split:
+    """Counts that divide a slice's rows, and the metrics that are hidden along with them."""
+
+    counts: Callable[[SliceResult], Counts | None]
+    metrics: tuple[str, ...]  # the first stands for them all
+
+
+def _value(result: SliceResult, metric: str) -> float | None:
+    return result.metrics[metric].value if metric in result.metrics else None
+
+
+def _share_of(result: SliceResult, whole: float | None, *rates: str) -> Counts | None:
+    """Each rate is of the rows that the one before picked out."""
+    counts = None
+    for rate in rates:
+        share = _value(result, rate)
+        if whole is None or share is None:
+            return None
+        counts, whole = (round(whole * share), round(whole * (1 - share))), whole * share
+    return counts
+
+
+def _cells(result: SliceResult) -> Counts | None:
+    return (
+        None if result.positives is None else tuple(round(_value(result, n) or 0) for n in _CELLS)
+    )
+
+
+# Wider splits come first, since hiding one hides those that divide it further.
+_SPLITS = (
+    _Split(lambda r: (r.predictions,), tuple(METRICS)),
+    _Split(
+        lambda r: _share_of(r, r.predictions, "label_coverage"),
+        ("label_coverage", "predictions", "flagged", "flag_rate", *_FROM_OVERRIDES),
+    ),
+    _Split(lambda r: _share_of(r, r.labelled, "prevalence"), ("prevalence", *_FROM_OUTCOMES)),
+    _Split(lambda r: _share_of(r, r.predictions, "flag_rate"), _FROM_FLAGS),
+    _Split(_cells, _FROM_CELLS),
+    _Split(lambda r: _share_of(r, _value(r, "flagged"), "override_rate"), _FROM_OVERRIDES),
+    _Split(lambda r: _share_of(r, _value(r, "flagged"), *_FROM_OVERRIDES), _FROM_OVERRIDES[1:]),
+    _Split(lambda r: _share_of(r, r.positives, "late_label_share"), ("late_label_share",)),
+)
+
+
+def without_small_counts(snapshot: Snapshot) -> Snapshot:
+    """Sentences written elsewhere may quote a count, so they are emptied too."""
+    hidden = _hidden_metrics(snapshot)
+
+    def cleared(period: Period) -> Period:
+        slices = {
+            key: _without(result, hidden[period.kind, period.start, key])
+            for key, result in period.slices.items()
+            if _kept(key)
+        }
+        # A challenger has counts of its own, which are not known here.
+        comparisons = period.advice.comparisons if period.advice else ()
+        advice = Advice(tuple(c for c in comparisons if c.metric not in _FROM_FLAGS))
+        withheld = frozenset(filter(_kept, period.withheld))
+        return replace(period, slices=slices, withheld=withheld, advice=advice)
+
+    reference = snapshot.reference and cleared(snapshot.reference)
+    rows = (
+        {key: result.predictions for key, result in reference.slices.items()} if reference else {}
+    )
+    plain = {
+        key
+        for key, result in (reference.slices.items() if reference else ())
+        if _value(result, "recall") is not None
+    }
+    drift = [d for d in snapshot.drift if _kept(d.slice)]
+    pooled = {(d.slice, d.feature): d.rows for d in drift}
+    outlook = snapshot.outlook
+    return replace(
+        snapshot,
+        windows=tuple(map(cleared, snapshot.windows)),
+        trailing=snapshot.trailing and cleared(snapshot.trailing),
+        reference=reference,
+        # An estimate rests on the few outcomes that are in so far, whose number is not known here.
+        estimates=(),
+        drift=tuple(replace(d, summary=None) for d in drift),
+        alerts=tuple(replace(a, summary="", note=None) for a in snapshot.alerts),
+        outlook=Outlook(
+            tuple(replace(c, summary="") for c in outlook.charts if c.slice in plain or not rows),
+            tuple(
+                replace(g, summary="", estimate=g.estimate if g.slice in plain else _HIDDEN)
+                for g in outlook.standing_gaps
+            ),
+            tuple(
+                coarse_distribution(d, rows[d.slice], pooled[d.slice, d.feature])
+                for d in outlook.distributions
+                if d.slice in rows and (d.slice, d.feature) in pooled
+            ),
+        ),
+    )
+
+
+def _kept(key: Slice) -> bool:
+    """Intersections are left out: they give too many ways to subtract."""
+    return "*" not in key.dimension
+
+
+def _without(result: SliceResult, hidden: set[str]) -> SliceResult:
+    metrics = {name: _HIDDEN if name in hidden else e for name, e in result.metrics.items()}
+    if "prevalence" in hidden:
+        return replace(result, labelled=None, positives=None, metrics=metrics, curves=None)
+    curves = None
+    if result.curves and "recall" not in hidden:
+        curves = coarse_curves(result.curves)
+    return replace(result, metrics=metrics, curves=curves)
+
+
+def _hidden_metrics(snapshot: Snapshot) -> Mapping[Place, set[str]]:
+    pools = [pool for pool in (snapshot.trailing, snapshot.reference) if pool]
+    results = {
+        (period.kind, period.start, key): result
+        for period in (*snapshot.windows, *pools)
+        for key, result in period.slices.items()
+        if _kept(key)
+    }
+    sums = list(_sums(snapshot.windows, pools))
+    hidden: dict[Place, set[str]] = defaultdict(set)
+    for split in _SPLITS:
+        counts = {place: c for place, result in results.items() if (c := split.counts(result))}
+        shown = {
+            place: c
+            for place, c in counts.items()
+            if split.metrics[0] not in hidden[place] and not any(map(is_small, c))
+        }
+        while exposed := [place for s in sums if (place := _gives_away(*s, counts, shown))]:
+            for place in exposed:
+                shown.pop(place, None)
+        for place in counts.keys() - shown.keys():
+            hidden[place].update(split.metrics)
+    return hidden
+
+
+def _sums(windows: tuple[Period, ...], pools: list[Period]) -> Iterator[tuple[Place, list[Place]]]:
+    """Each total that the report shows, with the parts that add up to it."""
+    for period in (*windows, *pools):
+        dimensions: dict[str, list[Place]] = defaultdict(list)
+        for key in filter(_kept, period.slices):
+            if key != OVERALL:
+                dimensions[key.dimension].append((period.kind, period.start, key))
+        for parts in dimensions.values():
+            yield (period.kind, period.start, OVERALL), parts
+    for pool in pools:
+        members = [w for w in windows if pool.start <= w.start < pool.end and w.status == "mature"]
+        for key in filter(_kept, pool.slices):
+            yield (pool.kind, pool.start, key), [(w.kind, w.start, key) for w in members]
+
+
+def _gives_away(
+    total: Place, parts: list[Place], counts: Mapping[Place, Counts], shown: Mapping[Place, Counts]
+) -> Place | None:
+    """The smallest part still shown, if this sum lets a hidden figure be worked out."""
+    visible = [place for place in parts if place in shown]
+    if total not in counts or not visible:
+        return None
+    unknown = sum(place in counts and place not in shown for place in (total, *parts))
+    rest = [n - sum(shown[place][i] for place in visible) for i, n in enumerate(counts[total])]
+    if total in shown:
+        leaks = unknown == 1 or any(map(is_small, rest))
+    else:
+        leaks = unknown == 1 and not any(rest)
+    return min(visible, key=lambda place: (sum(shown[place]), place)) if leaks else None
