@@ -33,6 +33,13 @@ class Config(Section):
                     f'channel "{channel.name}" names an unknown model, "{name}".'
                     + did_you_mean(name, names)
                 )
+        for model in self.models:
+            if model.report.audiences and not self.email:
+                raise ValueError(f'"{model.name}" emails its report, so add an [email] section.')
+            if model.report.sites and not model.site:
+                raise ValueError(
+                    f'"{model.name}" has report lists for sites, so name its "site" column.'
+                )
         return self
 
     def select(self, name: str | None) -> tuple[Model, ...]:

@@ -1,0 +1,87 @@
+"""The short email that carries a report."""
+
+import email.policy
+import re
+from dataclasses import dataclass
+from email.message import EmailMessage
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from monitor.config.model import Model
+from monitor.reports import method, wording
+from monitor.reports.incidents import incidents
+from monitor.reports.png import trend_png
+from monitor.reports.scope import Scope
+from monitor.reports.tiles import tiles_of
+from monitor.reports.verdict import verdict_on
+from monitor.resources import resource_folder
+from monitor.results.slices import Slice
+from monitor.results.snapshot import Snapshot
+
+_MOST_LISTED = 5  # of alerts, and of gaps: Gmail cuts a body off near 102 KB
+_CHART = {"width": 130, "height": 48}
+
+_templates = Environment(
+    loader=FileSystemLoader(resource_folder("templates") / "email"),
+    autoescape=lambda name: name != "report.txt",
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+@dataclass(frozen=True)
+class Email:
+    subject: str
+    text: str
+    mime: bytes  # text, HTML with its charts, and the attachment; no addresses
+
+
+def write_email(
+    model: Model,
+    snapshot: Snapshot,
+    report: str,
+    *,
+    focus: Slice | None = None,
+    stale: str = "",
+    link: str | None = None,
+) -> Email:
+    """`report` is attached unchanged. `stale` warns that the results are old."""
+    scope = Scope.of(model, snapshot, focus)
+    verdict, tiles = verdict_on(scope), tiles_of(scope)
+    day = snapshot.as_of.astimezone(model.zone).date()
+    title = f"{model.name} at {focus.group}" if focus else model.name
+    state = f"results are out of date (last: {verdict.state})" if stale else verdict.state
+    charts = {t.metric: trend_png(t.trend, **_CHART) for t in tiles if len(t.trend.known) > 1}
+    facts: dict[str, Any] = {
+        "title": title,
+        "model": model,
+        "scope": scope,
+        "as_of": method.as_of(model, scope),
+        "stale": stale,
+        "verdict": verdict,
+        "firing": incidents(scope.snapshot.firing),
+        "gaps": scope.snapshot.outlook.standing_gaps,
+        "most": _MOST_LISTED,
+        "tiles": tiles,
+        "coverage": " ".join(method.coverage(model, scope)).strip(),
+        "charts": charts,
+        "size": _CHART,
+        "link": link,
+        "wording": wording,
+    }
+    text = _templates.get_template("report.txt").render(facts)
+
+    mail = EmailMessage(email.policy.SMTP.clone(cte_type="7bit"))
+    mail.set_content(text)
+    mail.add_alternative(_templates.get_template("report.html").render(facts), subtype="html")
+    _, page = mail.iter_parts()
+    for metric, png in charts.items():
+        page.add_related(png, "image", "png", cid=f"<{metric}@riskwatch>", disposition="inline")
+    name = re.sub(r"[^\w]+", "-", f"{title[:80]} {day}")
+    mail.add_attachment(
+        report.encode(), "text", "html", filename=f"{name}.html", params={"charset": "utf-8"}
+    )
+    subject = f"{title}: {state}, {wording.long_day(day)}"
+    return Email(subject, text, mail.as_bytes())
