@@ -6,9 +6,27 @@ from typing import TYPE_CHECKING, Any
 from monitor.errors import InputError, RiskwatchError
 
 if TYPE_CHECKING:
-    from monitor.api import evaluate
+    from monitor.api import (
+        choose_threshold,
+        compare,
+        evaluate,
+        from_config,
+        from_frame,
+        misses,
+        recalibrate,
+    )
 
-__all__ = ["InputError", "RiskwatchError", "evaluate"]
+__all__ = [
+    "InputError",
+    "RiskwatchError",
+    "choose_threshold",
+    "compare",
+    "evaluate",
+    "from_config",
+    "from_frame",
+    "misses",
+    "recalibrate",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -4,7 +4,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from monitor.analysis.calendar import DAY, Calendar
+from monitor.advice.thresholds import weekly_capacity
+from monitor.analysis.calendar import DAY
 from monitor.config.model import Model
 from monitor.results.advice import Advice, Remedy
 from monitor.results.judgement import PAGING_RULES, Alert, StandingGap
@@ -238,17 +239,6 @@ class _Writer:
     def _command(self, words: str, key: Slice) -> str:
         part = "" if key == OVERALL else f" --slice {shlex.quote('='.join(key))}"
         return f"`riskwatch {words} --model {shlex.quote(self.model.name)}{part}`"
-
-
-def weekly_capacity(model: Model, key: Slice) -> float | None:
-    """The configured capacity, which is in flags a window, in flags a week."""
-    capacity = model.alerts.capacity
-    if isinstance(capacity, dict):
-        capacity = capacity.get(key.group) if key.dimension == "site" else None
-    elif key != OVERALL:
-        return None
-    days = {"day": 1, "week": 7}.get(model.window, 365.25 / Calendar.of(model).per_year)
-    return capacity and capacity * 7 / days
 
 
 def _value(period: Period, key: Slice, metric: str) -> float | None:

@@ -28,6 +28,7 @@ _TARGETS_WITHOUT_A_FLOOR = [step / 20 for step in range(1, 20)]
 
 def advise(frame: pd.DataFrame, partitions: Sequence[Partition], model: Model) -> Advice:
     cohort = model_cohort(frame, model)
+    assert cohort is not None
     return Advice(
         tuple(_comparisons(cohort, model.min_cell)),
         tuple(_remedies(cohort, partitions, model)),

@@ -16,9 +16,12 @@ from monitor.analysis.rows import to_sample
 from monitor.analysis.slices import Dimensions, Partition, partition
 from monitor.config.model import Model, ScoreKind
 from monitor.results.periods import Finding
+from monitor.results.slices import Slice
 from monitor.stats.sample import Bools, Sample
 
 Days = NDArray[np.datetime64]
+
+ALL_DATES = Window(date.min, date.max)
 
 
 @dataclass(frozen=True, eq=False, repr=False)  # no repr, since the frame holds patients' rows
@@ -34,6 +37,7 @@ class Cohort:
     challengers: Mapping[str, float | None] = field(default_factory=dict)  # and their thresholds
     score_column: str = "score"
     model: Model | None = None
+    only: tuple[Slice, ...] = ()  # the slices that it was narrowed to
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -75,20 +79,25 @@ def local_days(frame: pd.DataFrame, zone: ZoneInfo) -> Days:
 
 
 def model_cohort(
-    frame: pd.DataFrame, model: Model, start: date = date.min, end: date = date.max
-) -> Cohort:
-    """Of the rows of whole windows, those from `start` up to `end`. Some must lie there."""
+    frame: pd.DataFrame, model: Model, dates: Window = ALL_DATES, newest: int | None = None
+) -> Cohort | None:
+    """Of the rows of whole windows, those within `dates`, and in the `newest` such windows."""
+    if frame.empty:
+        return None
     days, calendar = local_days(frame, model.zone), Calendar.of(model)
-    windows = sorted({calendar.window_of(day) for day in np.unique(days).tolist()})
-    parts = [Window(max(w.start, start), min(w.end, end)) for w in windows]
-    parts = [part for part in parts if part.start < part.end]
+    present = np.unique(days[within(days, *dates)]).tolist()
+    windows = sorted({calendar.window_of(day) for day in present})[-(newest or 0) :]
+    parts = [Window(max(w.start, dates.start), min(w.end, dates.end)) for w in windows]
+    if not parts:
+        return None
+    span = Window(parts[0].start, parts[-1].end)
     return Cohort(
-        frame[within(days, start, end)].reset_index(drop=True),
+        frame[within(days, *span)].reset_index(drop=True),
         model.score_kind,
         model.dimensions,
         model.threshold_on(date.max),
         sum((part.end - part.start) / (7 * DAY) for part in parts),
-        Window(parts[0].start, parts[-1].end),
+        span,
         {challenger.title: challenger.threshold for challenger in model.challengers},
         model.predictions.score,
         model,

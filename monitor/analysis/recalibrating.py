@@ -17,10 +17,13 @@ from monitor.stats.paired import Difference, differences, paired_totals
 from monitor.stats.sample import UNKNOWN, Floats, Sample
 from monitor.stats.thresholds import shortened
 from monitor.stats.totals import Totals
-from monitor.stats.updates import FITS, Method, Update
+from monitor.stats.updates import FITS, LOG_LOSS, Method, Update
 
-JUDGED_BY = METRICS["brier"]
-_SHOWN = [JUDGED_BY, *(METRICS[name] for name in ("observed_expected", "calibration_slope", "ece"))]
+CALIBRATION = ("observed_expected", "calibration_slope", "ece", "brier")
+# Given enough rows, any gain is significant. This share of the log loss is about what it costs to
+# have the odds of a one-in-ten outcome wrong by a tenth.
+_NEGLIGIBLE = 0.002
+_SHOWN = [LOG_LOSS, *(METRICS[name] for name in CALIBRATION)]
 
 
 @dataclass(frozen=True)
@@ -75,13 +78,15 @@ def _risk(sample: Sample) -> Floats:
 
 
 def _simplest_not_clearly_worse(totals: Mapping[Method, Totals]) -> Method:
-    def beaten(ours: Totals) -> bool:
-        found = (differences(ours, theirs, [JUDGED_BY]) for theirs in totals.values())
-        return any(difference[JUDGED_BY.name].verdict == "better" for difference in found)
+    loss = {method: LOG_LOSS.formula(each)[0] for method, each in totals.items()}
 
-    # An update must at least have helped. The one with the lowest error is never beaten.
-    error = {method: JUDGED_BY.formula(each)[0] for method, each in totals.items()}
-    return next(m for m, each in totals.items() if error[m] <= error["none"] and not beaten(each))
+    def clearly_worse(ours: Method, theirs: Method) -> bool:
+        difference = differences(totals[ours], totals[theirs], [LOG_LOSS])[LOG_LOSS.name]
+        return difference.verdict == "better" and loss[theirs] < loss[ours] * (1 - _NEGLIGIBLE)
+
+    # An update must at least have helped. The one with the lowest loss always passes.
+    helpful = (method for method in totals if loss[method] <= loss["none"])
+    return next(m for m in helpful if not any(clearly_worse(m, other) for other in totals))
 
 
 def _same_flags(cohort: Cohort, update: Update | None) -> float | None:

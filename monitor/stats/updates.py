@@ -1,18 +1,35 @@
 """Recalibration: maps from a model's risk to a truer one. All rise strictly, so ranks are kept."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from scipy import special
 
 from monitor.stats.logistic import expit, fit_logistic, logit
+from monitor.stats.metrics import METRICS
 from monitor.stats.sample import Floats
+from monitor.stats.totals import Totals
 
 Method = Literal["none", "intercept", "logistic", "isotonic"]
 
 _DECIMALS = 6  # an update is rounded when fitted, so that what is printed is what was judged
+
+
+def _log_loss(totals: Totals) -> Floats:
+    surprise = np.logaddexp(0, np.where(totals.is_event, -1, 1) * logit(totals.probability))
+    return np.asarray(totals.labelled_sum(surprise) / totals.labelled)
+
+
+# Where risks are low, this tells updates apart on fewer rows than the Brier score needs.
+LOG_LOSS = replace(
+    METRICS["brier"],
+    name="log_loss",
+    title="Log loss",
+    meaning="Mean of minus the logarithm of the chance that was given to what happened.",
+    formula=_log_loss,
+)
 
 
 @dataclass(frozen=True)

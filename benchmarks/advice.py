@@ -1,0 +1,73 @@
+"""Simulations with a known truth for thresholds, comparisons and recalibration.
+
+Name some of thresholds, compare, delong and recalibrate to run only those.
+"""
+
+import sys
+from collections import Counter
+
+import numpy as np
+
+import monitor
+from monitor.service.workers import on_one_thread
+from monitor.stats.intervals import Z95
+from tests.support import decisions as simulated
+
+COMPARED = ("roc_auc", "average_precision", "brier", "recall", "precision", "observed_expected")
+
+
+def thresholds(runs: int = 4000) -> None:
+    print(f"Runs of {runs} in which the true recall is at least 0.70")
+    for subjects, repeats in ((300, 1), (1000, 1), (5000, 1), (1000, 5)):
+        plain, cautious = simulated.thresholds_meeting_target(runs, subjects, repeats)
+        print(f"  {subjects} patients x {repeats}: plain {plain:.1%}, cautious {cautious:.1%}")
+
+
+def compare(runs: int = 1000) -> None:
+    print(f"Runs of {runs} in which two equally good models are called different")
+    for subjects, repeats, likeness in (
+        (300, 1, 0.8),
+        (2000, 1, 0.8),
+        (2000, 1, 0.99),
+        (1000, 5, 0.8),
+    ):
+        shares = simulated.called_different(
+            runs, COMPARED, subjects=subjects, repeats=repeats, likeness=likeness
+        )
+        listed = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
+        print(f"  {subjects} patients x {repeats}, correlation {likeness}: {listed}")
+
+
+def delong(runs: int = 40) -> None:
+    print(f"Width of the ROC-AUC difference's interval over DeLong's, in {runs} runs")
+    rng = np.random.default_rng(0)
+    for rows in (2000, 20_000):
+        for likeness in (0.5, 0.9, 0.99, 0.999):
+            ratios = []
+            for _ in range(runs):
+                frame = simulated.two_models(rng, rows, likeness=likeness)
+                ours = simulated.compared(frame, ["roc_auc"])["roc_auc"].estimate
+                _, error = simulated.delong(frame["outcome"], frame["score"], frame["rival"])
+                ratios.append((ours.ci_high - ours.ci_low) / (2 * Z95 * error))
+            print(
+                f"  {rows} rows, correlation {likeness}: mean {np.mean(ratios):.2f}, "
+                f"from {min(ratios):.2f} to {max(ratios):.2f}"
+            )
+
+
+def recalibrate(runs: int = 100, rows: int = 8000) -> None:
+    print(f"What is recommended in {runs} runs of {rows} rows, by the update that is truly needed")
+    rng = np.random.default_rng(0)
+    for needed, truth in simulated.TRUTHS.items():
+        recommended: Counter[str] = Counter()
+        for _ in range(runs):
+            frame = simulated.miscalibrated(rng, rows, truth)
+            found = monitor.recalibrate(monitor.from_frame(frame, "score", "outcome"))
+            recommended[found.loc[found["recommended"], "update"].iloc[0]] += 1
+        print(f"  {needed}: {dict(recommended.most_common())}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (thresholds, compare, delong, recalibrate)}
+    for name in sys.argv[1:] or parts:
+        on_one_thread(parts[name])

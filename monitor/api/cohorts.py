@@ -1,0 +1,70 @@
+"""Reading the rows that a decision rests on."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from monitor.advice.loading import configured_cohort, more_columns, table_cohort
+from monitor.advice.selection import Names, Selection
+from monitor.analysis.cohort import Cohort
+from monitor.analysis.standalone import TableSpec
+from monitor.config.load import load_config
+from monitor.config.model import ScoreKind
+from monitor.config.sources import LabelValue
+
+
+def from_frame(
+    frame: pd.DataFrame,
+    score: str,
+    label: str,
+    threshold: float | None = None,
+    *,
+    positive: LabelValue | None = None,
+    negative: LabelValue | list[LabelValue] | None = None,
+    by: str | Sequence[str | Sequence[str]] = (),
+    subject: str | None = None,
+    score_kind: ScoreKind = "probability",
+    time: str | None = None,
+    weeks: float | None = None,
+    id: str | None = None,
+    event_time: str | None = None,
+    challenger: Names = (),
+    challenger_threshold: float | None = None,
+    start: date | str | None = None,
+    end: date | str | None = None,
+    slices: Mapping[str, Names] | None = None,
+) -> Cohort:
+    """The rows of a data frame whose outcomes are all in.
+
+    The first arguments are those of `evaluate`; `threshold` is the one in use today. `time`, `id`,
+    `event_time` and `challenger` name more columns. `weeks` says how long the rows took to arise.
+    `start`, `end` (exclusive) and `slices`, such as {"site": "North"}, keep only some rows.
+    """
+    spec = TableSpec(
+        score, label, threshold, positive, negative, [by] if isinstance(by, str) else by, subject,
+        score_kind, extra=more_columns(time, event_time, id),
+    )  # fmt: skip
+    selection = Selection(start, end, slices, challenger, challenger_threshold)
+    return table_cohort(frame, spec, selection, weeks)
+
+
+def from_config(
+    config: str | PathLike[str] = "riskwatch.toml",
+    model: str | None = None,
+    *,
+    challenger: Names = (),
+    challenger_threshold: float | None = None,
+    start: date | str | None = None,
+    end: date | str | None = None,
+    slices: Mapping[str, Names] | None = None,
+) -> Cohort:
+    """The rows of a configured model's mature windows, read from its source as of its last run.
+
+    With no `start`, they are those of the newest `trailing` windows, as in the report's headline.
+    `challenger` names configured challengers or other columns, in place of all that are configured.
+    """
+    selection = Selection(start, end, slices, challenger, challenger_threshold)
+    return configured_cohort(load_config(Path(config)), model, selection, datetime.now(UTC))

@@ -1,0 +1,64 @@
+"""The questions that follow an alert. Each takes a cohort from `from_frame` or `from_config`."""
+
+from functools import partial
+
+import pandas as pd
+
+from monitor.advice.challengers import contests
+from monitor.advice.misses import missed_cases
+from monitor.advice.thresholds import Goal, choose_thresholds
+from monitor.analysis.cohort import Cohort
+from monitor.analysis.recalibrating import recalibrate_cohort
+from monitor.api import records
+from monitor.errors import InputError
+from monitor.service.workers import on_one_thread
+
+
+def choose_threshold(
+    cohort: Cohort,
+    *,
+    recall: float | None = None,
+    capacity: float | None = None,
+    cost_ratio: float | None = None,
+    beta: float = 2,
+) -> pd.DataFrame:
+    """What the current threshold gives, and those that meet a goal, on rows that did not choose it.
+
+    The goal is a `recall`, a `capacity` in flags a week, both, or a `cost_ratio`: the false flags
+    that one missed event is worth. A configured model's own targets are the default. Rows of the
+    threshold to use have `proposed` set; if none has, `result.attrs["notes"]` says why.
+    """
+    goal = Goal(recall, capacity, cost_ratio, beta)
+    found = on_one_thread(partial(choose_thresholds, _checked(cohort), goal))
+    flat = records.threshold_records(cohort, found)
+    return records.to_frame(flat, cohort.findings, (*cohort.notes, *found.notes))
+
+
+def recalibrate(cohort: Cohort) -> pd.DataFrame:
+    """No update, and intercept, logistic and isotonic ones, judged on rows that did not fit them.
+
+    Rows of the simplest that is not clearly worse than another have `recommended` set. `formula`
+    and `sql` spell an update out, and `threshold` keeps today's flags on the updated score.
+    """
+    found = on_one_thread(partial(recalibrate_cohort, _checked(cohort)))
+    flat = records.recalibration_records(cohort, found)
+    return records.to_frame(flat, cohort.findings, cohort.notes)
+
+
+def compare(cohort: Cohort) -> pd.DataFrame:
+    """Challenger minus champion for every metric and slice, with paired intervals and verdicts."""
+    found = on_one_thread(partial(contests, _checked(cohort)))
+    notes = [*cohort.notes, *(note for contest in found for note in contest.notes)]
+    return records.to_frame(records.comparison_records(cohort, found), cohort.findings, notes)
+
+
+def misses(cohort: Cohort, *, sample: int | None = None, seed: int = 0) -> pd.DataFrame:
+    """The events that were not flagged, or a seeded `sample` of them. The result holds ids."""
+    cases = missed_cases(_checked(cohort), sample, seed)
+    return records.annotated(cases, cohort.findings, cohort.notes)
+
+
+def _checked(cohort: object) -> Cohort:
+    if not isinstance(cohort, Cohort):
+        raise InputError("Read the rows with monitor.from_frame or monitor.from_config first.")
+    return cohort
