@@ -1,5 +1,96 @@
-"""Commands."""
+"""`riskwatch init` and `riskwatch check`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Annotated
 
-COMMANDS: tuple[Callable[..., None], ...] = ()
+import typer
+
+from monitor.cli import options
+from monitor.cli.output import emit, printable, say
+from monitor.errors import InputError
+
+if TYPE_CHECKING:
+    from monitor.service.onboarding.verdicts import Verdict
+
+
+def init(
+    source: Annotated[
+        str | None,
+        typer.Argument(help="A database URL or a file of predictions. Omit for a blank config."),
+    ] = None,
+    config_file: options.ConfigFile = options.DEFAULT_CONFIG,
+    table: Annotated[str | None, typer.Option(metavar="NAME", help="Of predictions.")] = None,
+    labels: Annotated[
+        str | None, typer.Option(metavar="SOURCE", help="Where labels are, if elsewhere.")
+    ] = None,
+    labels_table: Annotated[str | None, typer.Option(metavar="NAME", help="Of labels.")] = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    decimal: options.DecimalMark = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Look at a database or file, and write a starter config with its guesses marked."""
+    from monitor.service.onboarding.guesses import Guesses, guess
+    from monitor.service.onboarding.samples import sample_source
+    from monitor.service.onboarding.starter import starter_config
+
+    if config_file.exists():
+        raise InputError(f"{config_file} already exists. Name another file with --config.")
+    if not source and (table or labels or labels_table):
+        raise InputError("Give the database URL or file of predictions too: riskwatch init SOURCE.")
+    guesses = Guesses()
+    if source:
+        spelling = options.spelling(
+            encoding=encoding, delimiter=delimiter, decimal=decimal, sheet=sheet
+        )
+        tables = label_tables = sample_source(source, table, spelling)
+        if table or labels or labels_table:
+            label_tables = sample_source(labels or source, labels_table, spelling)
+        guesses = guess(tables, label_tables)
+    starter = starter_config(guesses, config_file.parent)
+    emit(starter.text, config_file)
+    if guesses.predictions:
+        found = (
+            guesses.labels.name if guesses.labels else "not found; fill them in, or use --labels"
+        )
+        say(f"Predictions: {guesses.predictions.name}. Labels: {found}.")
+    for name in starter.variables:
+        say(f"A URL can hold a password, so it was not written. Set {name} to it.")
+    named = "" if config_file == options.DEFAULT_CONFIG else f" --config {config_file}"
+    say(f"Confirm the marked lines, above all the threshold. Then run: riskwatch check{named}")
+
+
+def check(
+    config_file: options.ConfigFile = options.DEFAULT_CONFIG,
+    model: options.ModelName = None,
+    send_test: Annotated[
+        bool, typer.Option("--send-test", help="Send a test message to every channel.")
+    ] = False,
+) -> None:
+    """Test the config against the data, and say what to change. Stores nothing."""
+    from monitor.service.onboarding.check_model import check_model
+    from monitor.service.onboarding.check_setup import check_setup
+
+    config, store = options.open_config(config_file)
+    models = config.select(model)
+    verdicts = _show("Set-up", check_setup(config_file, config, store, send_test))
+    for chosen in models:
+        verdicts += _show(f"Model {chosen.name}", check_model(chosen, datetime.now(UTC)))
+    levels = [verdict.level for verdict in verdicts]
+    say(f"Failed: {levels.count('failed')}. Warnings: {levels.count('warning')}.")
+    raise typer.Exit(max(verdict.exit_code for verdict in verdicts))
+
+
+def _show(heading: str, verdicts: "Iterable[Verdict]") -> "list[Verdict]":
+    """Prints each as it comes, since a large source takes a while."""
+    emit(f"{heading}\n", None)
+    shown = []
+    for verdict in verdicts:
+        lead = f"  {verdict.level:<8} {verdict.topic:<12} "
+        emit(lead + printable(verdict.message).replace("\n", "\n" + " " * len(lead)) + "\n", None)
+        shown.append(verdict)
+    return shown
+
+
+COMMANDS: tuple[Callable[..., None], ...] = (init, check)

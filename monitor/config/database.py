@@ -59,13 +59,20 @@ def make_engine(url: URL, timeout: timedelta) -> Engine:
     known = url.get_backend_name() if driver in ("", "pysqlite", "psycopg", "psycopg2") else driver
     arguments = {k: v for k, v in options.get(known, {}).items() if k not in url.query}
     try:
-        return create_engine(url, poolclass=NullPool, hide_parameters=True, connect_args=arguments)
+        engine = create_engine(
+            url, poolclass=NullPool, hide_parameters=True, connect_args=arguments
+        )
     except NoSuchModuleError:
         raise InputError(f'"{url.drivername}" is not a kind of database that is known.') from None
     except ImportError as error:
         extra = _EXTRAS.get(driver)
         fix = f'riskwatch\'s "{extra}" extra' if extra else f"the {error.name} package"
         raise InputError(f"To use {describe(url)}, install {fix}.") from None
+    if engine.driver == "psycopg":
+        from monitor.config.postgres import give_up_on_silence
+
+        give_up_on_silence(engine, seconds + 1)  # the server's own timeout comes first
+    return engine
 
 
 def cause(error: SQLAlchemyError, url: URL) -> str:

@@ -1,6 +1,7 @@
 """`riskwatch serve`: runs on a schedule, and answers HTTP."""
 
 import logging
+import os
 import signal
 import socket
 
@@ -13,7 +14,7 @@ from monitor.errors import InputError, UnavailableError
 from monitor.service.serving.logs import LogFormat, facts, start_logging
 from monitor.service.serving.probes import add_probes
 from monitor.service.serving.runner import Runner
-from monitor.service.serving.schedule import scheduled
+from monitor.service.serving.schedule import Schedule
 from monitor.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -45,9 +46,15 @@ def serve(
         start_logging(log_format)
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         log.info("Listening on %s", url, extra=facts(event="started", url=url))
-        with scheduled(config, store, runner):
+        schedule = Schedule(config, store, runner)
+        schedule.start()
+        try:
             server.run([listener])
+        finally:
+            jobs_ended = schedule.stop()
     log.info("Stopped.", extra=facts(event="stopped"))
+    if not jobs_ended:
+        os._exit(0)  # Python would wait for their threads. What they had to do is in the store.
 
 
 def _listen(host: str, port: int) -> socket.socket:

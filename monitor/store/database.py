@@ -1,7 +1,9 @@
 """Opening the store, and its transactions and locks."""
 
 import hashlib
+import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -18,6 +20,15 @@ from monitor.errors import InputError, RiskwatchError, UnavailableError
 from monitor.store.schema import is_current, migrate
 
 _TIMEOUT = timedelta(minutes=2)
+# By default PostgreSQL takes two hours to free the lock of a machine that lost power.
+_NOTICE_A_DEAD_HOST = (
+    "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+)
+_MAY_WRITE = """
+    SELECT current_setting('transaction_read_only') = 'off' AND coalesce(
+        has_table_privilege(to_regclass('rw_runs'), 'INSERT'),
+        has_schema_privilege(current_schema(), 'CREATE')
+    )"""
 
 
 class Busy(RiskwatchError):
@@ -68,6 +79,23 @@ class Store:
                 migrate(connection)
         self._migrated = True
 
+    def examine(self) -> bool:
+        """Whether it is in this release's format. Changes nothing; raises if a run could not."""
+        if self._file:
+            nearest = next(path for path in (self._file, *self._file.parents) if path.exists())
+            if not os.access(nearest, os.W_OK) or (nearest != self._file and nearest.is_file()):
+                raise InputError(f"The store cannot be written at {self.name}. Change its url.")
+            if nearest != self._file:
+                return False
+        with self._transaction(write=False) as connection:
+            current = is_current(connection, self.name)
+            if not self._file and not connection.scalar(sa.text(_MAY_WRITE)):
+                raise InputError(
+                    f"The account cannot write to the store at {self.name}. "
+                    "Make it the owner of that database."
+                )
+        return current
+
     @contextmanager
     def lock(self, name: str, wait: bool) -> Iterator[None]:
         """Held across processes, and freed if this one dies. Raises Busy unless told to wait."""
@@ -92,9 +120,11 @@ class Store:
             connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
         try:
             with self._explained():
-                take = sa.func.pg_advisory_lock if wait else sa.func.pg_try_advisory_lock
-                if connection.scalar(sa.select(take(key))) is False:
-                    raise busy
+                connection.exec_driver_sql(_NOTICE_A_DEAD_HOST)
+                while not connection.scalar(sa.select(sa.func.pg_try_advisory_lock(key))):
+                    if not wait:
+                        raise busy
+                    time.sleep(0.2)
             yield
         finally:
             connection.invalidate()

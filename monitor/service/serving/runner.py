@@ -20,7 +20,7 @@ from monitor.results.snapshot import Run, RunStatus
 from monitor.service.run import RunOptions, run_models, unexpected
 from monitor.service.serving.due import what_is_due
 from monitor.service.serving.logs import LogFormat, facts, start_logging
-from monitor.service.workers import _follow_parent as follow_parent
+from monitor.service.workers import follow_parent
 from monitor.store.database import Busy, Store
 from monitor.store.runs import close_dead_run, recent_runs
 

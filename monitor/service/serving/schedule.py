@@ -2,13 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future
-from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
-from apscheduler.executors.pool import BasePoolExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from monitor.config.root import Config
@@ -21,76 +16,56 @@ from monitor.store.database import Store
 log = logging.getLogger(__name__)
 
 _DELIVERY_INTERVAL = timedelta(seconds=30)
-_GRACE_SECONDS = 3
+_GRACE_SECONDS = 2
 
 
-@contextmanager
-def scheduled(config: Config, store: Store, runner: Runner) -> Iterator[BackgroundScheduler]:
-    first_run_ended = threading.Event()
-
-    def run() -> None:
-        try:
-            runner.tick()
-        finally:
-            first_run_ended.set()
-        if scheduler.running:
-            scheduler.modify_job("deliver", next_run_time=datetime.now(UTC))
-
-    def deliver() -> None:
-        # A report that fell due while the service was down must wait for fresh results.
-        _deliver(config, store, reports=first_run_ended.is_set())
-
-    # By default APScheduler drops a job that is a second late, and waits an interval to begin.
-    scheduler = BackgroundScheduler(
-        executors={"default": _Threads()},
-        job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
-        timezone=UTC,
-    )
-    interval = config.service.interval
-    for job, every in ((run, interval), (deliver, min(interval, _DELIVERY_INTERVAL))):
-        seconds, now = every.total_seconds(), datetime.now(UTC)
-        scheduler.add_job(job, "interval", id=job.__name__, seconds=seconds, next_run_time=now)
-    scheduler.start()
-    try:
-        yield scheduler
-    finally:
-        runner.stop()
-        scheduler.pause()
-        scheduler.shutdown()
-
-
-def _deliver(config: Config, store: Store, reports: bool) -> None:
-    steps: list[Callable[[Config, Store, datetime], object]] = [send_due]
-    for step in steps:
-        try:
-            step(config, store, datetime.now(UTC))
-        except RiskwatchError as error:
-            log.error("%s", error, extra=facts(event="delivery_failed"))
-        except Exception:
-            log.exception("Delivery failed.", extra=facts(event="delivery_failed"))
-
-
-class _DaemonThreads(Executor):
-    """Python waits at exit for its own pool, which a silent mail server could hold up."""
-
-    def __init__(self) -> None:
-        self._threads: list[threading.Thread] = []
-
-    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        future: Future[Any] = Future()
-        # APScheduler's `fn` catches what the job raises.
-        thread = threading.Thread(
-            target=lambda: future.set_result(fn(*args, **kwargs)), daemon=True
+class Schedule:
+    def __init__(self, config: Config, store: Store, runner: Runner) -> None:
+        self._config, self._store, self._runner = config, store, runner
+        self._has_run = False
+        self._running, self._delivering = threading.Lock(), threading.Lock()
+        # By default APScheduler drops a job that is a second late.
+        self._scheduler = BackgroundScheduler(
+            job_defaults={"coalesce": True, "max_instances": 1, "misfire_grace_time": None},
+            timezone=UTC,
         )
-        self._threads = [*(other for other in self._threads if other.is_alive()), thread]
-        thread.start()
-        return future
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        for thread in self._threads:
-            thread.join(_GRACE_SECONDS / len(self._threads))
+    def start(self) -> None:
+        interval, now = self._config.service.interval, datetime.now(UTC)
+        for name, job, every in (
+            ("run", self._run, interval),
+            ("deliver", self._deliver, min(interval, _DELIVERY_INTERVAL)),
+        ):
+            self._scheduler.add_job(
+                job, "interval", id=name, seconds=every.total_seconds(), next_run_time=now
+            )
+        self._scheduler.start()
 
+    def stop(self) -> bool:
+        """Whether both jobs ended in time. One may be waiting on a server that does not answer."""
+        self._scheduler.shutdown(wait=False)
+        self._runner.stop()
+        jobs = self._running, self._delivering
+        ended = [job for job in jobs if job.acquire(timeout=_GRACE_SECONDS)]
+        for job in ended:
+            job.release()
+        return len(ended) == len(jobs)
 
-class _Threads(BasePoolExecutor):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__(_DaemonThreads())
+    def _run(self) -> None:
+        with self._running:
+            self._runner.tick()
+            self._has_run = True
+            if self._scheduler.running and (delivery := self._scheduler.get_job("deliver")):
+                delivery.modify(next_run_time=datetime.now(UTC))
+
+    def _deliver(self) -> None:
+        with self._delivering:
+            try:
+                delivered = send_due(self._config, self._store, datetime.now(UTC))
+            except RiskwatchError as error:
+                log.error("%s", error, extra=facts(event="delivery_failed"))
+                return
+            for failure in delivered.failures:
+                log.error("%s", failure, extra=facts(event="delivery_failed"))
+            if sent := delivered.sent:
+                log.info("Messages sent: %d.", sent, extra=facts(event="sent", messages=sent))

@@ -1,0 +1,1 @@
+"""`riskwatch init` and `riskwatch check`: from a user's database to a config that works."""
