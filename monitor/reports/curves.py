@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 from monitor.reports import wording
-from monitor.reports.plot import Plot, axis, percent
+from monitor.reports.plot import Plot, axis
 from monitor.reports.scope import Scope
 from monitor.stats.curves import CalibrationCurve, Curves, DecisionCurve, OperatingPoints
 
@@ -73,7 +73,7 @@ def _workload(scope: Scope, points: OperatingPoints) -> Plot:
     caption = f"What a lower threshold would catch, and how many {scope.units} it would flag."
     if recall is not None and rate is not None:
         caption = f"Flagging {rate:.0%} of {scope.units} caught {recall:.0%} of {scope.outcomes}."
-    x = axis((0, 1), f"Share of {scope.units} flagged", percent, steps=5)
+    x = axis((0, 1), f"Share of {scope.units} flagged", percent=True, steps=5)
     plot = Plot("Workload and recall", x, axis((0, 1), "Recall", steps=5), caption)
     if scope.floor is not None:
         plot.level("target", scope.floor, f"Floor {scope.floor:.2f}")
@@ -95,7 +95,11 @@ def _scores(scope: Scope, curves: Curves) -> Plot:
         outlines.append([(scores.edges[0], 0.0), *tops, (scores.edges[-1], 0.0)])
     threshold = scope.headline.threshold if scope.headline else None
     x = axis((*scores.edges, threshold), "Score", steps=5).trimmed(*scores.edges, threshold)
-    y = axis((top for outline in outlines for _, top in outline), "Share of each kind", percent)
+    y = axis(
+        (top for outline in outlines for _, top in outline),
+        "Share, within each outcome",
+        percent=True,
+    )
     caption = "The less the two overlap, the better. The end bars take in the scores beyond them."
     plot = Plot("Scores by outcome", x, y, caption)
     plot.line("others", outlines[0], f"No {scope.outcome}")
@@ -111,7 +115,7 @@ def _calibration(scope: Scope, curve: CalibrationCurve, before: Curves | None) -
         f"Observed / expected {_figure(scope, 'observed_expected')}. "
         "Above the diagonal, risk is underestimated."
     )
-    x, y = axis(reach, "Predicted risk", percent), axis(reach, "Observed rate", percent)
+    x, y = axis(reach, "Predicted risk", percent=True), axis(reach, "Observed rate", percent=True)
     pairs = list(zip(curve.predicted, curve.observed, strict=True))
     described = "; ".join(f"predicted {p:.1%}, observed {o:.1%}" for p, o in pairs)
     plot = Plot("Calibration", x, y, caption, f"{caption} From the lowest risk: {described}.")
@@ -131,7 +135,9 @@ def _calibration(scope: Scope, curve: CalibrationCurve, before: Curves | None) -
 
 
 def _decision(scope: Scope, curve: DecisionCurve, prevalence: float) -> Plot:
-    x = axis((0, *curve.threshold), "Threshold, as a risk", percent).trimmed(0, *curve.threshold)
+    x = axis((0, *curve.threshold), "Threshold, as a risk", percent=True).trimmed(
+        0, *curve.threshold
+    )
     y = axis((0, prevalence), "Net benefit").trimmed(-0.12 * prevalence, 1.05 * prevalence)
     caption = "Flags help where the model lies above both other lines."
     benefit, risk = scope.value("net_benefit"), scope.threshold_as_risk

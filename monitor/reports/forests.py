@@ -126,4 +126,6 @@ def _in_words(column: Column) -> list[str]:
 
 def _axis(metric: str, estimates: Mapping[Slice, Estimate], line: float | None) -> Axis:
     reach = [end for e in estimates.values() for end in (e.value, e.ci_low, e.ci_high)]
-    return metric_axis(metric, [*reach, line], steps=3)
+    known = [value for value in (*reach, line) if value is not None] or [0.0]
+    margin = (max(known) - min(known)) * 0.05
+    return metric_axis(metric, known, steps=3).trimmed(min(known) - margin, max(known) + margin)

@@ -20,9 +20,7 @@ class Listing:
 
 def listing(scope: Scope) -> Listing | None:
     """None where there is nothing to set side by side."""
-    windows = scope.snapshot.windows
-    ended = [window for window in windows if window.status != "open"] or windows
-    period = scope.headline or (ended[-1] if ended else None)
+    windows, period = scope.snapshot.windows, scope.headline or scope.newest
     if period is None or scope.key != OVERALL:
         return None
     # A site that opened since the headline period still gets its row.

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from monitor.reports import wording
 from monitor.reports.groups import Listing
-from monitor.reports.scope import NOT_ENOUGH, WITHHELD, Scope
+from monitor.reports.scope import WITHHELD, Scope
+from monitor.reports.trends import trend
 from monitor.results.slices import Slice
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
@@ -16,7 +17,6 @@ from monitor.stats.metrics import METRICS
 _WINDOWS = 24
 _SHARE_STEPS = (0.05, 0.10, 0.20)
 _RATIO_STEPS = (1.2, 1.5, 2.0)
-_SIGNS = {NOT_ENOUGH: "·", WITHHELD: "×"}
 
 
 class Cell(NamedTuple):
@@ -43,20 +43,13 @@ def heat_maps(scope: Scope, groups: Listing) -> list[HeatMap]:
 
 def _heat_map(scope: Scope, groups: Listing, metric: str) -> HeatMap | None:
     windows = scope.snapshot.windows[-_WINDOWS:]
-    early = {
-        (e.window_start, e.slice): e.estimate
-        for e in scope.snapshot.estimates
-        if e.metric == metric and e.basis == "early_estimate" and e.estimate.value is not None
-    }
     rows, shown = {}, set()
     for key in groups.keys:
-        centre, cells = _centre(scope, groups, metric, key), []
-        for window in windows:
-            estimate = early.get((window.start, key)) if window.status != "mature" else None
-            found = estimate or scope.estimate(window, metric, key)
-            cells.append(_cell(metric, found, centre, estimate is not None))
-            shown |= {window.start} if found.value is not None else set()
-        rows[key] = cells
+        centre, series = _centre(scope, groups, metric, key), trend(scope, metric, _WINDOWS, key)
+        rows[key] = [
+            _cell(metric, p.estimate, centre, p.basis != "observed") for p in series.points
+        ]
+        shown |= {point.start for point in series.known}
     if not shown:
         return None
     used = sum(window.start <= max(shown) for window in windows)
@@ -93,7 +86,7 @@ def _reading(scope: Scope, metric: str) -> str:
 def _cell(metric: str, estimate: Estimate, centre: float | None, early: bool) -> Cell:
     value, is_ratio = estimate.value, metric == "observed_expected"
     if value is None:
-        return Cell(_SIGNS.get(estimate.reason or "", ""), "")
+        return Cell("×" if estimate.reason == WITHHELD else "·", "")
     styles = ["est"] if early else []
     if centre is not None:
         if is_ratio:

@@ -27,7 +27,7 @@ def coverage(model: Model, scope: Scope) -> tuple[str, str]:
     waits = waits if model.horizon else []
     if model.label_lag:
         waits.append(f"can take {wording.duration(model.label_lag)} to be recorded")
-    why = f"Each {scope.outcome} {' and '.join(waits)}" if waits else ""
+    why = f"{wording.sentence_case(scope.an_outcome)} {' and '.join(waits)}" if waits else ""
     windows, headline = scope.snapshot.windows, scope.headline
     if headline:
         age = (scope.snapshot.as_of.astimezone(model.zone).date() - headline.end).days + 1

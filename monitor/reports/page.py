@@ -129,6 +129,7 @@ def _templates() -> Environment:
         METRICS=METRICS,
         OVERALL=OVERALL,
         sparkline=timelines.sparkline,
+        evidence=timelines.evidence,
         published=published,
     )
     environment.tests["small"] = is_small

@@ -40,7 +40,7 @@ def hundreds(scope: Scope) -> list[Hundred]:
     specificity = scope.value("specificity")
     shares = (
         (scope.value("recall"), scope.outcomes, "flagged", "missed"),
-        (scope.value("precision"), "flags", f"followed by {scope.outcome}", "not"),
+        (scope.value("precision"), "flags", f"followed by {scope.an_outcome}", "not"),
         (
             None if specificity is None else 1 - specificity,
             f"{scope.units} with no {scope.outcome}", "flagged", "left alone",
@@ -80,6 +80,7 @@ def _contexts(scope: Scope) -> dict[str, str]:
     context |= {
         "roc_auc": "Guessing gives 0.500",
         "ece": "Ideal is 0",
+        "specificity": "Never flagging gives 1",
         "scaled_brier": "Always predicting the prevalence gives 0",
     }
     if scope.floor is not None:

@@ -3,7 +3,7 @@
 A chart then stretches to any width while its text and strokes keep their size.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from math import ceil, floor, log10
@@ -40,18 +40,10 @@ class Axis:
         return Axis(low, high, ticks, self.title) if low < high else self
 
 
-def _plain(value: float) -> str:
-    return f"{value:z,.10g}".replace("-", "−")
-
-
-def percent(value: float) -> str:
-    return f"{_plain(100 * value)}%"
-
-
 def axis(
     values: Iterable[float | None],
     title: str = "",
-    label: Callable[[float], str] = _plain,
+    percent: bool = False,
     steps: int = 4,
 ) -> Axis:
     """Round ends that hold all of `values`, with about `steps` round steps between them."""
@@ -63,12 +55,14 @@ def axis(
     size = 10.0 ** floor(log10(rough))
     step = size * next(factor for factor in (1, 2, 5, 10) if size * factor >= rough * 0.79)
     first, last = floor(low / step + 1e-9), ceil(high / step - 1e-9)
-    ticks = [(n * step, label(n * step)) for n in range(first, last + 1)]
+    decimals = max(-floor(log10(step) + 1e-9) - 2 * percent, 0)
+    layout = f"z,.{decimals}{'%' if percent else 'f'}"
+    ticks = [(n * step, f"{n * step:{layout}}".replace("-", "−")) for n in range(first, last + 1)]
     return Axis(first * step, last * step, ticks, title)
 
 
 def metric_axis(metric: str, values: Iterable[float | None], steps: int = 4) -> Axis:
-    return axis(values, label=percent if metric in PERCENTAGES else _plain, steps=steps)
+    return axis(values, percent=metric in PERCENTAGES, steps=steps)
 
 
 def time_axis(start: date, end: date) -> Axis:

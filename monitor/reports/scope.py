@@ -1,12 +1,13 @@
 """What one report is about: a model or a file, and the whole population or one slice of it."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Self
 
 from monitor.config.model import SCORE_CEILING, Change, Grain, Model, ScoreKind
-from monitor.reports.wording import plural
-from monitor.results.judgement import Outlook
+from monitor.reports.wording import one, plural, sentence_case
+from monitor.results.judgement import Outlook, StandingGap
 from monitor.results.periods import Period, SliceResult
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
@@ -57,12 +58,23 @@ class Scope:
         return plural(self.outcome)
 
     @property
+    def an_outcome(self) -> str:
+        return one(self.outcome)
+
+    @property
     def units(self) -> str:
         return plural(self.unit)
 
     @property
     def headline(self) -> Period | None:
         return self.snapshot.trailing
+
+    @property
+    def newest(self) -> Period | None:
+        """For figures that need no outcome: the last window that has ended, if one has."""
+        windows = self.snapshot.windows
+        ended = [window for window in windows if window.status != "open"] or windows
+        return ended[-1] if ended else self.headline
 
     @property
     def result(self) -> SliceResult | None:
@@ -90,6 +102,31 @@ class Scope:
         threshold = self.headline.threshold if self.headline else None
         ceiling = SCORE_CEILING.get(self.score_kind)
         return threshold / ceiling if ceiling and threshold is not None else None
+
+    def lasts(self, gap: StandingGap) -> bool:
+        """False once the headline's interval reaches the target that the reference missed."""
+        now, then = self.estimate(self.headline, gap.metric, gap.slice), gap.estimate.value
+        if then is None or now.ci_low is None or now.ci_high is None:
+            return True
+        return now.ci_high < gap.target if then < gap.target else now.ci_low > gap.target
+
+    def meaning(self, metric: str) -> str:
+        """A metric's declared meaning, in this model's own words."""
+        ours = {
+            "event": self.outcome,
+            "prediction": self.unit,
+            "non-event": f"{self.unit} with no {self.outcome}",
+            "events": self.outcomes,
+            "predictions": self.units,
+            "non-events": f"{self.units} with no {self.outcome}",
+        }
+
+        def ours_for(match: re.Match[str]) -> str:
+            word = ours[match[2].lower()]
+            return one(word) if match[1] else word
+
+        generic = r"(?i)\b(an? )?((?:non-)?events?|predictions?)\b"
+        return sentence_case(re.sub(generic, ours_for, METRICS[metric].meaning))
 
     def threshold_words(self, period: Period | None = None) -> str:
         """Follows a figure that depends on the threshold."""

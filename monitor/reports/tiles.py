@@ -5,13 +5,18 @@ from dataclasses import dataclass, replace
 from monitor.config.model import Model
 from monitor.reports import wording
 from monitor.reports.scope import Scope
-from monitor.reports.trends import Trend, trend
+from monitor.reports.trends import RECENT, Trend, trend
+from monitor.results.judgement import Alert, StandingGap
 from monitor.results.periods import Period
 from monitor.results.slices import Slice
 from monitor.results.snapshot import Snapshot
 
 NO_VALUE = "–"
-_TREND_WINDOWS = 26
+_CONCERNS = {
+    "risk_underestimated": "Underpredicts",
+    "risk_overestimated": "Overpredicts",
+    "calibration_slope": "Slope is off",
+}
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ class Tile:
     interval: str  # or why there is no value
     context: str
     trend: Trend
-    concern: str = ""  # a few words, where the whole interval is on the wrong side of the target
+    concern: str = ""  # a few words, where the figure is clearly off its target
 
 
 def tiles(model: Model, snapshot: Snapshot, focus: Slice | None = None) -> list[Tile]:
@@ -37,7 +42,7 @@ def tiles_of(scope: Scope) -> list[Tile]:
 
 
 def _tile(scope: Scope, metric: str, title: str, period: Period | None) -> Tile:
-    estimate, recent = scope.estimate(period, metric), trend(scope, metric, _TREND_WINDOWS)
+    estimate, recent = scope.estimate(period, metric), trend(scope, metric, RECENT)
     if estimate.value is None:
         return Tile(metric, title, NO_VALUE, estimate.reason or "", "", recent)
     bounds = wording.interval(metric, estimate) or estimate.reason or ""
@@ -49,7 +54,7 @@ def _recall(scope: Scope) -> Tile:
     context = f"The share of {scope.outcomes} that were flagged."
     if caught is not None and events:
         of = wording.counted(events, scope.outcome)
-        context = f"{caught:,.0f} of {of} flagged, {scope.threshold_words()}."
+        context = f"{caught:,.0f} of {of} flagged {scope.threshold_words()}."
     concern, high = "", scope.estimate(scope.headline, "recall").ci_high
     if scope.floor is not None:
         context += f" The floor is {scope.floor:.2f}."
@@ -60,12 +65,12 @@ def _recall(scope: Scope) -> Tile:
 
 def _precision(scope: Scope) -> Tile:
     right, wrong = scope.value("true_positives"), scope.value("false_positives")
-    context = f"The share of flags that ended in {scope.outcome}."
+    context = f"The share of flags that ended in {scope.an_outcome}."
     if right is not None and wrong is not None and right + wrong:
         flags = wording.counted(right + wrong, "flag")
-        context = f"{right:,.0f} of {flags} ended in {scope.outcome}."
+        context = f"{right:,.0f} of {flags} {scope.threshold_words()} ended in {scope.an_outcome}."
     if (prevalence := scope.value("prevalence")) is not None:
-        context += f" Flagging at random gives {wording.number('precision', prevalence)}."
+        context += f" Chance gives {wording.number('precision', prevalence)}."
     return replace(_tile(scope, "precision", "Precision", scope.headline), context=context)
 
 
@@ -74,11 +79,14 @@ def _calibration(scope: Scope) -> Tile:
     context = f"{wording.sentence_case(scope.outcomes)} seen over those predicted; 1 is ideal."
     if ratio and events:
         seen = wording.counted(events, scope.outcome)
-        context = f"{seen} seen, over {events / ratio:,.0f} predicted; 1 is ideal."
+        context = f"{seen} seen over {events / ratio:,.0f} predicted; 1 is ideal."
     if (slope := scope.value("calibration_slope")) is not None:
         context += f" The slope is {wording.number('calibration_slope', slope)}."
+    known: tuple[Alert | StandingGap, ...]
+    known = (*scope.snapshot.firing, *filter(scope.lasts, scope.snapshot.outlook.standing_gaps))
+    concerns = (_CONCERNS[k.rule] for k in known if k.slice == scope.key and k.rule in _CONCERNS)
     tile = _tile(scope, "observed_expected", "Calibration", scope.headline)
-    return replace(tile, context=context)
+    return replace(tile, context=context, concern=next(concerns, ""))
 
 
 def _ranking(scope: Scope) -> Tile:
@@ -89,19 +97,17 @@ def _ranking(scope: Scope) -> Tile:
 
 
 def _volume(scope: Scope) -> Tile:
-    """Flags need no outcomes, so this is of the newest window that has ended."""
-    windows = scope.snapshot.windows
-    ended = [window for window in windows if window.status != "open"] or windows
-    period = ended[-1] if ended else scope.headline
+    period = scope.newest
     tile = _tile(scope, "flag_rate", "Alert volume", period)
     flags, rows = (scope.estimate(period, name).value for name in ("flagged", "predictions"))
     if period is None or flags is None or rows is None:
         return replace(tile, context=f"The share of {scope.units} that were flagged.")
     context = f"{flags:,.0f} of {wording.counted(rows, scope.unit)} flagged"
-    if period.kind == "table":
-        return replace(tile, context=f"{context}, {scope.threshold_words()}.")
-    so_far = " so far" if period.status == "open" else ""
-    context += f"{so_far}, {wording.dates(period.start, period.end)}."
+    context += f" {scope.threshold_words(period)}"
+    if period.kind != "table":
+        so_far = " so far" if period.status == "open" else ""
+        context += f", {wording.dates(period.start, period.end)}{so_far}"
+    context += "."
     if scope.capacity is None:
         return replace(tile, context=context)
     return replace(

@@ -8,15 +8,22 @@ from monitor.reports import wording
 from monitor.reports.incidents import incidents
 from monitor.reports.plot import Axis, Plot, metric_axis, time_axis
 from monitor.reports.scope import Scope
-from monitor.reports.trends import Point, Trend, trend
+from monitor.reports.trends import RECENT, Point, Trend, trend
+from monitor.results.judgement import Alert
 from monitor.stats.metrics import METRICS, Needs
 
-_TRENDS = ("recall", "precision", "observed_expected", "calibration_slope", "roc_auc", "prevalence")
+_TRENDS = ("recall", "observed_expected", "precision", "calibration_slope", "roc_auc", "prevalence")
 _AT_THRESHOLD = ("recall", "precision", "flag_rate")
 _MOST_MOMENTS = 12
-_ESTIMATES = {
-    "early_estimate": ("early", "Early estimate"),
-    "label_free": ("guess", "From scores alone"),
+_METRIC_OF_RULE = {
+    "recall_low": "recall",
+    "risk_underestimated": "observed_expected",
+    "risk_overestimated": "observed_expected",
+    "calibration_slope": "calibration_slope",
+    "alert_volume": "flag_rate",
+    "override_rate": "override_rate",
+    "label_delay": "late_label_share",
+    "label_coverage": "label_coverage",
 }
 
 
@@ -43,7 +50,7 @@ def moments(scope: Scope) -> list[Moment]:
     paged = incidents(a for a in scope.snapshot.alerts if a.severity == "page")
     for alert in [incident.lead for incident in paged][:_MOST_MOMENTS]:
         if alert.opened_window >= first:
-            text = f"{wording.rule_title(alert.rule)}: {wording.slice_name(alert.slice)}"
+            text = f"{wording.rule_title(alert.rule)} {wording.where(alert.slice)}"
             found.append(Moment(alert.opened_window, "alarm", "▼", text))
     return sorted(found, key=lambda moment: moment.day)
 
@@ -68,6 +75,16 @@ def sparkline(series: Trend) -> Plot | None:
     return plot
 
 
+def evidence(scope: Scope, alert: Alert) -> Plot | None:
+    """A small trend of what an alert is about, in its own slice."""
+    metric = _METRIC_OF_RULE.get(alert.rule)
+    if metric and (plot := sparkline(series := trend(scope, metric, RECENT, alert.slice))):
+        plot.upright("alarm", alert.opened_window.toordinal())
+        plot.title = f"{METRICS[metric].title}, {wording.counted(len(series.points), scope.grain)}"
+        return plot
+    return None
+
+
 def time_plot(scope: Scope, title: str, y: Axis, caption: str, description: str) -> Plot:
     """An empty frame over every window, with the reference, changes and alerts marked."""
     windows, reference = scope.snapshot.windows, scope.snapshot.reference
@@ -82,8 +99,9 @@ def time_plot(scope: Scope, title: str, y: Axis, caption: str, description: str)
 
 def _timeline(scope: Scope, series: Trend) -> Plot:
     metric = METRICS[series.metric]
-    y = metric_axis(metric.name, [*_reach(series), 0 if metric.unit == "days" else None])
-    caption = metric.meaning
+    reach = [*_reach(series), *(point.estimate.value for point in series.expected)]
+    y = metric_axis(metric.name, [*reach, 0 if metric.unit == "days" else None])
+    caption = scope.meaning(metric.name)
     if metric.name in _AT_THRESHOLD:
         windows = scope.snapshot.windows
         moved = scope.threshold_moved(windows[0].start, windows[-1].end)
@@ -121,8 +139,9 @@ def _draw(plot: Plot, series: Trend, small: bool) -> None:
             plot.whiskers("whisker faint", _spans(run))
         plot.line("provisional", map(_place, run))
         for point in run:
-            style, name = _ESTIMATES[point.basis]
-            plot.dot(style, *_place(point), _hint(series, point), name)
+            plot.dot("early", *_place(point), _hint(series, point), "Early estimate")
+    if not small:
+        plot.line("earlier", map(_place, series.expected), "Expected from scores alone")
     if series.target is not None:
         value = wording.number(series.metric, series.target)
         plot.level("target", series.target, f"{series.target_name.title()} {value}")

@@ -5,8 +5,11 @@ from datetime import date
 
 from monitor.reports.scope import Scope
 from monitor.results.periods import Basis
+from monitor.results.slices import Slice
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
+
+RECENT = 26  # windows in a small trend
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Trend:
     points: tuple[Point, ...]  # one for each window, oldest first
     target: float | None
     target_name: str  # "floor", "ideal" or "reference"
+    expected: tuple[Point, ...] = ()  # from scores alone, for windows whose labels are still due
 
     @property
     def known(self) -> list[Point]:
@@ -44,27 +48,31 @@ class Trend:
         return runs
 
 
-def trend(scope: Scope, metric: str, last: int | None = None) -> Trend:
+def trend(scope: Scope, metric: str, last: int | None = None, key: Slice | None = None) -> Trend:
+    key = key or scope.key
     early = {
         (e.window_start, e.basis): e.estimate
         for e in scope.snapshot.estimates
-        if e.slice == scope.key and e.metric == metric and e.estimate.value is not None
+        if e.slice == key and e.metric == metric and e.estimate.value is not None
     }
-    points = []
+    points, expected, newest = [], [], scope.newest
     for window in scope.snapshot.windows[-(last or 0) :]:
-        point = Point(window.start, window.end, scope.estimate(window, metric))
-        if window.status != "mature" and point.estimate.value is None:
+        point = Point(window.start, window.end, scope.estimate(window, metric, key))
+        if window.status == "open" and window is not newest:
+            # Part of a week is not like a whole one: it has no weekend.
+            point = Point(window.start, window.end, Estimate(None, reason="not ended"))
+        if window.status != "mature":
             if estimate := early.get((window.start, "early_estimate")):
                 point = Point(window.start, window.end, estimate, "early_estimate")
-            elif estimate := early.get((window.start, "label_free")):
-                point = Point(window.start, window.end, estimate, "label_free")
+            if estimate := early.get((window.start, "label_free")):
+                expected.append(Point(window.start, window.end, estimate, "label_free"))
         points.append(point)
-    return Trend(metric, tuple(points), *_target(scope, metric))
+    return Trend(metric, tuple(points), *_target(scope, metric, key), tuple(expected))
 
 
-def _target(scope: Scope, metric: str) -> tuple[float | None, str]:
+def _target(scope: Scope, metric: str, key: Slice) -> tuple[float | None, str]:
     if metric == "recall" and scope.floor is not None:
         return scope.floor, "floor"
     if METRICS[metric].ideal is not None:
         return METRICS[metric].ideal, "ideal"
-    return scope.estimate(scope.snapshot.reference, metric).value, "reference"
+    return scope.estimate(scope.snapshot.reference, metric, key).value, "reference"

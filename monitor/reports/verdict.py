@@ -7,6 +7,7 @@ from monitor.config.model import Model
 from monitor.reports import wording
 from monitor.reports.incidents import Incident, incidents
 from monitor.reports.scope import WITHHELD, Scope
+from monitor.results.judgement import Alert
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
 
@@ -40,17 +41,24 @@ def verdict_on(scope: Scope, judged_on: Scope | None = None) -> Verdict:
 
 
 def _firing(scope: Scope, firing: list[Incident]) -> str:
-    lead = firing[0].lead
-    text = wording.rule_title(lead.rule)
-    if lead.slice != scope.key:
-        text += f" for {wording.slice_name(lead.slice)}"
-    text += ", by an early estimate." if lead.early else "."
-    if len(firing) > 1:
-        others = wording.counted(len(firing) - 1, "other problem")
-        text += f" {others} {'needs' if len(firing) == 2 else 'need'} a look too."
-    if not firing[0].pages:
-        text += " No alert says that the model's results have worsened."
+    pages = [incident for incident in firing if incident.pages]
+    named = (pages or firing)[:2]
+    clauses = [_clause(scope, incident.lead) for incident in named]
+    if pages:
+        text = f"{wording.sentence_case(', and '.join(clauses))}."
+    else:
+        text = f"Nothing has paged, but there is a warning: {'; '.join(clauses)}."
+    if rest := len(firing) - len(named):
+        more = wording.counted(rest, "more problem")
+        text += f" There {'is' if rest == 1 else 'are'} {more}."
     return text
+
+
+def _clause(scope: Scope, alert: Alert) -> str:
+    text = wording.lower_first(wording.rule_title(alert.rule, alert.topic))
+    if scope.key == OVERALL:
+        text += f" {wording.where(alert.slice)}"
+    return f"{text} (by an early estimate)" if alert.early else text
 
 
 def _shortfall(scope: Scope) -> str:
@@ -58,9 +66,9 @@ def _shortfall(scope: Scope) -> str:
     if scope.floor and recall.ci_high is not None and recall.ci_high < scope.floor:
         return f"recall is clearly under its floor of {scope.floor:.2f}"
     for gap in scope.snapshot.outlook.standing_gaps:
-        if gap.slice == scope.key:
-            fault = wording.rule_title(gap.rule)
-            return f"{fault[0].lower()}{fault[1:]}, as it was in the reference period"
+        if gap.slice == scope.key and scope.lasts(gap):
+            fault = wording.lower_first(wording.rule_title(gap.rule))
+            return f"{fault}, as it already was in the reference period"
     return ""
 
 
@@ -89,7 +97,7 @@ def _healthy(scope: Scope) -> str:
             text += f", against a floor of {100 * scope.floor:g}."
         else:
             text += f": under the floor of {100 * scope.floor:g}, but within the reach of chance."
-    short = {gap.slice for gap in scope.snapshot.outlook.standing_gaps} - {OVERALL}
+    short = {gap.slice for gap in scope.snapshot.outlook.standing_gaps} - {scope.key}
     if short:
         groups = wording.counted(len(short), "group")
         text += f" {groups} {'has' if len(short) == 1 else 'have'} a standing gap."

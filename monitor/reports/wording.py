@@ -3,29 +3,13 @@
 import re
 from datetime import date, timedelta
 
+from monitor.results.judgement import RULE_TITLES
 from monitor.results.slices import OVERALL, Slice
+from monitor.results.tally import SCORE_FEATURE
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 
 DAY = timedelta(days=1)
-
-RULE_TITLES = {
-    "recall_low": "Recall is low",
-    "risk_underestimated": "Risk is underestimated",
-    "risk_overestimated": "Risk is overestimated",
-    "calibration_slope": "The calibration slope is off",
-    "drift": "An input has drifted",
-    "missing_values": "Missing values have changed",
-    "alert_volume": "The number of flags has changed",
-    "over_capacity": "Flags are over capacity",
-    "override_rate": "The override rate has changed",
-    "overridden_outcomes": "Outcomes follow overridden flags",
-    "label_delay": "Labels are late",
-    "label_coverage": "Labels are missing",
-    "predictions_quiet": "Predictions have stopped",
-    "labels_quiet": "Labels have stopped",
-    "metric_limit": "A metric is past its limit",
-}
 
 # Shares of a population read best as percentages. Measures of the model match the config: 0.70.
 PERCENTAGES = frozenset(
@@ -39,7 +23,7 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 
 def number(metric: str, value: float, finer: int = 0, signed: bool = False) -> str:
     """`finer` asks for that many more decimals than a headline has."""
-    sign, unit = "+z" if signed else "z", METRICS[metric].unit
+    sign, unit = "+" if signed else "z", METRICS[metric].unit
     if unit == "count":
         text = f"{value:{sign},.0f}"
     elif unit == "days":
@@ -95,6 +79,8 @@ def dates(start: date, end: date) -> str:
     last = end - DAY
     if last == start:
         return long_day(start)
+    if (start.year, start.month) == (last.year, last.month):
+        return f"{start.day} to {long_day(last)}"
     return f"{short_day(start) if start.year == last.year else long_day(start)} to {long_day(last)}"
 
 
@@ -108,9 +94,15 @@ def duration(length: timedelta) -> str:
 def plural(noun: str) -> str:
     if re.search(r"[^aeiou]y$", noun):
         return f"{noun[:-1]}ies"
-    if noun.endswith("sis"):
-        return f"{noun[:-2]}es"
+    if noun.endswith("is"):
+        return f"{noun} cases"
     return f"{noun}es" if re.search(r"(s|x|z|ch|sh)$", noun) else f"{noun}s"
+
+
+def one(noun: str) -> str:
+    """With its article."""
+    article = "an" if re.match(r"(?i)[aeio]|u(?!ni|s)", noun) else "a"
+    return f"{article} {noun}{' case' if noun.endswith('is') else ''}"
 
 
 def counted(count: float, noun: str) -> str:
@@ -141,5 +133,18 @@ def slice_name(key: Slice) -> str:
     return "overall" if key == OVERALL else f"{dimension_name(key.dimension)} {group_name(key)}"
 
 
-def rule_title(rule: str) -> str:
-    return RULE_TITLES.get(rule) or sentence_case(rule.replace("_", " "))
+def where(key: Slice) -> str:
+    if key == OVERALL:
+        return "overall"
+    return f"at {key.group}" if key.dimension == "site" else f"for {slice_name(key)}"
+
+
+def rule_title(rule: str, topic: str = "") -> str:
+    title = RULE_TITLES.get(rule) or sentence_case(rule.replace("_", " "))
+    if rule in ("drift", "missing_values") and topic:
+        return f"{title} in {'the score' if topic == SCORE_FEATURE else topic}"
+    return f"{title} ({topic})" if topic else title
+
+
+def lower_first(text: str) -> str:
+    return text[:1].lower() + text[1:]
