@@ -8,10 +8,11 @@ from typing import Literal
 
 import numpy as np
 
-from monitor.stats.cells import tie_groups
+from monitor.stats.cells import quantile_bins, tie_groups
 from monitor.stats.intervals import Bounds, Estimate, percentile
 from monitor.stats.measure import MIN_SUBJECTS, support
 from monitor.stats.metrics import Metric, Needs
+from monitor.stats.resampling import RESAMPLES, cell_weights
 from monitor.stats.sample import UNKNOWN, Bools, Floats, Sample
 from monitor.stats.totals import Totals
 
@@ -96,9 +97,7 @@ class AtVolume(Totals):
     """
 
     def __init__(self, scores: Totals, other: Totals) -> None:
-        in_class = scores.cells.outcome == _OUTCOMES[:, None]
-        band_starts = np.flatnonzero(np.diff(scores.cells.band, prepend=-1))
-        banded = np.add.reduceat(in_class[:, :, None] * scores.cells.weights, band_starts, axis=1)
+        banded = _band_weights(scores.sample)
         ties = tie_groups(scores.sample.score)
         tied = np.array([np.bincount(ties, scores.sample.outcome == k) for k in _OUTCOMES], float)
         resampled, exact = _top(banded, other.flags), _top(tied[:, :, None], other.flags[:1])
@@ -116,6 +115,18 @@ class AtVolume(Totals):
     @cached_property
     def false_flag_cost(self) -> Floats:
         return np.asarray(self.fp * self._other.false_flag_cost / self._other.fp)
+
+
+def _band_weights(ranked: Sample) -> Floats:
+    """Axes: outcome, band of scores from the highest, resample."""
+    band = tie_groups(-quantile_bins(ranked.score, PAIRED_RESOLUTION).astype(float))
+    bands = int(band[-1]) + 1
+    cell = (1 - ranked.outcome.astype(int)) * bands + band
+    order = np.argsort(cell, kind="stable")
+    filled, starts = np.unique(cell[order], return_index=True)
+    weights = np.zeros((len(_OUTCOMES) * bands, 1 + RESAMPLES))
+    weights[filled] = cell_weights(ranked.subject[order], starts)
+    return weights.reshape(len(_OUTCOMES), bands, -1)
 
 
 def _top(weights: Floats, volume: Floats) -> Floats:
