@@ -69,25 +69,26 @@ def send_chat(url: SecretStr, message: Message) -> None:
             service.dedup = message.thread
             service.action = "resolve" if message.kind == "resolved" else "trigger"
 
-    try:
-        with _logs_diverted() as complaints:
-            sent = service.notify(
-                body=body,
-                title=message.subject,
-                notify_type=_TYPES.get(message.kind, NotifyType.INFO),
-                body_format=NotifyFormat.TEXT,
-                overflow=overflow,
-            )
-    except Exception as error:  # any of a hundred plugins may raise, and quote its URL
-        raise SendError(f"Apprise failed with {type(error).__name__}.") from None
+    with _logs_diverted() as complaints:
+        sent = service.notify(
+            body=body,
+            title=message.subject,
+            notify_type=_TYPES.get(message.kind, NotifyType.INFO),
+            body_format=NotifyFormat.TEXT,
+            overflow=overflow,
+        )
     if not sent:
         raise _failure(" ".join(complaints))
 
 
 def _service(url: SecretStr) -> Any:
-    # Without masks, messages link to no picture on the internet.
     asset = AppriseAsset(
-        app_id="riskwatch", app_desc="riskwatch", app_url="", image_url_mask="", image_url_logo=""
+        app_id="riskwatch",
+        app_desc="riskwatch",
+        app_url="",
+        image_url_mask="",  # so that messages link to no picture on the internet
+        image_url_logo="",
+        http_redirects=False,  # one to a sign-in page would drop the message, and answer 200
     )
     try:
         with _logs_diverted():
@@ -103,9 +104,11 @@ def _service(url: SecretStr) -> Any:
 
 def _failure(complaints: str) -> SendError:
     """Only a status is taken from Apprise's words, since the rest may hold a token."""
-    if found := re.search(r"error=([1-5]\d\d)\b", complaints):
+    if found := re.search(r"error=([3-5]\d\d)\b", complaints):
         status = int(found[1])
-        hint = ' Check the channel\'s "url".' if status in (401, 403, 404, 410) else ""
+        hint = (
+            ' Check the channel\'s "url".' if status < 400 or status in (401, 403, 404, 410) else ""
+        )
         kind = Refused if status in _FOR_GOOD else SendError
         return kind(f"The service answered HTTP {status}.{hint}")
     if "connection error" in complaints.lower():

@@ -7,6 +7,7 @@ import ssl
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
+from email.header import Header
 from email.message import EmailMessage
 from urllib.parse import quote
 
@@ -15,7 +16,7 @@ from monitor.delivery.failure import Refused, SendError, ServerError
 from monitor.store.outbox import Message
 
 # Seven bits pass through every relay unchanged.
-_POLICY = email.policy.SMTP.clone(cte_type="7bit")
+_POLICY = email.policy.SMTP.clone(cte_type="7bit", refold_source="none")
 _LOGIN_NEEDED = 530
 
 
@@ -45,8 +46,11 @@ def _compose(
     if message.mime is None:
         mail.set_content(message.body)
     sender = parse_address(settings.sender)
-    # A reader would decode "=?...?=", so a group of that name could forge any subject.
-    mail["Subject"] = " ".join(message.subject.split()).replace("=?", "= ?")
+    subject = " ".join(message.subject.split())
+    # A reader decodes "=?...?=", so a group of that name could forge a subject unless encoded.
+    # Header does it, because the policy's own folding loses spaces between non-ASCII words.
+    charset = "us-ascii" if subject.isascii() and "=?" not in subject else "utf-8"
+    mail.set_raw("Subject", Header(subject, charset, header_name="Subject").encode())
     mail["From"] = sender
     mail["To"] = [parse_address(address) for address in to]
     mail["Date"] = written_at

@@ -4,9 +4,9 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from threading import Thread
 
 from sqlalchemy import Connection
 
@@ -44,11 +44,13 @@ def send_due(config: Config, store: Store, now: datetime) -> Delivered:
     servers: dict[str | None, list[Queue]] = defaultdict(list)
     for queue in queues.values():
         servers[queue[0].channel if queue[0].channel in chats else None].append(queue)
-    if not servers:
-        return Delivered()
-    couriers = [_Courier(config, store, now) for _ in servers]
-    with ThreadPoolExecutor(len(servers)) as threads:
-        list(threads.map(_Courier.deliver, couriers, servers.values()))
+    couriers = [_Courier(config, store, shared, now) for shared in servers.values()]
+    for courier in couriers:
+        courier.start()
+    for courier in couriers:
+        courier.join()
+    if fault := next((courier.fault for courier in couriers if courier.fault), None):
+        raise fault
     failures = tuple(failure for courier in couriers for failure in courier.failures)
     return Delivered(sum(courier.sent for courier in couriers), failures)
 
@@ -75,6 +77,15 @@ def send_test(config: Config) -> dict[str, str | None]:
 
 def send(config: Config, message: Message, written_at: datetime) -> dict[str, SendError]:
     """One attempt. Raises if nobody was sent it; returns why, by address, for any who were not."""
+    try:
+        return _send(config, message, written_at)
+    except SendError:
+        raise
+    except Exception as error:  # any of Apprise's plugins may raise, and quote its URL
+        raise SendError(f"Sending failed with {type(error).__name__}.") from None
+
+
+def _send(config: Config, message: Message, written_at: datetime) -> dict[str, SendError]:
     to = message.recipients
     if message.channel is not None:
         channel = next((c for c in config.channels if c.name == message.channel), None)
@@ -91,25 +102,31 @@ def send(config: Config, message: Message, written_at: datetime) -> dict[str, Se
     return send_mail(config.email, message, to, written_at)
 
 
-class _Courier:
+class _Courier(Thread):
     """Works through the queues that share one server."""
 
-    def __init__(self, config: Config, store: Store, now: datetime) -> None:
-        self._config, self._store = config, store
+    def __init__(
+        self, config: Config, store: Store, queues: Sequence[Queue], now: datetime
+    ) -> None:
+        super().__init__(daemon=True)  # a silent server must not keep the service from stopping
+        self._config, self._store, self._queues = config, store, queues
         self._began, self._began_ticks = now, time.monotonic()
         # The time-out is for each step of a conversation, and a lease must outlast them all.
         self._lease = max(LEASE, 20 * config.email.timeout) if config.email else LEASE
         self.sent = 0
         self.failures: list[str] = []
+        self.fault: Exception | None = None
 
-    def deliver(self, queues: Sequence[Queue]) -> None:
+    def run(self) -> None:
         try:
-            for queue in queues:
+            for queue in self._queues:
                 for waiting in queue:
                     if not self._settle(waiting):
                         break  # the rest must not overtake it
         except ServerError:
             return  # the other queues would each wait out the same time-out
+        except Exception as error:
+            self.fault = error
 
     def _now(self) -> datetime:
         return self._began + timedelta(seconds=time.monotonic() - self._began_ticks)

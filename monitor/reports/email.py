@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from monitor.config.model import Model
 from monitor.reports import method, wording
+from monitor.reports.catalogue import known_slices
 from monitor.reports.incidents import incidents
 from monitor.reports.png import trend_png
 from monitor.reports.scope import Scope
@@ -60,6 +61,7 @@ def write_email(
         "scope": scope,
         "as_of": method.as_of(model, scope),
         "stale": stale,
+        "unknown": focus.group if focus and focus not in known_slices(snapshot) else "",
         "verdict": verdict,
         "firing": incidents(scope.snapshot.firing),
         "gaps": scope.snapshot.outlook.standing_gaps,
@@ -69,7 +71,7 @@ def write_email(
         "charts": charts,
         "size": _CHART,
         "link": link,
-        "wording": wording,
+        "say": wording,
     }
     text = _templates.get_template("report.txt").render(facts)
 

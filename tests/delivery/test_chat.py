@@ -4,7 +4,7 @@ import json
 import logging
 
 import pytest
-from apprise.plugins import pagerduty, slack
+from apprise.plugins import custom_json, pagerduty, slack
 
 from monitor.delivery.sending import Delivered, send_test
 from tests.support.mail import Receiver
@@ -74,7 +74,7 @@ def test_a_resolution_closes_the_pagerduty_incident_that_the_page_opened(post, h
 
 @pytest.mark.parametrize(
     ("status", "backlog"),
-    [(400, (0, 1)), (410, (0, 1)), (403, (1, 0)), (429, (1, 0)), (503, (1, 0))],
+    [(400, (0, 1)), (410, (0, 1)), (302, (1, 0)), (403, (1, 0)), (429, (1, 0)), (503, (1, 0))],
 )
 def test_only_a_status_that_judges_the_message_gives_it_up(post, hook, status, backlog):
     post.configure(hook=hook.url)
@@ -90,6 +90,18 @@ def test_a_receiver_that_hangs_times_out(post, hook):
     hook.answering.clear()
     assert "no answer in time" in post.send().failures[0]
     assert post.backlog() == (1, 0)
+
+
+def test_a_plugin_that_raises_is_a_failed_send_without_its_words(post, hook, monkeypatch):
+    def crash(self, **_):
+        raise KeyError(self.fullpath)
+
+    monkeypatch.setattr(custom_json.NotifyJSON, "send", crash)
+    post.configure(hook=hook.url)
+    post.queue("hook")
+    assert post.send().failures == (
+        'Channel "hook": Sending failed with KeyError. The message will be tried again.',
+    )
 
 
 def test_no_url_reaches_a_log_an_error_or_the_store(post, hook, caplog, capfd):

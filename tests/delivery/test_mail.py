@@ -134,7 +134,17 @@ def test_a_group_name_stays_text_in_the_subject(post, smtp):
     post.send()
     (mail,) = smtp.mails
     assert (mail.to, mail.message["Bcc"]) == ([ADA], None)
-    assert mail.message["Subject"] == f"North Bcc: {BEN} = ?utf-8?q?healthy?="
+    assert mail.message["Subject"] == f"North Bcc: {BEN} =?utf-8?q?healthy?="
+
+
+def test_a_long_subject_in_any_script_arrives_whole(post, smtp):
+    subject = (
+        "[riskwatch] readmission: Recall is low at " + "Hôpital Sankt Göran 東京病院, " * 6 + "x"
+    )
+    post.configure(smtp.settings, team=[ADA])
+    post.queue("team", subject)
+    post.send()
+    assert smtp.subjects == [subject]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from datetime import timedelta
 import pytest
 
 from monitor.delivery.sending import LEASE, Delivered, send_test
+from monitor.errors import UnavailableError
 from monitor.store import outbox
 from tests.delivery.conftest import NOW
 from tests.support.mail import Receiver
@@ -142,6 +143,18 @@ def test_a_kill_while_sending_repeats_the_same_id_once_the_lease_ends(post, hook
     assert post.send(minutes=5) == Delivered(0)
     assert post.send(minutes=LEASE / timedelta(minutes=1) + 3) == Delivered(1)
     assert [request.json["id"] for request in hook.posts] == [message.id] * 2
+
+
+def test_a_store_that_goes_away_mid_send_is_raised(post, hook, monkeypatch):
+    def lose_the_store(*_):
+        raise UnavailableError("The store went away.")
+
+    post.configure(hook=hook.url)
+    post.queue("hook")
+    monkeypatch.setattr(outbox, "mark_sent", lose_the_store)
+    with pytest.raises(UnavailableError):
+        post.send()
+    assert post.backlog() == (1, 0)
 
 
 def test_a_destination_is_looked_up_when_the_message_is_sent(post, hook):

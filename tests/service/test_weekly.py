@@ -99,6 +99,14 @@ def test_a_site_is_sent_only_its_own_results(project, smtp, configure):
     assert not any("Southwold" in str(part) for part in parts(site))
 
 
+def test_a_misspelt_site_is_told_so(project, smtp, configure):
+    configure(to=[], sites={"northgate": [ADA], "Southwold": [BEN]})
+    tick(project, MONDAY)
+    misspelt, right = (parts(mail)[:2] for mail in smtp.mails)
+    assert all('No site is called "northgate"' in part for part in misspelt)
+    assert not any("No site is called" in part for part in right)
+
+
 def test_many_alerts_keep_the_body_short_and_stay_text(project, smtp, configure):
     summary = "<script>alert(1)</script> " * 400
     alerts = [

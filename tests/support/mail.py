@@ -121,8 +121,13 @@ class Receiver:
                 receiver.asked.set()
                 receiver.answering.wait(120)
                 self.send_response(receiver.status)
+                self.send_header("Location", "/sign-in")
                 self.end_headers()
                 self.wfile.write(b"ok" if receiver.status == 200 else self.path.encode())
+
+            def do_GET(self):
+                self.send_response(200)
+                self.end_headers()
 
             def log_message(self, *_):
                 return None

@@ -15,7 +15,7 @@ from monitor.results.judgement import Severity
 from monitor.service.links import report_path
 from monitor.service.web import schemas
 from monitor.service.web.layout import render
-from monitor.service.web.reader import Reader, Results
+from monitor.service.web.reader import GLANCE_WINDOWS, Reader, Results
 from monitor.stats.metrics import METRICS
 
 Dimension = Annotated[str | None, Query(description="Only this one, such as overall or site.")]
@@ -37,7 +37,9 @@ def api_routes(reader: Reader) -> APIRouter:
     @router.get("/api/v1/models")
     def list_models() -> list[schemas.ModelRecord]:
         """Each model's verdict, and how fresh it is."""
-        return [_model_record(reader.results(model, 1)) for model in reader.config.models]
+        return [
+            _model_record(reader.results(model, GLANCE_WINDOWS)) for model in reader.config.models
+        ]
 
     @router.get("/api/v1/models/{model}/metrics", response_model=list[schemas.MetricRecord])
     def list_metrics(

@@ -8,20 +8,20 @@ from typing import Annotated, Generic, TypeVar
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
+from monitor.reports.catalogue import known_slices
+from monitor.reports.groups import troubles
 from monitor.reports.incidents import Incident, incidents
 from monitor.reports.scope import WINDOWS_SHOWN, Scope
 from monitor.reports.tiles import Tile, tiles_of
 from monitor.reports.verdict import Verdict, verdict_on
 from monitor.results.slices import OVERALL, Slice
-from monitor.results.snapshot import Snapshot
 from monitor.service.links import report_path
 from monitor.service.reporting import build_report
 from monitor.service.web.layout import fragment, render, root
-from monitor.service.web.reader import Reader, Results
+from monitor.service.web.reader import GLANCE_WINDOWS, Reader, Results
 from monitor.store.archive import load_report
 
 PAGE_SIZE = 50
-_GLANCE_WINDOWS = 26
 _LARGEST_ID = 2**31 - 1
 
 PageNumber = Annotated[int, Query(ge=1)]
@@ -69,7 +69,7 @@ def page_routes(reader: Reader) -> APIRouter:
 
     @router.get("/")
     def overview(request: Request) -> Response:
-        glances = [_glance(reader.results(m, _GLANCE_WINDOWS)) for m in reader.config.models]
+        glances = [_glance(reader.results(m, GLANCE_WINDOWS)) for m in reader.config.models]
         glances.sort(key=lambda glance: glance.urgency, reverse=True)
         return render(request, "overview", glances=glances)
 
@@ -81,7 +81,7 @@ def page_routes(reader: Reader) -> APIRouter:
         results = reader.results(model, WINDOWS_SHOWN[model.window], curves=True)
         if results.snapshot is None:
             return _no_results(request, results, "report")
-        if key != OVERALL and key not in _slices(results.snapshot):
+        if key != OVERALL and key not in known_slices(results.snapshot):
             raise HTTPException(404, f'"{name}" has no results for {key.in_words()}.')
         tab = "report" if key == OVERALL else "groups"
         html = build_report(
@@ -96,16 +96,16 @@ def page_routes(reader: Reader) -> APIRouter:
 
     @router.get("/models/{name}/groups")
     def groups(request: Request, name: str) -> Response:
-        results = reader.results(reader.model(name), _GLANCE_WINDOWS)
+        results = reader.results(reader.model(name), GLANCE_WINDOWS)
         if results.snapshot is None:
             return _no_results(request, results, "groups")
         dimensions = defaultdict(list)
-        for key in _slices(results.snapshot):
+        for key in known_slices(results.snapshot):
             dimensions[key.dimension].append(key)
         scope = Scope.of(results.model, results.snapshot)
         return render(
             request, "groups", model=results.model, results=results, scope=scope,
-            dimensions=dimensions,
+            dimensions=dimensions, troubles=troubles(scope),
         )  # fmt: skip
 
     @router.get("/models/{name}/alerts")
@@ -150,10 +150,3 @@ def _glance(results: Results) -> Glance:
     scope = Scope.of(results.model, results.snapshot)
     firing = incidents(results.snapshot.firing)
     return Glance(results, scope, verdict_on(scope), firing, tiles_of(scope))
-
-
-def _slices(snapshot: Snapshot) -> list[Slice]:
-    """Each that has a page. One that is withheld has a page that says so."""
-    periods = filter(None, (snapshot.trailing, *reversed(snapshot.windows), snapshot.reference))
-    keys = [key for period in periods for key in (*period.slices, *sorted(period.withheld))]
-    return list(dict.fromkeys([OVERALL, *keys, *(alert.slice for alert in snapshot.alerts)]))

@@ -14,6 +14,8 @@ from monitor.store.database import Store
 from monitor.store.runs import standing
 from monitor.store.snapshots import load_snapshot
 
+GLANCE_WINDOWS = 26  # enough for a verdict and the small trends
+
 
 @dataclass(frozen=True)
 class Results:
