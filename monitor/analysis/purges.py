@@ -1,27 +1,35 @@
 """Telling a source that has been purged of old rows from one that has been corrected."""
 
-from collections.abc import Sequence
-from datetime import date
+from collections.abc import Iterable
+from datetime import date, datetime
 
 import numpy as np
 
-from monitor.analysis.calendar import DAY
+from monitor.analysis.calendar import DAY, Calendar, Window
 from monitor.results.periods import Period
+from monitor.results.tally import TIME_STEPS, Tally
 from monitor.stats.sample import Ints
 
 _MANY_LABELS = 20
 
 
-def labels_purged_before(stored: Sequence[Period], first_label_day: date | None) -> date | None:
-    """The day that labels now start on, if many were once known before it."""
-    if first_label_day is None:
+def first_day_with_rows(window: Window, tally: Tally) -> date:
+    step = int(np.argmax(tally.made[0].any(axis=0)))
+    return window.start + (window.end - window.start) * (step + 1) // TIME_STEPS
+
+
+def labels_purged_before(
+    stored: Iterable[Period], first_label: datetime | None, calendar: Calendar
+) -> date | None:
+    """The day that labels now start on, if earlier ones are all gone. One may be a correction."""
+    if first_label is None:
         return None
-    lost = sum(
-        int(window.tally.arrivals[0, : max((first_label_day - DAY - window.start).days, 0)].sum())
-        for window in stored
-        if window.tally
-    )
-    return first_label_day if lost >= _MANY_LABELS else None
+    lost = 0
+    for window in stored:
+        whole_days = (first_label - calendar.midnight(window.start)).days
+        if window.tally and whole_days > 0:
+            lost += int(window.tally.arrivals[0, :whole_days].sum())
+    return calendar.today(first_label) + DAY if lost > 1 else None
 
 
 def was_purged(

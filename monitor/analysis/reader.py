@@ -10,6 +10,7 @@ from monitor.analysis.calendar import Calendar, Window
 from monitor.analysis.labels import Vocabulary, outcomes, pair_up, standing_labels
 from monitor.analysis.rows import Faulty, Rows, content_hashes, stack, subject_hashes
 from monitor.config.model import Model
+from monitor.errors import UnavailableError
 from monitor.sources.columns import unreadable
 from monitor.sources.opening import label_layout, open_table, prediction_layout
 from monitor.sources.table import Table
@@ -27,6 +28,7 @@ class Reader:
     as_of: datetime
     has_repeats: bool  # some id occurs twice, perhaps windows apart
     vocabulary: Vocabulary | None  # None where labels are events
+    label_rows: int  # in the whole source, when the run began
 
     def read(self, span: Window) -> Rows:
         calendar = Calendar.of(self.model)
@@ -94,6 +96,7 @@ class Reader:
         keys = frame[self.model.label_key].dropna()
         with open_table(self.model.labels, label_layout(self.model)) as table:
             found = table.matching("key", pd.unique(keys.to_numpy()))
+            refuse_if_reloading("labels", self.label_rows, table.count())
         labels = standing_labels(found, self.vocabulary, instant(self.as_of))
         if self._join_key(frame) != self.model.label_key:
             # An event filed under one score of a stay belongs to the whole stay.
@@ -162,6 +165,15 @@ class Reader:
     @property
     def _by_subject(self) -> bool:
         return self.model.label_key == "subject"
+
+
+def refuse_if_reloading(name: str, rows_before: int, rows_now: int) -> None:
+    """A live table grows a little during a run. It does not shrink by a tenth or gain a fifth."""
+    if not 0.9 * rows_before <= rows_now <= 1.2 * rows_before + 100:
+        raise UnavailableError(
+            f"The source of {name} went from {rows_before:,} rows to {rows_now:,} during the run, "
+            "perhaps in a reload. Results are kept."
+        )
 
 
 def _stays(frame: pd.DataFrame) -> "pd.Series[str]":

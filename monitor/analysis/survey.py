@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ class LabelAudit:
 
     matched: int
     orphans: Mapping[date, int]  # with no prediction, by the day they became known
-    first_day: date | None
+    first: datetime | None
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,16 @@ class Survey:
     reader: Reader
     days: Mapping[date, int]  # predictions, give or take a day; settled days are left out
     without_time: int
-    no_predictions: bool
-    no_labels: bool
+    prediction_rows: int
     audit: LabelAudit
+
+    @property
+    def no_predictions(self) -> bool:
+        return not self.prediction_rows
+
+    @property
+    def no_labels(self) -> bool:
+        return not self.reader.label_rows
 
     def windows(self) -> list[Window]:
         """Every window that may hold a surveyed row."""
@@ -91,11 +98,10 @@ def survey(model: Model, as_of: datetime, settled: Window | None = None) -> Surv
         has_repeats = bool(model.predictions.id) and predictions.has_repeats("id")
         days = predictions.days("time", settled and (settled.start, settled.end - DAY))
         return Survey(
-            Reader(model, as_of, has_repeats, vocabulary),
+            Reader(model, as_of, has_repeats, vocabulary, labels.count()),
             days.rows,
             days.without_time,
-            predictions.is_empty(),
-            labels.is_empty(),
+            predictions.count(),
             _audit(model, predictions, labels, as_of, settled.end if settled else None),
         )
 
@@ -104,7 +110,7 @@ def _audit(
     model: Model, predictions: Table, labels: Table, as_of: datetime, since: date | None
 ) -> LabelAudit:
     clock = "recorded" if model.labels.recorded else "time" if model.labels.time else None
-    matched, orphans, first_days = 0, Counter[date](), []
+    matched, orphans, firsts = 0, Counter[date](), []
     for chunk in labels.chunks((clock, since) if clock and since else None):
         known = known_at(chunk)
         seen = ~(known > instant(as_of))
@@ -114,5 +120,5 @@ def _audit(
         has_prediction = keys.isin(found[model.label_key]).to_numpy()
         matched += int(has_prediction.sum())
         orphans.update(day or date.min for day in days[~has_prediction].tolist())
-        first_days += np.sort(days[~np.isnat(days)])[:1].tolist()
-    return LabelAudit(matched, dict(orphans), min(first_days, default=None))
+        firsts += np.sort(known[seen & ~np.isnat(known)])[:1].tolist()
+    return LabelAudit(matched, dict(orphans), min(firsts).replace(tzinfo=UTC) if firsts else None)

@@ -36,7 +36,7 @@ class Memory:
 
     yardsticks: Mapping[date, Yardstick] = field(default_factory=dict)  # by the reference's end
     orphans: Mapping[date, int] = field(default_factory=dict)
-    first_label_day: date | None = None
+    first_label: datetime | None = None
 
 
 @dataclass(frozen=True)

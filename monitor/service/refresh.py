@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import partial
 
+from monitor.analysis import refusals
 from monitor.analysis.calendar import DAY, Calendar, Window
 from monitor.analysis.feeds import QuietFeed, quiet_label_feeds
 from monitor.analysis.fingerprint import config_fingerprint, fingerprint
-from monitor.analysis.purges import labels_purged_before, was_purged
+from monitor.analysis.purges import first_day_with_rows, labels_purged_before, was_purged
 from monitor.analysis.reader import NO_TIME_FINDING
 from monitor.analysis.slices import check_slice_count
 from monitor.analysis.survey import Survey, survey
 from monitor.analysis.tasks import WindowOrder, measure_pool, measure_windows, measure_yardstick
 from monitor.config.model import Model
-from monitor.errors import InputError, UnavailableError
 from monitor.results.periods import Finding, Kind, Period, Status, merge_findings
 from monitor.results.snapshot import Memory
 from monitor.results.tally import Yardstick
@@ -79,12 +79,13 @@ class _Refresh:
         self._yardsticks: dict[date, Yardstick] = {}
 
     def run(self) -> Results:
-        self._refuse_empty_source()
+        refusals.refuse_empty_source(self._survey, self._stored.values())
         self._measure_yardsticks()
         self._measure_changed_windows()
-        self._refuse_failed_join()
+        refusals.refuse_failed_join(self._survey, self._results.with_predictions)
         self._hold_windows_on_quiet_feeds()
         self._measure_pools()
+        self._workers.call(partial(refusals.refuse_changed_predictions, self._survey))
         self._collect_findings()
         return self._results
 
@@ -104,36 +105,6 @@ class _Refresh:
         settled = self._settled
         return settled is not None and settled.start <= window.start and window.end <= settled.end
 
-    def _refuse_empty_source(self) -> None:
-        seen = self._survey
-        had_labels = any(p.tally and p.tally.arrivals.any() for p in self._stored.values())
-        for name, now_empty, had_rows in (
-            ("predictions", seen.no_predictions, bool(self._stored)),
-            ("labels", seen.no_labels, had_labels),
-        ):
-            if now_empty and had_rows:
-                raise UnavailableError(
-                    f"The source of {name} is empty, perhaps during a reload. Results are kept."
-                )
-        if seen.without_time and not seen.days and not self._settled:
-            raise InputError(
-                f'No prediction has a usable time in column "{self._model.predictions.time}". '
-                'Check the column, or set "date_format".'
-            )
-
-    def _refuse_failed_join(self) -> None:
-        audit, model = self._survey.audit, self._model
-        windows = self._results.with_predictions
-        ever_matched = audit.matched or any(w.tally and w.tally.arrivals.any() for w in windows)
-        if audit.orphans and not ever_matched and any(w.status == "mature" for w in windows):
-            theirs = model.labels.id or model.labels.episode or model.labels.subject
-            raise InputError(
-                f"None of the {sum(audit.orphans.values()):,} labels matches a prediction. The "
-                f"labels' \"{theirs}\" and the predictions' "
-                f'"{getattr(model.predictions, model.label_key)}" must hold the same ids, '
-                "written the same way: 007 is not 7."
-            )
-
     def _measure_yardsticks(self) -> None:
         model, seen = self._model, self._survey
         references = [model.reference, *(change.reference for change in model.changes)]
@@ -141,22 +112,27 @@ class _Refresh:
             if self._calendar.status(span, self._as_of) == "open":
                 continue
             before = self._history.memory.yardsticks.get(span.end)
-            source_starts = (
-                self._settled.start if self._settled else min(seen.days, default=date.max)
-            )
-            stored_starts = min(
-                (w.start for w in self._stored if w.start >= span.start), default=None
-            )
-            purged = stored_starts is not None and source_starts > stored_starts + DAY
             found = before
             if not (before and self._is_settled(span)):
                 sizes = self._sizes([w for w in self._known_windows() if _inside(w, span)])
                 task = partial(measure_yardstick, seen.reader, seen.spans(sizes))
                 found = self._workers.call(task) if sizes else None
-                if before and purged and (found is None or found.rows < before.rows):
+                shrunk = before and (found is None or found.rows < before.rows)
+                if shrunk and self._is_purged_from(span.start):
                     found = before
             if found:
                 self._yardsticks[span.end] = found
+
+    def _source_start(self) -> date:
+        return self._settled.start if self._settled else min(self._survey.days, default=date.max)
+
+    def _is_purged_from(self, day: date) -> bool:
+        """Whether the source now starts later than the first stored window from `day` on."""
+        first = min((window for window in self._stored if window.start >= day), default=None)
+        tally = first and self._stored[first].tally
+        if first is None or tally is None:
+            return False
+        return self._source_start() > first_day_with_rows(first, tally) + DAY
 
     def _known_windows(self) -> list[Window]:
         return sorted({*self._survey.windows(), *self._stored})
@@ -173,8 +149,7 @@ class _Refresh:
         found = self._measure(to_read)
         results.windows_read = len(found)
 
-        first_label_day = self._first_label_day()
-        labels_from = labels_purged_before(list(stored.values()), first_label_day)
+        labels_from = labels_purged_before(stored.values(), self._first_label(), self._calendar)
         for window in status:
             before, fresh = stored.get(window), found.get(window)
             unchanged = self._is_settled(window) or (window in found and fresh is None)
@@ -189,13 +164,13 @@ class _Refresh:
                 results.windows[window] = results.measured["window", window] = fresh
         check_slice_count(key for period in results.windows.values() for key in period.slices)
 
-    def _first_label_day(self) -> date | None:
-        remembered = self._history.memory.first_label_day
-        seen = self._survey.audit.first_day
+    def _first_label(self) -> datetime | None:
+        remembered, seen = self._history.memory.first_label, self._survey.audit.first
         if self._settled is None or remembered is None:
             return seen
-        # Only labels from the end of the settled stretch were looked at.
-        return seen if seen and seen > self._settled.end + 7 * DAY else remembered
+        # Only labels from the end of the settled stretch on were looked at.
+        looked_from = self._calendar.midnight(self._settled.end)
+        return seen if seen and seen > looked_from + 7 * DAY else remembered
 
     def _measure(self, statuses: Mapping[Window, Status]) -> dict[Window, Period | None]:
         batches = self._survey.batches(self._sizes(list(statuses)), self._workers.count)
@@ -273,18 +248,20 @@ class _Refresh:
                 results.measured[pool.kind, Window(pool.start, pool.end)] = pool
 
     def _collect_findings(self) -> None:
-        results, audit = self._results, self._survey.audit
-        orphans = dict(audit.orphans)
+        results, starts = self._results, self._source_start()
+        # Labels from before the first prediction are not expected to have one, and after a purge
+        # nor are those that follow it closely. There, and in settled history, the old count stands.
         if self._settled:
-            cutoff, earlier = self._settled.end, self._history.memory.orphans
-            orphans = {day: n for day, n in orphans.items() if not date.min < day < cutoff}
-            orphans |= {day: n for day, n in earlier.items() if date.min < day < cutoff}
-        # Labels from before the first prediction in the source are not expected to have one.
-        first = min(self._survey.days, default=date.min)
-        if not self._settled:
-            orphans = {day: n for day, n in orphans.items() if not date.min < day < first}
+            cutoff = self._settled.end
+        elif self._is_purged_from(date.min):
+            cutoff = min(starts, self._calendar.today(self._as_of)) + self._calendar.wait + DAY
+        else:
+            cutoff = starts
+        earlier, now = self._history.memory.orphans, self._survey.audit.orphans
+        orphans = {day: n for day, n in earlier.items() if date.min < day < cutoff}
+        orphans |= {day: n for day, n in now.items() if not date.min < day < cutoff}
         results.rows_dropped += self._survey.without_time
-        results.memory = Memory(self._yardsticks, orphans, self._first_label_day())
+        results.memory = Memory(self._yardsticks, orphans, self._first_label())
         results.findings = merge_findings(
             [
                 *(finding for period in results.windows.values() for finding in period.findings),

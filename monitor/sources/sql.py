@@ -57,8 +57,8 @@ class SqlTable:
         }
         self._examples: dict[str, object] = {}
 
-    def is_empty(self) -> bool:
-        return not self._rows(self._select(sa.literal_column("1")).limit(1))
+    def count(self) -> int:
+        return int(self._rows(self._select(sa.func.count()))[0][0])
 
     def days(self, role: str, skip: tuple[date, date] | None = None) -> DayCounts:
         day = self._day_of(role)

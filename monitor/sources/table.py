@@ -24,7 +24,7 @@ class Table(Protocol):
 
     name: str
 
-    def is_empty(self) -> bool: ...
+    def count(self) -> int: ...
 
     def days(self, role: str, skip: tuple[date, date] | None = None) -> DayCounts:
         """Rows on the days in `skip` (end exclusive) need not be counted."""
@@ -48,8 +48,8 @@ class MemoryTable:
         self.name = name
         self._frame = frame
 
-    def is_empty(self) -> bool:
-        return self._frame.empty
+    def count(self) -> int:
+        return len(self._frame)
 
     def days(self, role: str, skip: tuple[date, date] | None = None) -> DayCounts:
         days = self._frame[role].to_numpy().astype("datetime64[D]")

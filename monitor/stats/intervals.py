@@ -6,6 +6,7 @@ from math import sqrt
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import brentq
+from scipy.special import stdtrit
 
 from monitor.stats.sample import Floats
 
@@ -61,8 +62,11 @@ def newcombe(auc: float, positives: float, negatives: float) -> Bounds:
     )
 
 
-def effective_size(values: Floats, subjects: NDArray[np.uint64]) -> float:
-    """How many independent rows would estimate the mean of `values` as well as these do."""
+def effective_size(values: Floats, subjects: NDArray[np.uint64], cautious: bool = False) -> float:
+    """How many independent rows would estimate the mean of `values` as well as these do.
+
+    `cautious` allows for that being estimated from few subjects, as Korn and Graubard do.
+    """
     _, cluster, sizes = np.unique(subjects, return_inverse=True, return_counts=True)
     rows = len(values)
     if len(sizes) == rows:
@@ -74,4 +78,6 @@ def effective_size(values: Floats, subjects: NDArray[np.uint64]) -> float:
         return if_identical
     # With few subjects the clustered variance runs low by this factor.
     clustered *= len(sizes) / max(len(sizes) - 1, 1)
+    if cautious:
+        clustered *= (stdtrit(max(len(sizes) - 1, 1), 0.975) / Z95) ** 2
     return min(max(rows * float(residuals @ residuals) / clustered, if_identical), rows)

@@ -95,12 +95,14 @@ class _Intervals:
         self, hits: Bools, among: Bools, values: Floats | None
     ) -> tuple[Bounds | None, str]:
         plenty = self._at_least(FEW, hits & among) and self._at_least(FEW, ~hits & among)
+        # A subject with several rows can be among both the successes and the failures.
+        plenty = plenty and self._at_least(2 * FEW, among)
         if plenty and values is not None:
             return percentile(values[1:]), "bootstrap"
         if not self._at_least(MIN_SUBJECTS, among):
             return None, ""
         counted = hits[among].astype(float)
-        size = effective_size(counted, self._subjects[among])
+        size = effective_size(counted, self._subjects[among], cautious=True)
         return wilson(float(counted.mean()), size), "wilson"
 
     def _at_least(self, subjects: int, rows: Bools) -> bool:

@@ -66,19 +66,28 @@ class Totals:
     def ranking(self) -> tuple[Floats, Floats]:
         """ROC-AUC and average precision."""
         ties = tie_groups(self.sample.score)
-        events = np.bincount(ties, self.is_event).astype(float)[:, None]
-        others = np.bincount(ties, self.is_non_event).astype(float)[:, None]
-        every = np.arange(len(events))
-        exact = _ranking(events, every, others, every)
+        true_flags = np.cumsum(np.bincount(ties, self.is_event))[ties]
+        others_tied = np.bincount(ties, self.is_non_event)
+        false_flags = np.cumsum(others_tied)[ties]
+        outranked_by = false_flags - others_tied[ties] / 2  # a tie is half a wrong pair
+        exact_precision = (true_flags / np.maximum(true_flags + false_flags, 1)) @ self.is_event
 
         cells = self.cells
-        event, other = cells.outcome == 1, cells.outcome == 0
-        banded = _ranking(
-            cells.weights[event], cells.band[event], cells.weights[other], cells.band[other]
+        event = cells.outcome == 1
+        places = cells.mean(true_flags, false_flags, outranked_by)[:, event]
+        (true_now,) = _resampled_places(cells.weights[event], places[:1])
+        false_now, outranked_now = _resampled_places(cells.weights[cells.outcome == 0], places[1:])
+        weights = cells.weights[event]
+        wrong_pairs = np.einsum("ij,ij->j", weights, outranked_now)
+        precision = np.einsum(
+            "ij,ij->j", weights, true_now / np.maximum(true_now + false_now, 1e-9)
         )
-        # Bands tie scores that differ. Take how the banded value varies, around the exact one.
-        auc, precision = (b - b[0] + e for b, e in zip(banded, exact, strict=True))
-        return np.clip(auc, 0, 1), np.clip(precision, 0, 1)
+        # A cell's mean precision is not quite the precision at its mean place.
+        average_precision = (
+            _from_sample(precision / self.positives) + exact_precision / self.positives[0]
+        )
+        auc = 1 - wrong_pairs / (self.positives * self.negatives)
+        return np.clip(auc, 0, 1), np.clip(average_precision, 0, 1)
 
     @cached_property
     def calibration_intercept(self) -> Floats:
@@ -137,26 +146,9 @@ def _from_sample(values: Floats) -> Floats:
     return np.asarray(values - values[0])
 
 
-def _ranking(
-    events: Floats, event_band: Ints, others: Floats, other_band: Ints
-) -> tuple[Floats, Floats]:
-    """ROC-AUC and average precision of weighted cells, given in order of falling score."""
-    events_so_far, others_so_far = _running_total(events), _running_total(others)
-    false_above = others_so_far[np.searchsorted(other_band, event_band, side="left")]
-    false_flags = others_so_far[np.searchsorted(other_band, event_band, side="right")]
-    true_flags = events_so_far[np.searchsorted(event_band, event_band, side="right")]
-    positives, negatives = events_so_far[-1], others_so_far[-1]
-    # A tie with a non-event counts as half a wrong pair.
-    wrong_pairs = np.einsum("ij,ij->j", events, false_above + false_flags) / 2
-    precision = true_flags / np.maximum(true_flags + false_flags, 1)
-    return (
-        1 - wrong_pairs / (positives * negatives),
-        np.einsum("ij,ij->j", events, precision) / positives,
-    )
-
-
-def _running_total(cells: Floats) -> Floats:
-    """Row i is the sum of the cells before i."""
-    total = np.zeros((len(cells) + 1, cells.shape[1]))
-    np.cumsum(cells, axis=0, out=total[1:])
-    return total
+def _resampled_places(weights: Floats, places: Floats) -> list[Floats]:
+    """How much resampled weight lies above each place, which counts rows down through the cells."""
+    sizes = weights[:, 0]
+    above = np.cumsum(sizes) - sizes
+    # The share of each cell that lies above each place: all, none, or a part of its own band.
+    return [np.clip((place[:, None] - above) / sizes, 0, 1) @ weights for place in places]

@@ -1,0 +1,189 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from monitor.results.slices import OVERALL, Slice
+from tests.support.stays import THRESHOLD, make_stays, split, week
+
+NORTH = Slice("site", "North")
+SETTINGS = {
+    "reference": {"start": week(0), "end": week(5)},
+    "features": {"numeric": ["age"], "categorical": ["source"]},
+    "subgroups": ["sex"],
+}
+
+
+@pytest.fixture
+def stays():
+    return make_stays(weeks=16, per_week=900, sites=("East", "North", "South"))
+
+
+def late(stays, site=None, first=9):
+    return (stays["scored_at"] >= week(first)) & (stays["site"] == site if site else True)
+
+
+def warnings(project, stays=None, as_of=16, **settings):
+    if stays is not None:
+        project.load(stays)
+    project.configure(**SETTINGS | settings).run(week(as_of))
+    firing = [a for a in project.snapshot().firing if a.severity == "warning" and a.lead]
+    return {(a.rule, a.slice): a.summary for a in firing}
+
+
+def newest_drift(project, feature):
+    records = [r for r in project.export("drift") if (r["feature"], r["group"]) == (feature, "all")]
+    return records[-1]
+
+
+def test_drift_at_one_site_is_one_warning_with_its_direction(project, stays):
+    stays.loc[late(stays, "North"), "age"] += 30
+    found = warnings(project, stays)
+    assert list(found) == [("drift", NORTH)] and "Values are higher" in found["drift", NORTH]
+    drifted = [r for r in project.export("drift") if r["drifted"]]
+    assert {r["feature"] for r in drifted} == {"age"}
+    assert min(r["window_start"] for r in drifted) == str(week(9).date())
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_a_category_that_appears_or_vanishes_is_named_with_a_finite_score(project, stays, first):
+    stays.loc[(late(stays) != first) & (stays.index % 3 == 0), "source"] = "Transfer"
+    assert "Transfer" in warnings(project, stays)["drift", OVERALL]
+    assert 0.1 < newest_drift(project, "source")["psi"] < 10
+
+
+def test_a_shift_in_case_mix_is_drift(project, stays):
+    stays.loc[late(stays) & (stays.index % 2 == 0), "sex"] = "Male"
+    assert '"Male" rose' in warnings(project, stays)["drift", OVERALL]
+
+
+def test_one_null_and_a_wholly_null_feature_are_reported_and_harm_no_other(project, stays):
+    stays = stays.assign(
+        age=stays["age"].mask(stays.index == len(stays) - 1), empty=np.nan, few=stays.index % 3 + 1
+    )
+    assert warnings(project, stays, features={"numeric": ["age", "empty", "few"]}) == {}
+    shares = [newest_drift(project, name)["missing_share"] for name in ("age", "empty", "few")]
+    assert shares == [1 / 900, 1, 0]
+    bins = next(d.bins for d in project.snapshot().outlook.distributions if d.feature == "few")
+    assert bins == ["up to 1", "over 1 to 2", "over 2 to 3"]
+
+
+def test_values_that_go_missing_warn_and_the_warning_resolves(project, stays):
+    stays["age"] = stays["age"].mask(late(stays) & ~late(stays, first=12) & (stays.index % 5 == 0))
+    assert "missing for 20%" in warnings(project, stays, as_of=11)["missing_values", OVERALL]
+    assert warnings(project) == {}
+    assert {a["resolved_window"] for a in project.export("alerts") if a["group"] == "all"} == {
+        str(week(12).date())
+    }
+
+
+def test_an_open_window_raises_nothing(project, stays):
+    stays.loc[late(stays, first=15), ["age", "score"]] = [200, 0.99]
+    assert warnings(project, stays, as_of=15.9) == {}
+
+
+def test_flag_volume_warns_against_the_reference_but_not_for_a_recorded_threshold(project, stays):
+    change = {"date": week(9), "note": "Fewer flags", "threshold": 0.3}
+    assert warnings(project, stays, changes=[change]) == {}
+    found = warnings(project, stays[~late(stays, "North") | (stays.index % 3 == 0)], features={})
+    assert "Flags are down at North" in found["alert_volume", NORTH]
+
+
+def test_capacity_is_watched_in_all_or_by_site(project, stays):
+    assert list(warnings(project, stays, alerts={"capacity": 300})) == [("over_capacity", OVERALL)]
+    by_site = {"capacity": {"North": 100, "South": 400, "Nowhere": 1}}
+    assert list(warnings(project, alerts=by_site)) == [("over_capacity", NORTH)]
+    assert '"Nowhere"' in project.snapshot().outlook.notes[0]
+
+
+def test_more_overrides_and_worse_outcomes_after_them_both_warn(project, stays):
+    chance = np.where(late(stays, first=6), np.where(stays["readmitted"], 0.9, 0.3), 0.15)
+    stays["overridden"] = (np.random.default_rng(0).random(len(stays)) < chance) & (
+        stays["score"] >= THRESHOLD
+    )
+    warnings(project, stays, predictions={"override": "overridden"})
+    snapshot = project.snapshot()
+    assert {a.rule for a in snapshot.firing} == {"override_rate", "overridden_outcomes"}
+    rows = stays[stays["scored_at"].between(week(6), week(10)) & (stays["score"] >= THRESHOLD)]
+    found = snapshot.trailing.slices[OVERALL].metrics
+    assert found["override_rate"].value == pytest.approx(rows["overridden"].mean())
+    assert found["overridden_prevalence"].value == pytest.approx(
+        rows["readmitted"][rows["overridden"]].mean()
+    )
+
+
+def test_slower_labels_warn_and_their_delay_is_measured(project, stays):
+    stays.loc[late(stays, first=5), "recorded_at"] += pd.Timedelta(days=9)
+    assert list(warnings(project, stays)) == [("label_delay", OVERALL)]
+    snapshot = project.snapshot()
+    assert {a.topic for a in snapshot.firing} == {"slower", "after label_lag"}
+    rows = stays[stays["scored_at"].between(week(5), week(6)) & stays["readmitted"]]
+    days = (rows["recorded_at"] - rows["readmitted_at"]) / pd.Timedelta(days=1)
+    found = snapshot.windows[5].slices[OVERALL].metrics
+    names = ("label_delay_median", "label_delay_p90", "late_label_share")
+    assert [found[name].value for name in names] == pytest.approx([*days.quantile([0.5, 0.9]), 1])
+
+
+def test_falling_coverage_warns(project, stays):
+    stays["y"] = (
+        stays["readmitted"].astype(float).mask(late(stays, first=7) & (stays.index % 3 == 0))
+    )
+    labels = {"table": "predictions", "value": "y", "time": None, "recorded": None}
+    assert "Only 67%" in warnings(project, stays, labels=labels)["label_coverage", OVERALL]
+
+
+@pytest.mark.parametrize(("site", "key"), [(None, OVERALL), ("North", NORTH)])
+def test_a_prediction_feed_that_stops_warns(project, stays, site, key):
+    found = warnings(project, stays[~late(stays, site, 15)])
+    assert (
+        list(found) == [("predictions_quiet", key)]
+        and "20 Apr 2025" in found["predictions_quiet", key]
+    )
+
+
+@pytest.mark.parametrize(("site", "key"), [(None, OVERALL), ("North", NORTH)])
+def test_a_dead_label_feed_holds_windows_and_never_reads_as_no_events(project, stays, site, key):
+    predictions, labels = split(stays)
+    lost = (labels["recorded_at"] >= week(11)) & late(stays, site, 0)[labels.index]
+    project.write(predictions=predictions, labels=labels[~lost])
+    assert list(warnings(project)) == [("labels_quiet", key)]
+    snapshot = project.snapshot()
+    assert snapshot.trailing.end == week(6).date()
+    assert not [a for a in snapshot.alerts if a.severity == "page"]
+    assert all(e.estimate.value is None for e in snapshot.estimates if e.slice == key)
+    assert project.run(week(16)).windows_revised == 0
+
+    assert warnings(project, stays) == {}
+    assert project.snapshot().trailing.end == week(10).date()
+
+
+def test_a_dead_feed_is_noticed_without_label_times_too(project, stays):
+    stays.loc[late(stays, first=8), "readmitted"] = False
+    assert list(warnings(project, stays, labels={"time": None, "recorded": None})) == [
+        ("labels_quiet", OVERALL)
+    ]
+    assert project.snapshot().trailing.end == week(8).date()
+
+
+def test_labels_that_are_loaded_once_a_week_are_not_a_dead_feed(project, stays):
+    stays["recorded_at"] = stays["readmitted_at"].dt.to_period("W").dt.end_time.dt.floor("s")
+    project.load(stays)
+    for as_of in (15.1, 15.5, 15.95):
+        assert warnings(project, as_of=as_of) == {}
+        assert project.snapshot().alerts == ()
+
+
+def test_a_plain_rule_warns_only_when_the_whole_interval_is_past_its_limit(project, stays):
+    rules = [
+        {"metric": "precision", "below": 0.5},
+        {"metric": "roc_auc", "below": 0.74, "dimension": "site"},
+        {"metric": "brier", "above": 0.02, "dimension": "site", "group": "North"},
+    ]
+    found = warnings(project, stays, alerts={"rules": rules})
+    assert set(found) == {("metric_limit", OVERALL), ("metric_limit", NORTH)}
+    assert "below the limit of 0.5" in found["metric_limit", OVERALL]
+    assert {a.topic for a in project.snapshot().alerts} == {
+        "precision below 0.5",
+        "brier above 0.02",
+    }
+    aucs = [r["value"] for r in project.export() if r["metric"] == "roc_auc"]
+    assert min(aucs) < 0.74

@@ -1,0 +1,70 @@
+import shutil
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from tests.support.project import Project
+
+KEYS = ["window_start", "dimension", "group"]
+
+
+def deployment(real_data, folder, url=None):
+    project = Project(folder, url)
+    subprocess.run([sys.executable, real_data / "load_sql.py", project.source_url], check=True)
+    shutil.copyfile(real_data / "riskwatch.toml", project.config_file)
+    if url:
+        text = project.config_file.read_text()
+        project.config_file.write_text(text.replace("sqlite:///hospital.db", url))
+    return project
+
+
+def assert_equals_expected(project, real_data):
+    expected = pd.read_csv(real_data / "expected.csv").set_index(KEYS)
+    records = pd.DataFrame(project.export())
+    found = records.pivot(index=KEYS, columns="metric", values="value")
+    found[["n", "positives"]] = records[records["metric"] == "recall"].set_index(KEYS)[
+        ["n", "positives"]
+    ]
+    found = found.loc[expected.index, expected.columns]
+    pd.testing.assert_frame_equal(
+        found, expected, atol=1e-6, rtol=0, check_dtype=False, check_names=False
+    )
+
+
+@pytest.mark.parametrize("kind", ["postgresql", "mariadb"])
+def test_every_value_equals_scikit_learns_from_a_server(real_data, tmp_path, database, kind):
+    project = deployment(real_data, tmp_path, database(kind))
+    assert project.command("run").code == 0
+    assert_equals_expected(project, real_data)
+
+
+def test_a_year_of_real_data_fills_in_pages_nothing_and_shows_its_standing_faults(
+    real_data, tmp_path
+):
+    project = deployment(real_data, tmp_path)
+    assert project.command("run", "--as-of", "2025-07-01").code == 0
+    records = pd.DataFrame(project.export())
+    observed = records[
+        records["metric"].isin(["recall", "precision"]) & (records["basis"] == "observed")
+    ]
+    assert set(records["status"]) == {"open", "maturing", "mature"}
+    assert set(observed["status"]) == {"mature"} and observed["window_end"].max() == "2025-05-19"
+
+    assert project.command("run", "--as-of", "2026-03-01", "--fail-on-alert").code == 0
+    assert_equals_expected(project, real_data)
+    snapshot = project.snapshot()
+    assert {alert.rule for alert in snapshot.alerts} == {"predictions_quiet"}
+    gaps = {
+        (gap.rule, gap.slice.group): gap.estimate.value for gap in snapshot.outlook.standing_gaps
+    }
+    assert gaps == pytest.approx(
+        {("calibration_slope", "all"): 1.6, ("recall_low", "[10-20)"): 0.3}, abs=0.05
+    )
+
+    project.sql(
+        "DELETE FROM readmissions WHERE encounter_id = (SELECT encounter_id FROM readmissions "
+        "JOIN predictions USING (encounter_id) WHERE scored_at LIKE '2025-12-03%' LIMIT 1)"
+    )
+    assert project.run("2026-03-02").windows_revised == 1

@@ -1,0 +1,89 @@
+import pytest
+
+from tests.support.mail import Receiver
+from tests.support.stays import make_stays, week
+
+SETTINGS = {
+    "reference": {"start": week(0), "end": week(6)},
+    "subgroups": ["sex", ["site", "sex"]],
+    "alerts": {"recall_floor": 0.65},
+}
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as running:
+        yield running
+
+
+def faulty(first, last=99, site="North", stays=None):
+    if stays is None:
+        stays = make_stays(weeks=28, per_week=1200, sites=("East", "North", "South"))
+    rows = stays["scored_at"].between(week(first), week(last))
+    stays.loc[rows & (stays["site"] == site if site else True), "score"] *= 0.2
+    return stays
+
+
+def listen(project, receiver, severities=("page",), **settings):
+    channel = {"name": "hook", "url": receiver.url, "severities": list(severities)}
+    return project.configure({"channels": [channel]}, **SETTINGS | settings)
+
+
+def run(project, *weeks):
+    for number in weeks:
+        result = project.command("run", "--as-of", week(number).date())
+        assert result.code == 0, result.err
+
+
+def test_one_fault_is_one_page_and_one_all_clear_however_many_charts_it_trips(project, receiver):
+    listen(project.load(faulty(10, 15)), receiver)
+    run(project, *range(11, 29), 28)
+    assert len([a for a in project.export("alerts") if a["severity"] == "page"]) >= 6
+    assert receiver.titles == [
+        "[riskwatch] readmission: Recall is low at North",
+        "[riskwatch] readmission: Resolved: Recall is low at North",
+    ]
+
+
+def test_a_first_run_over_old_history_records_what_ended_and_tells_only_what_is_firing(
+    project, receiver
+):
+    listen(
+        project.load(faulty(21, site="East", stays=faulty(7, 10))), receiver, ("page", "warning")
+    )
+    run(project, 28)
+    assert receiver.titles == ["[riskwatch] readmission: Recall is low at East"]
+    states = {a["group"]: a["state"] for a in project.export("alerts") if a["rule"] == "recall_low"}
+    assert (states["North"], states["East"]) == ("resolved", "firing")
+
+
+def test_a_second_fault_is_news_and_so_is_one_that_spreads(project, receiver):
+    stays = faulty(22, site="South", stays=faulty(15, site="East", stays=faulty(8)))
+    listen(project.load(stays), receiver)
+    run(project, 13, 20, 28)
+    assert receiver.titles[0].endswith("at North") and receiver.titles[-1].endswith("overall")
+    assert 2 <= len(receiver.titles) <= 3 and "Resolved" not in str(receiver.titles)
+
+
+def test_a_look_back_tells_no_one_and_the_page_is_not_repeated_after_it(project, receiver):
+    listen(project.load(faulty(10)), receiver)
+    run(project, 18, 9, 18, 19)
+    assert len(receiver.titles) == 1
+
+
+def test_a_standing_gap_is_told_once(project, receiver):
+    listen(project.load(faulty(99)), receiver, ("warning",), alerts={"recall_floor": 0.9})
+    run(project, 13, 14, 15)
+    assert receiver.titles == ["[riskwatch] readmission: 1 standing gap"]
+
+
+def test_acknowledging_a_lead_covers_its_incident_and_keeps_it_firing(project):
+    project.load(faulty(10)).configure(**SETTINGS).run(week(18))
+    lead = project.export("alerts")[0]
+    assert project.command("ack", lead["id"], "--note", "Feed ticket raised").code == 0
+    project.run(week(18))
+    related = [a for a in project.export("alerts") if a["incident"] == lead["incident"]]
+    assert len(related) > 1
+    assert {(a["state"], a["note"]) for a in related} == {("firing", "Feed ticket raised")}
+    assert "Acknowledged: Feed ticket raised" in project.command("alerts").out
+    assert project.command("ack", "nonsense").code == 2

@@ -1,0 +1,57 @@
+"""A worked example whose figures were published before riskwatch was written."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import monitor
+
+PUBLISHED = {
+    "true_positives": "91",
+    "false_positives": "176",
+    "false_negatives": "39",
+    "true_negatives": "944",
+    "accuracy": "0.828 0.806 0.849",
+    "precision": "0.341 0.282 0.397",
+    "recall": "0.700 0.617 0.776",
+    "f1": "0.458 0.394 0.516",
+    "f2": "0.578",
+    "roc_auc": "0.810 0.760 0.854",
+    "average_precision": "0.487 0.398 0.573",
+    "brier": "0.0705 0.060 0.082",
+    "prevalence": "0.104",
+    "mean_score": "0.109",
+}
+
+
+def test_the_published_table_is_reproduced():
+    features, outcome = make_classification(
+        n_samples=5000, n_features=12, n_informative=7, n_redundant=2, weights=[0.9, 0.1],
+        class_sep=0.9, random_state=42,
+    )  # fmt: skip
+    train, test, y_train, y_test = train_test_split(
+        features, outcome, test_size=0.25, stratify=outcome, random_state=42
+    )
+    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
+    folds = StratifiedKFold(5, shuffle=True, random_state=42)
+    unseen = cross_val_predict(model, train, y_train, cv=folds, method="predict_proba")[:, 1]
+    of_events = np.sort(unseen[y_train == 1])[::-1]
+    threshold = of_events[int(np.ceil(0.7 * len(of_events))) - 1]
+    assert threshold == pytest.approx(0.149347, abs=1e-6)
+
+    frame = pd.DataFrame({"p": model.fit(train, y_train).predict_proba(test)[:, 1], "y": y_test})
+    found = monitor.evaluate(frame, "p", "y", threshold).set_index("metric")
+    for metric, figures in PUBLISHED.items():
+        value, *interval = figures.split()
+        row = found.loc[metric]
+        assert round(row["value"], len(value.partition(".")[2])) == float(value), metric
+        if interval:
+            expected = [float(bound) for bound in interval]
+            assert [row["ci_low"], row["ci_high"]] == pytest.approx(expected, abs=0.015), metric
+    constant_forecast = found.loc["brier", "value"] / (1 - found.loc["scaled_brier", "value"])
+    assert round(constant_forecast, 4) == 0.0932
