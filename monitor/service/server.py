@@ -15,6 +15,7 @@ from monitor.service.serving.logs import LogFormat, facts, start_logging
 from monitor.service.serving.probes import add_probes
 from monitor.service.serving.runner import Runner
 from monitor.service.serving.schedule import Schedule
+from monitor.service.web import add_web_view, check_exposure
 from monitor.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -28,10 +29,12 @@ def serve(
         host, port = parse_listen(config.service.listen if listen is None else listen)
     except ValueError as error:
         raise InputError(f"--listen: {error}") from None
+    check_exposure(config, host)
     store.migrate()
     runner = Runner(config, store, log_format)
     app = FastAPI(title="riskwatch", docs_url=None, redoc_url=None, openapi_url=None)
     add_probes(app, config, store, runner.failures)
+    add_web_view(app, config, store)
 
     # No access log: an address can hold a token.
     server = uvicorn.Server(

@@ -6,6 +6,7 @@ which loses nothing because it stores its results in one transaction.
 
 import logging
 import multiprocessing
+import signal
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -146,6 +147,7 @@ def _work(
     config: Config, models: Sequence[Model], full: bool, log_format: LogFormat, sink: Connection
 ) -> None:
     follow_parent()
+    signal.signal(signal.SIGTERM, lambda *_: None)  # the service hears it too, and ends this
     start_logging(log_format)
     try:
         options = RunOptions(full=full, wait=False)

@@ -2,6 +2,8 @@
 
 import logging
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from apscheduler.schedulers.background import BackgroundScheduler
@@ -9,8 +11,10 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from monitor.config.root import Config
 from monitor.delivery.sending import send_due
 from monitor.errors import RiskwatchError
+from monitor.service.run import unexpected
 from monitor.service.serving.logs import facts
 from monitor.service.serving.runner import Runner
+from monitor.service.weekly import queue_due_reports
 from monitor.store.database import Store
 
 log = logging.getLogger(__name__)
@@ -60,12 +64,22 @@ class Schedule:
 
     def _deliver(self) -> None:
         with self._delivering:
-            try:
+            # A report that fell due while the service was down must wait for fresh results.
+            if self._has_run:
+                with _logging_failure():
+                    queue_due_reports(self._config, self._store, datetime.now(UTC))
+            with _logging_failure():
                 delivered = send_due(self._config, self._store, datetime.now(UTC))
-            except RiskwatchError as error:
-                log.error("%s", error, extra=facts(event="delivery_failed"))
-                return
-            for failure in delivered.failures:
-                log.error("%s", failure, extra=facts(event="delivery_failed"))
-            if sent := delivered.sent:
-                log.info("Messages sent: %d.", sent, extra=facts(event="sent", messages=sent))
+                for failure in delivered.failures:
+                    log.error("%s", failure, extra=facts(event="delivery_failed"))
+                if sent := delivered.sent:
+                    log.info("Messages sent: %d.", sent, extra=facts(event="sent", messages=sent))
+
+
+@contextmanager
+def _logging_failure() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        failure = error if isinstance(error, RiskwatchError) else unexpected(error)
+        log.error("%s", failure, extra=facts(event="delivery_failed"))
