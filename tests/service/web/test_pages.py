@@ -1,10 +1,12 @@
 import socket
 import threading
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 import pytest
 import uvicorn
 
+from monitor.errors import RiskwatchError
 from tests.service.web.conftest import AWKWARD, MODEL, make_app, visit
 from tests.support.browser import DESKTOP, PHONE, chromium, open_tab
 from tests.support.stays import make_stays
@@ -87,6 +89,15 @@ def test_a_wrong_address_gets_a_page_that_leads_home(client, path, status):
     assert "All models" in page.text
     assert "<b>other" not in page.text
     assert "<b>Atlantis" not in page.text
+
+
+def test_a_failed_run_is_shown_until_one_succeeds(project):
+    client, pages = visit(project), ("/", "/models/readmission", "/models/readmission/alerts")
+    with pytest.raises(RiskwatchError):
+        project.run()  # the source has no tables yet
+    assert all("The last run failed" in client.get(path).text for path in pages)
+    project.load(make_stays(weeks=2)).run(datetime.now(UTC))
+    assert not any('role="status"' in client.get(path).text for path in pages)
 
 
 def test_a_model_with_no_mature_window_has_every_page(project):
