@@ -27,6 +27,7 @@ def report(
     ] = False,
 ) -> None:
     """Write a model's report as one HTML file, or email it."""
+    from monitor.config.database import parse_url
     from monitor.service.reporting import build_report
 
     if send and shareable:
@@ -36,12 +37,15 @@ def report(
         )
     config, store = options.open_config(config_file)
     models = [config.select_one(model)] if out else config.select(model)
-    sources = [s.path for m in config.models for s in (m.predictions, m.labels) if s.path]
+    sources = [s for m in config.models for s in (m.predictions, m.labels)]
+    urls = [parse_url(url) for url in (config.store.url, *(s.url for s in sources)) if url]
+    databases = [Path(url.database or "") for url in urls if url.get_backend_name() == "sqlite"]
+    inputs = [config_file, *databases, *(source.path for source in sources if source.path)]
     for chosen in models:
         if out or not send:
             html = build_report(store, chosen, shareable=shareable)
             target = out or Path(f"{chosen.name}-report.html")
-            emit(html, None if str(target) == "-" else target, [config_file, *sources])
+            emit(html, None if str(target) == "-" else target, inputs)
         if send:
             from monitor.service.weekly import send_report_now
 

@@ -33,6 +33,7 @@ def challenges(scope: Scope) -> list[Challenge]:
 
 
 def _challenge(scope: Scope, name: str, comparisons: list[Comparison]) -> Challenge | None:
+    own: dict[tuple[str, str], Comparison]
     own = {(c.metric, c.at): c for c in comparisons if c.slice == scope.key}
     wanted = {
         "Whatever the threshold": [(metric, "own_threshold") for metric in _WITHOUT_A_THRESHOLD],
@@ -42,7 +43,7 @@ def _challenge(scope: Scope, name: str, comparisons: list[Comparison]) -> Challe
     families = {
         title: rows
         for title, keys in wanted.items()
-        if (rows := [c for key in keys for known, c in own.items() if known == key])
+        if (rows := [own[key] for key in keys if key in own])
     }
     if not families:
         return None
@@ -59,5 +60,5 @@ def _challenge(scope: Scope, name: str, comparisons: list[Comparison]) -> Challe
         if c.verdict in ("better", "worse")
     ]
     clear.sort(key=lambda c: c.verdict != "worse")
-    rows = max(c.rows for c in own.values())
-    return Challenge(name, rows, " ".join(verdicts), families, clear)
+    both_scored = max(c.rows for c in own.values())
+    return Challenge(name, both_scored, " ".join(verdicts), families, clear)

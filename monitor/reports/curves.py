@@ -1,6 +1,7 @@
 """The curves of the headline period."""
 
 from itertools import pairwise
+from math import ceil
 
 from monitor.reports import wording
 from monitor.reports.plot import Plot, axis
@@ -105,7 +106,9 @@ def _scores(scope: Scope, curves: Curves) -> Plot:
     plot.line("others", outlines[0], f"No {scope.outcome}")
     plot.line("events", outlines[1], wording.sentence_case(scope.outcome))
     if threshold is not None:
-        plot.upright("cut", threshold, f"Threshold {threshold:g}")
+        # A whole-number score has its bar around it, and all of that bar is flagged.
+        cut = ceil(threshold) - 0.5 if all(edge % 1 == 0.5 for edge in scores.edges) else threshold
+        plot.upright("cut", cut, f"Threshold {threshold:.15g}")
     return plot
 
 

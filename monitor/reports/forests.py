@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import ceil
 
 from monitor.reports import wording
 from monitor.reports.groups import Listing
@@ -128,4 +129,6 @@ def _axis(metric: str, estimates: Mapping[Slice, Estimate], line: float | None) 
     reach = [end for e in estimates.values() for end in (e.value, e.ci_low, e.ci_high)]
     known = [value for value in (*reach, line) if value is not None] or [0.0]
     margin = (max(known) - min(known)) * 0.05
-    return metric_axis(metric, known, steps=3).trimmed(min(known) - margin, max(known) + margin)
+    axis = metric_axis(metric, known).trimmed(min(known) - margin, max(known) + margin)
+    # There is room for three labels on a phone.
+    return replace(axis, ticks=axis.ticks[:: ceil(len(axis.ticks) / 3) or 1])

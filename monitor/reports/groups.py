@@ -1,13 +1,15 @@
 """Which sites and subgroups a report lists."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 
 from monitor.reports.scope import Scope
 from monitor.results.periods import Period
-from monitor.results.slices import OVERALL, Slice
+from monitor.results.slices import MISSING_GROUP, OVERALL, Slice
 
 MOST_GROUPS = 150  # keeps the file small
+_MOST_BY_NAME = 12  # a longer list is easier to read worst first
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,10 @@ class Listing:
     keys: list[Slice]  # `overall` first, then in the config's order of dimensions
     withheld: list[Slice]
     left_out: int  # for lack of room
+
+    @property
+    def has_long_names(self) -> bool:
+        return any(len(key.group) > 32 for key in self.keys)
 
 
 def listing(scope: Scope) -> Listing | None:
@@ -40,15 +46,31 @@ def listing(scope: Scope) -> Listing | None:
         for rank, key in enumerate(sorted(members, key=lambda key: -sizes[key])):
             priority[key] = key not in troubled, rank
     kept = set(sorted(groups, key=priority.__getitem__)[:MOST_GROUPS])
-    keys = [key for members in by_dimension.values() for key in sorted(members) if key in kept]
+    keys = []
+    for members in by_dimension.values():
+        members.sort(key=_by_name)
+        if len(members) > _MOST_BY_NAME:
+            members.sort(key=lambda key: (key not in troubled, *_by_recall(scope, key)))
+        keys += [key for key in members if key in kept]
     return Listing(period, [OVERALL, *keys], withheld, len(groups) - len(keys))
 
 
+def _by_name(key: Slice) -> tuple[bool, list[str]]:
+    """Ward 2 before Ward 10, [50-70) before 70+, and the missing last."""
+    words = re.findall(r"\d+|[^\W\d]+", key.group.casefold())
+    return key.group == MISSING_GROUP, [w.zfill(20) if w.isdecimal() else w for w in words]
+
+
+def _by_recall(scope: Scope, key: Slice) -> tuple[bool, float]:
+    recall = scope.value("recall", key)
+    return recall is None, recall or 0
+
+
 def troubles(scope: Scope) -> dict[Slice, str]:
-    """The worst thing known of each slice that has one: "page", "gap" or "warning"."""
+    """The worst thing known of each slice that has one: "page", "warning" or "gap"."""
     firing = scope.snapshot.firing
     return (
-        {alert.slice: "warning" for alert in firing if alert.lead}
-        | {gap.slice: "gap" for gap in scope.snapshot.outlook.standing_gaps}
+        {gap.slice: "gap" for gap in scope.snapshot.outlook.standing_gaps}
+        | {alert.slice: "warning" for alert in firing if alert.lead}
         | {alert.slice: "page" for alert in firing if alert.severity == "page" and alert.lead}
     )

@@ -116,11 +116,11 @@ def _threshold(model: Model, scope: Scope) -> str:
     threshold = model.threshold_on(scope.snapshot.as_of.astimezone(model.zone).date())
     if model.predictions.flag:
         parts = ["Flags are counted as they were recorded."]
-        parts += [] if threshold is None else [f"The stated threshold is {threshold:g}."]
+        parts += [] if threshold is None else [f"The stated threshold is {threshold:.15g}."]
     else:
-        parts = [f"A score of {threshold:g} or more is a flag."]
+        parts = [f"A score of {threshold:.15g} or more is a flag."]
     moved = [c for c in scope.changes if c.threshold is not None]
     if moved and model.threshold is not None:
-        steps = (f"{c.threshold:g} on {wording.long_day(c.date)}" for c in moved)
-        parts.append(f"It began at {model.threshold:g}, and became {', then '.join(steps)}.")
+        steps = (f"{c.threshold:.15g} on {wording.long_day(c.date)}" for c in moved)
+        parts.append(f"It began at {model.threshold:.15g}, and became {', then '.join(steps)}.")
     return " ".join([*parts, model.threshold_note or "How it was chosen is not recorded."])

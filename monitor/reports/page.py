@@ -84,7 +84,7 @@ def render_evaluation(name: str, spec: TableSpec, period: Period) -> str:
     how = {
         "Outcome": f'The column "{spec.label}"{positive}. Rows with no label are left out of it.',
         "Score": f'The column "{spec.score}". {method.SCORE_KINDS[spec.score_kind]}',
-        "Threshold": f"A score of {spec.threshold:g} or more is a flag, as given by --threshold.",
+        "Threshold": f"A score of {spec.threshold:.15g} or more is a flag, as given.",
         "Intervals": method.intervals(scope, bool(spec.subject)),
         "Small groups": method.small_groups(scope, DEFAULT_MIN_CELL),
         "Version": f"riskwatch {snapshot.version}.",
@@ -95,7 +95,7 @@ def render_evaluation(name: str, spec: TableSpec, period: Period) -> str:
 def _render(template: str, scope: Scope, **more: Any) -> str:
     groups = listing(scope)
     return (
-        _templates()
+        templates()
         .get_template(f"report/{template}.html")
         .render(
             scope=scope,
@@ -116,7 +116,7 @@ def _render(template: str, scope: Scope, **more: Any) -> str:
 
 
 @cache
-def _templates() -> Environment:
+def templates() -> Environment:
     environment = Environment(
         loader=FileSystemLoader(resource_folder("templates")),
         autoescape=True,

@@ -134,8 +134,8 @@ class Scope:
         if period is None or period.threshold is None:
             return "as recorded"
         if self.threshold_moved(period.start, period.end):
-            return f"at the threshold of the day, latterly {period.threshold:g}"
-        return f"at threshold {period.threshold:g}"
+            return f"at the threshold of the day, latterly {period.threshold:.15g}"
+        return f"at threshold {period.threshold:.15g}"
 
     def threshold_moved(self, start: date, end: date) -> bool:
         return any(c.threshold is not None and start < c.date < end for c in self.changes)

@@ -12,13 +12,13 @@ from monitor.reports.coarsening import coarse_curves, coarse_distribution, is_sm
 from monitor.reports.scope import WITHHELD
 from monitor.results.advice import Advice
 from monitor.results.judgement import Outlook
-from monitor.results.periods import Period, SliceResult
+from monitor.results.periods import Kind, Period, SliceResult
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS, Needs
 
-Place = tuple[str, date, Slice]  # a period's kind and start, and a slice of it
+Place = tuple[Kind, date, Slice]  # a period's kind and start, and a slice of it
 Counts = tuple[int, ...]
 
 _CELLS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
@@ -163,15 +163,12 @@ def _hidden_metrics(snapshot: Snapshot) -> Mapping[Place, set[str]]:
     hidden: dict[Place, set[str]] = defaultdict(set)
     for split in _SPLITS:
         counts = {place: c for place, result in results.items() if (c := split.counts(result))}
-        shown = {
-            place: c
-            for place, c in counts.items()
-            if split.metrics[0] not in hidden[place] and not any(map(is_small, c))
-        }
-        while exposed := [place for s in sums if (place := _gives_away(*s, counts, shown))]:
-            for place in exposed:
-                shown.pop(place, None)
-        for place in counts.keys() - shown.keys():
+        small = {place for place, c in counts.items() if any(map(is_small, c))}
+        already = {place for place in counts if split.metrics[0] in hidden[place]}
+        shown = {place: counts[place] for place in counts.keys() - small - already}
+        while exposed := {place for s in sums if (place := _gives_away(*s, counts, shown))}:
+            shown = {place: shown[place] for place in shown.keys() - exposed}
+        for place in (counts.keys() - shown.keys() - already) | small:
             hidden[place].update(split.metrics)
     return hidden
 

@@ -45,7 +45,7 @@ def moments(scope: Scope) -> list[Moment]:
     for position, change in enumerate(changes):
         parts = [change.note.rstrip(".") or "A recorded change"]
         if change.threshold is not None:
-            parts.append(f"The threshold became {change.threshold:g}")
+            parts.append(f"The threshold became {change.threshold:.15g}")
         found.append(Moment(change.date, "change", chr(ord("A") + position), ". ".join(parts)))
     paged = incidents(a for a in scope.snapshot.alerts if a.severity == "page")
     for alert in [incident.lead for incident in paged][:_MOST_MOMENTS]:

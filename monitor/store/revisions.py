@@ -56,7 +56,8 @@ def _last_told(connection: sa.Connection, model: str, as_of: datetime, key: Slic
     sent = sa.select(reports.c.as_of).where(reports.c.model == model, reports.c.as_of < as_of)
     for audience in reversed(audiences):
         newest = sent.where(reports.c.audience == audience).order_by(reports.c.as_of.desc())
-        if moment := connection.scalar(newest.limit(1)):
+        moment: datetime | None = connection.scalar(newest.limit(1))
+        if moment:
             return moment
     return as_of - _WITHOUT_A_REPORT
 

@@ -1,0 +1,77 @@
+from datetime import UTC
+
+import pandas as pd
+import pytest
+
+from monitor.results.slices import OVERALL, Slice
+from monitor.store.revisions import load_revisions
+from monitor.store.tables import reports
+from tests.support.project import Project
+from tests.support.reports import Page
+from tests.support.stays import make_stays, week
+
+
+@pytest.fixture
+def stays():
+    """Two of the first week's readmissions at North reach the record in week 9."""
+    stays = make_stays(8)
+    late = stays[stays["readmitted"] & (stays["site"] == "North")].index[:2]
+    stays.loc[late, "recorded_at"] = week(9) + pd.Timedelta(days=1)
+    return stays
+
+
+def revisions(project, key=OVERALL):
+    as_of = project.snapshot().as_of
+    with project.store.reading() as connection:
+        return load_revisions(connection, "readmission", as_of, key)
+
+
+def record_report(project, as_of, audience=""):
+    moment = as_of.to_pydatetime().replace(tzinfo=UTC)
+    row = {"created_at": moment, "as_of": moment, "subject": "", "html": b""}
+    with project.store.writing() as connection:
+        connection.execute(
+            reports.insert().values(
+                model="readmission", audience=audience, period=str(as_of), **row
+            )
+        )
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_a_late_label_is_a_revision_and_a_window_that_matured_is_not(
+    tmp_path, database, stays, kind
+):
+    project = Project(tmp_path, store_url=database(kind)).load(stays)
+    project.run(week(9))
+    assert revisions(project) == []
+    project.run(week(10))
+    (revision,) = revisions(project)
+    events = stays.loc[stays["scored_at"] < week(1), "readmitted"].sum()
+    assert revision.start == week(0).date()
+    assert (revision.before.positives, revision.after.positives) == (events - 2, events)
+    assert revisions(project, Slice("site", "South")) == []
+    assert f"6 to 12 Jan 2025 300 {events - 2} → {events}" in Page.of(project).sections["data"]
+    assert "→" not in Page.of(project, shareable=True).sections["data"]
+
+
+def test_revisions_count_from_the_last_report_to_that_audience(project, stays):
+    project.load(stays)
+    for number in (9, 10, 11):
+        project.run(week(number))
+    assert revisions(project) == []  # no report, and nothing in the past week
+
+    record_report(project, week(9))
+    record_report(project, week(10), "North")
+    assert len(revisions(project)) == 1
+    assert revisions(project, Slice("site", "North")) == []
+
+    record_report(project, week(11))  # of these very results
+    assert len(revisions(project)) == 1
+
+
+def test_a_withheld_slice_has_no_revisions(project, stays):
+    project.load(stays).configure(min_cell=200)
+    project.run(week(9))
+    project.run(week(10))
+    assert len(revisions(project)) == 1
+    assert revisions(project, Slice("site", "North")) == []
