@@ -1,0 +1,95 @@
+"""The views must tell the same story as `riskwatch export`, less the slices that are withheld."""
+
+import pytest
+import sqlalchemy as sa
+
+from tests.support.project import Project
+from tests.support.servers import fresh_database
+from tests.support.stays import make_stays, week
+
+METRIC_KEY = ("window_start", "dimension", "group", "metric", "basis")
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def hospital(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("views")
+    stays = make_stays(weeks=16, per_week=500, sites=("North", "South", "East"))
+    stays.loc[stays.index % 250 == 0, "site"] = "Tiny"
+    stays.loc[stays["scored_at"] >= week(7), "score"] /= 3
+    with fresh_database(request.param, folder) as url:
+        project = Project(folder, store_url=url).load(stays)
+        project.configure(
+            reference={"start": week(0).date(), "end": week(4).date()},
+            features={"numeric": ["age"]},
+            alerts={"recall_floor": 0.7},
+        )
+        project.run(week(14))
+        project.run(week(16))
+        yield project
+
+
+def view(project, name, where="1 = 1"):
+    with project.store.reading() as connection:
+        rows = connection.execute(sa.text(f"SELECT * FROM riskwatch_{name} WHERE {where}"))
+        return [{**row, "group": row.get("group_name")} for row in rows.mappings()]
+
+
+def keyed(rows, key, values):
+    table = {tuple(str(row[k]) for k in key): [row[v] for v in values] for row in rows}
+    assert len(table) == len(rows)
+    return table
+
+
+def shown(project, records, period="window"):
+    snapshot = project.snapshot()
+    periods = snapshot.windows if period == "window" else [getattr(snapshot, period)]
+    hidden = {(str(p.start), *key) for p in periods for key in p.withheld}
+    kept = [r for r in records if (r["window_start"], r["dimension"], r["group"]) not in hidden]
+    assert 0 < len(kept) < len(records)
+    return kept
+
+
+@pytest.mark.parametrize("period", ["window", "trailing", "reference"])
+def test_the_metrics_view_equals_the_export(hospital, period):
+    values = ("status", "value", "ci_low", "ci_high", "method", "positives", "support", "reason")
+    exported = shown(hospital, hospital.export("metrics", "--period", period), period)
+    rows = view(hospital, "metrics", f"period = '{period}'")
+    assert keyed(rows, METRIC_KEY, values) == keyed(exported, METRIC_KEY, values)
+
+
+def test_a_window_that_is_not_mature_has_only_estimates_of_recall(hospital):
+    rows = view(hospital, "metrics", "metric = 'recall' AND status <> 'mature'")
+    assert rows
+    assert "observed" not in {row["basis"] for row in rows}
+
+
+def test_the_drift_view_equals_the_export(hospital):
+    key, values = ("window_start", "dimension", "group", "feature"), ("psi", "drifted", "n")
+    exported = shown(hospital, hospital.export("drift"))
+    assert keyed(view(hospital, "drift"), key, values) == keyed(exported, key, values)
+
+
+def test_the_alerts_view_equals_the_export(hospital):
+    values = ("rule", "group", "severity", "state", "summary")
+    exported = keyed(hospital.export("alerts"), ["id"], values)
+    assert exported
+    assert keyed(view(hospital, "alerts"), ["id"], values) == exported
+
+
+def test_the_revisions_view_keeps_what_a_window_used_to_say(hospital):
+    where = f"window_start = '{week(8).date()}' AND metric = 'predictions' AND group_name = 'all'"
+    rows = sorted(view(hospital, "revisions", where), key=lambda row: row["revision"])
+    assert [(r["status"], r["is_current"]) for r in rows] == [("maturing", False), ("mature", True)]
+
+
+@pytest.mark.parametrize("name", ["metrics", "revisions", "drift"])
+def test_no_view_shows_a_slice_that_is_too_small(hospital, name):
+    groups = {row["group"] for row in view(hospital, name)}
+    assert "all" in groups
+    assert "Tiny" not in groups
+
+
+def test_runs_and_models_are_listed(hospital):
+    assert [row["status"] for row in view(hospital, "runs")] == ["succeeded"] * 2
+    (model,) = view(hospital, "models")
+    assert (model["model"], model["recall_floor"]) == ("readmission", 0.7)
