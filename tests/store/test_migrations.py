@@ -1,0 +1,109 @@
+"""`format_0001.json` holds every row of a store that the first format's code wrote.
+
+Its source was `synthetic_source` below. Never write it again: users have stores like it.
+"""
+
+import base64
+import json
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from monitor.errors import InputError, UnavailableError
+from monitor.store.schema import known_formats, migrate
+from monitor.store.tables import VERSION_TABLE, metadata
+from tests.support.project import Project
+from tests.support.stays import THRESHOLD, make_stays, week
+
+SAMPLE = json.loads(Path(__file__).with_name("format_0001.json").read_text())
+_DECODERS = {bytes: base64.b64decode, date: date.fromisoformat, datetime: datetime.fromisoformat}
+
+
+def synthetic_source():
+    stays = make_stays(weeks=16, per_week=300)
+    stays.loc[stays["scored_at"] >= week(8), "score"] /= 4
+    return stays
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def project(request, tmp_path, database):
+    return Project(tmp_path, store_url=database(request.param)).configure(
+        {"channels": [{"name": "chat", "url": "json://127.0.0.1:1"}]},
+        site=None,
+        window="month",
+        features={"numeric": ["age"]},
+        reference={"start": "2025-01-01", "end": "2025-03-01"},
+        alerts={"recall_floor": 0.7},
+    )
+
+
+def as_it_is(project):
+    """A transaction that migrates nothing."""
+    return sa.create_engine(project.store_url, poolclass=sa.NullPool).begin()
+
+
+def restore_sample(project):
+    with as_it_is(project) as connection:
+        migrate(connection, "0001")
+        for name, (header, *rows) in SAMPLE.items():
+            table = sa.Table(name, sa.MetaData(), autoload_with=connection)
+            decoders = [_DECODERS.get(table.c[column].type.python_type) for column in header]
+            for row in rows:
+                values = (d(v) if d and v else v for d, v in zip(decoders, row, strict=True))
+                connection.execute(table.insert(), dict(zip(header, values, strict=True)))
+            if connection.dialect.name == "postgresql" and table.autoincrement_column is not None:
+                connection.exec_driver_sql(f"SELECT setval('{name}_id_seq', max(id)) FROM {name}")
+
+
+def test_a_store_of_the_first_format_keeps_every_row_and_carries_on(project):
+    restore_sample(project)
+    assert project.stored(f"SELECT * FROM {VERSION_TABLE}") == [(known_formats()[-1],)]
+    for name, (_, *rows) in SAMPLE.items():
+        assert project.stored(f"SELECT count(*) FROM {name}") == [(len(rows),)]
+
+    stays = synthetic_source()
+    events = stays[stays["readmitted"] & (stays["scored_at"].dt.month == 3)]
+    recall = pytest.approx((events["score"] >= THRESHOLD).mean())
+    march = "metric = 'recall' AND period = 'window' AND window_start = '2025-03-01'"
+    assert project.stored(f"SELECT value FROM riskwatch_metrics WHERE {march}") == [(recall,)]
+    (page,) = (a for a in project.snapshot().firing if a.rule == "recall_low")
+
+    project.load(stays).run("2025-05-11")
+    assert page.id in {alert.id for alert in project.snapshot().firing}
+    pages = "SELECT count(*) FROM rw_outbox WHERE kind = 'page'"
+    assert project.stored(pages) == [(sum("page" in row for row in SAMPLE["rw_outbox"]),)]
+
+
+def test_the_migrations_make_the_tables_that_the_code_expects(project):
+    with project.store.reading() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, metadata) == []
+
+
+def test_replicas_that_start_together_migrate_once(project):
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda store: store.migrate(), [project.store for _ in range(4)]))
+    assert project.stored(f"SELECT * FROM {VERSION_TABLE}") == [(known_formats()[-1],)]
+
+
+def test_a_migration_that_fails_halfway_leaves_the_old_format_whole(project):
+    restore_sample(project)
+    with as_it_is(project) as connection:
+        connection.exec_driver_sql("CREATE TABLE riskwatch_runs (mine integer)")
+    with pytest.raises(UnavailableError, match="already exists"):
+        project.store.migrate()
+    with as_it_is(project) as connection:
+        assert connection.exec_driver_sql(f"SELECT * FROM {VERSION_TABLE}").all() == [("0001",)]
+        assert sa.inspect(connection).get_view_names() == []
+
+
+def test_a_store_from_a_newer_release_is_refused(project):
+    with project.store.writing() as connection:
+        connection.exec_driver_sql(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+    with pytest.raises(InputError, match=r"format 9999, from a newer riskwatch.*Upgrade it"):
+        project.store.migrate()
