@@ -1,0 +1,147 @@
+"""Grafana's JSON for the few kinds of panel that the dashboards use."""
+
+from typing import Any
+
+Json = dict[str, Any]
+
+PROMETHEUS = {"type": "prometheus", "uid": "riskwatch-prometheus"}
+HISTORY = {"type": "grafana-postgresql-datasource", "uid": "riskwatch-history"}
+_GRID = 24
+
+
+def now(expression: str, legend: str = "") -> Json:
+    query = {"expr": expression, "legendFormat": legend, "instant": True, "range": False}
+    return {"datasource": PROMETHEUS, **query}
+
+
+def over_time(expression: str, legend: str) -> Json:
+    return {**now(expression, legend), "instant": False, "range": True}
+
+
+def sql(query: str, shape: str = "time_series") -> Json:
+    text = " ".join(query.split())
+    editor = {"rawQuery": True, "editorMode": "code"}
+    return {"datasource": HISTORY, "rawSql": text, "format": shape, **editor}
+
+
+def _panel(
+    kind: str, title: str, about: str, targets: list[Json], height: int, **field: Any
+) -> Json:
+    return {
+        "type": kind,
+        "title": title,
+        "description": about,
+        "datasource": targets[0]["datasource"],
+        "targets": [{"refId": chr(ord("A") + n), **target} for n, target in enumerate(targets)],
+        "fieldConfig": {"defaults": field, "overrides": []},
+        "options": {},
+        "gridPos": {"h": height},
+    }
+
+
+def _colours(base: str, steps: dict[float, str] | None) -> Json:
+    levels = [(None, base), *(steps or {}).items()]
+    return {"mode": "absolute", "steps": [{"value": at, "color": colour} for at, colour in levels]}
+
+
+def stat(
+    title: str,
+    about: str,
+    *targets: Json,
+    unit: str = "none",
+    base: str = "text",
+    steps: dict[float, str] | None = None,
+    empty: str = "Not enough data",
+) -> Json:
+    field = {"unit": unit, "noValue": empty, "thresholds": _colours(base, steps)}
+    panel = _panel("stat", title, about, list(targets), 4, **field)
+    return panel | {"options": {"graphMode": "none", "reduceOptions": {"calcs": ["lastNotNull"]}}}
+
+
+def bars(
+    title: str,
+    about: str,
+    target: Json,
+    unit: str = "percentunit",
+    steps: dict[float, str] | None = None,
+    top: float | None = 1,
+) -> Json:
+    field = {"unit": unit, "min": 0, "max": top, "thresholds": _colours("blue", steps)}
+    panel = _panel("bargauge", title, about, [target], 9, **field)
+    shape = {"orientation": "horizontal", "displayMode": "basic"}
+    return panel | {"options": {**shape, "reduceOptions": {"calcs": ["lastNotNull"]}}}
+
+
+def lines(title: str, about: str, *targets: Json, unit: str = "percentunit") -> Json:
+    style = {"lineWidth": 2, "showPoints": "never"}
+    panel = _panel("timeseries", title, about, list(targets), 9, unit=unit, custom=style)
+    return panel | {"options": {"tooltip": {"mode": "multi"}}}
+
+
+def with_band(panel: Json) -> Json:
+    """Styles the series called Observed, Low, High, Early estimate and Floor."""
+    blue, red = ({"mode": "fixed", "fixedColor": name} for name in ("blue", "red"))
+    dashed = {"custom.lineStyle": {"fill": "dash", "dash": [8, 6]}}
+    unlisted = {"legend": True, "tooltip": False, "viz": False}
+    edge = {"color": blue, "custom.lineWidth": 0, "custom.hideFrom": unlisted}
+    styles = {
+        "Observed": {"color": blue},
+        "Low": edge,
+        "High": {**edge, "custom.fillBelowTo": "Low", "custom.fillOpacity": 15},
+        "Early estimate": {"color": blue, "custom.showPoints": "always", **dashed},
+        "Floor": {"color": red, "custom.lineWidth": 1, **dashed},
+    }
+    panel["fieldConfig"]["overrides"] = [
+        {
+            "matcher": {"id": "byName", "options": name},
+            "properties": [{"id": key, "value": value} for key, value in style.items()],
+        }
+        for name, style in styles.items()
+    ]
+    return panel
+
+
+def table(title: str, about: str, query: str, empty: str = "None") -> Json:
+    cells = {"cellOptions": {"type": "auto", "wrapText": True}}
+    return _panel("table", title, about, [sql(query, "table")], 9, noValue=empty, custom=cells)
+
+
+def variable(name: str, query: str) -> Json:
+    text = " ".join(query.split())
+    return {
+        "type": "query",
+        "name": name,
+        "label": name.capitalize(),
+        "datasource": HISTORY,
+        "query": text,
+        "definition": text,
+        "refresh": 1,
+        "sort": 0,
+    }
+
+
+def dashboard(
+    name: str, title: str, since: str, variables: list[Json], rows: list[list[Json]]
+) -> Json:
+    """The panels of a row share its width."""
+    panels: list[Json] = []
+    top = 0
+    for row in rows:
+        width, height = _GRID // len(row), max(panel["gridPos"]["h"] for panel in row)
+        for column, panel in enumerate(row):
+            place = {"x": column * width, "y": top, "w": width, "h": height}
+            panels.append({"id": len(panels) + 1, **panel, "gridPos": place})
+        top += height
+    return {
+        "uid": f"riskwatch-{name}",
+        "title": title,
+        "tags": ["riskwatch"],
+        "schemaVersion": 39,
+        "timezone": "utc",  # a window's date is drawn at midnight UTC
+        "time": {"from": f"now-{since}", "to": "now"},
+        "refresh": "5m",
+        "graphTooltip": 1,
+        "links": [{"type": "dashboards", "tags": ["riskwatch"], "includeVars": True}],
+        "templating": {"list": variables},
+        "panels": panels,
+    }

@@ -1,0 +1,223 @@
+"""PostgreSQL, the service, Prometheus, Alertmanager and a mail server, with the shipped files.
+
+Only addresses and waiting times are changed, so that everything is on loopback and quick.
+"""
+
+import json
+import os
+import re
+import subprocess
+import uuid
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+import sqlalchemy as sa
+import yaml
+
+from tests.support.mail import MailServer
+from tests.support.project import Project
+from tests.support.servers import SERVERS, free_port, fresh_database, program
+from tests.support.service import Service, get, wait_for
+from tests.support.stays import make_stays, week
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+DASHBOARDS = {p.stem: json.loads(p.read_text()) for p in DEPLOY.glob("grafana/dashboards/*.json")}
+TOKEN = "token-for-prometheus"
+SITE = "St Mary's"
+
+
+@contextmanager
+def running(log, *command):
+    with log.open("w") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output, env={})
+    try:
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+def start_alertmanager(stack, folder, smtp):
+    config = yaml.safe_load((DEPLOY / "alertmanager/alertmanager.yml").read_text())
+    config["global"]["smtp_smarthost"] = f"127.0.0.1:{smtp.settings['port']}"
+    config["route"] |= {"group_wait": "2s", "group_interval": "1s"}
+    (folder / "alertmanager.yml").write_text(yaml.safe_dump(config))
+    address = f"127.0.0.1:{free_port()}"
+    command = (
+        program("prometheus-alertmanager", "alertmanager"),
+        f"--config.file={folder / 'alertmanager.yml'}",
+        f"--storage.path={folder / 'alertmanager'}",
+        f"--web.listen-address={address}",
+        "--cluster.listen-address=",
+    )
+    stack.enter_context(running(folder / "alertmanager.log", *command))
+    wait_for(lambda: get(f"http://{address}/-/ready").is_success)
+    return address
+
+
+def start_prometheus(stack, folder, service, alertmanager):
+    config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
+    (job,), (receiver,) = config["scrape_configs"], config["alerting"]["alertmanagers"]
+    config["global"] = {"scrape_interval": "2s", "evaluation_interval": "1s"}
+    config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
+    receiver["static_configs"] = [{"targets": [alertmanager]}]
+    job |= {"scrape_timeout": "2s", "static_configs": [{"targets": [service.url[7:]]}]}
+    job["authorization"]["credentials_file"] = str(folder / "token")
+    (folder / "token").write_text(TOKEN)
+    (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
+    address = f"127.0.0.1:{free_port()}"
+    command = (
+        program("prometheus"),
+        f"--config.file={folder / 'prometheus.yml'}",
+        f"--storage.tsdb.path={folder / 'prometheus'}",
+        f"--web.listen-address={address}",
+        "--rules.alert.resend-delay=1s",
+    )
+    stack.enter_context(running(folder / "prometheus.log", *command))
+    wait_for(lambda: get(f"http://{address}/-/ready").is_success)
+
+    def query(expression):
+        answer = get(f"http://{address}/api/v1/query", params={"query": expression}).json()
+        assert answer["status"] == "success", (expression, answer)
+        return answer["data"]["result"]
+
+    return query
+
+
+@contextmanager
+def accounts(folder):
+    """The store and its reader, made by the shipped scripts under names of their own."""
+    admin, name = sa.make_url(SERVERS["postgresql"]), f"riskwatch_test_{uuid.uuid4().hex[:12]}"
+    environment = {**os.environ, "STORE_PASSWORD": "one", "READER_PASSWORD": "it's two"}
+
+    def psql(script, database=admin.database):
+        script = re.sub(r"\briskwatch(?=_reader\b|\b)", name, script)
+        url = admin.set(drivername="postgresql", database=database).render_as_string(False)
+        command = [program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", url]
+        subprocess.run(command, input=script, text=True, env=environment, check=True)
+
+    def add_reader():
+        for _ in range(2):  # Compose runs it on every start
+            psql((DEPLOY / "postgres/reader.sql").read_text(), name)
+        url = admin.set(username=f"{name}_reader", password="it's two", database=name)
+        return sa.create_engine(url, poolclass=sa.NullPool, isolation_level="AUTOCOMMIT")
+
+    psql((DEPLOY / "postgres/store.sql").read_text())
+    try:
+        store = admin.set(username=name, password="one", database=name)
+        yield store.render_as_string(hide_password=False), add_reader
+    finally:
+        psql("DROP DATABASE riskwatch (FORCE); DROP ROLE IF EXISTS riskwatch, riskwatch_reader;")
+
+
+def stays_up_to_now(weeks):
+    stays = make_stays(weeks=weeks + 1, per_week=600, seed=1, sites=(SITE, "South"))
+    today = pd.Timestamp.now("UTC").tz_localize(None).normalize()
+    shift = today - pd.Timedelta(days=today.weekday()) - week(weeks)
+    for column in ("scored_at", "readmitted_at", "recorded_at"):
+        stays[column] += shift
+    return stays.assign(overridden=stays["stay"] % 5 == 0), lambda number: week(number) + shift
+
+
+@pytest.fixture(scope="module")
+def chain(tmp_path_factory):
+    """A healthy model is watched until Prometheus has seen it. Then its scores fall at one site."""
+    folder = tmp_path_factory.mktemp("chain")
+    stays, monday = stays_up_to_now(weeks=18)
+    with ExitStack() as stack:
+        source_url = stack.enter_context(fresh_database("postgresql", folder))
+        store_url, add_reader = stack.enter_context(accounts(folder))
+        project = Project(folder, source_url, store_url).load(stays)
+        project.configure(
+            {"service": {"interval": "3s"}},
+            predictions={"override": "overridden"},
+            reference={"start": monday(0).date(), "end": monday(6).date()},
+            features={"numeric": ["age"]},
+            alerts={"recall_floor": 0.65},
+        )
+        smtp = stack.enter_context(MailServer())
+        alertmanager = start_alertmanager(stack, folder, smtp)
+        service = stack.enter_context(Service(project.config_file, TOKEN))
+        query = start_prometheus(stack, folder, service, alertmanager)
+        wait_for(lambda: query("riskwatch_recall"), lambda: service.log)
+        pages_before = query('riskwatch_alerts_firing{severity="page"}')[0]["value"][1]
+
+        faulty = f"site <> 'South' AND scored_at >= '{monday(9)}'"
+        project.sql(f"UPDATE predictions SET score = score / 4 WHERE {faulty}")
+        page = wait_for(
+            lambda: [mail for mail in smtp.mails if "RiskwatchRecallLow" in text_of(mail)],
+            lambda: service.log + (folder / "alertmanager.log").read_text(),
+        )[0]
+        yield SimpleNamespace(
+            project=project, service=service, query=query, reader=add_reader(), page=page,
+            pages_before=pages_before,
+        )  # fmt: skip
+
+
+def text_of(mail):
+    return mail.message.get_body(["html"]).get_content()
+
+
+def test_a_fall_in_recall_reaches_whoever_is_on_call_in_one_mail(chain):
+    assert chain.pages_before == "0"
+    assert chain.page.to == ["on-call@hospital.example"]
+    assert "readmission" in chain.page.message["Subject"]
+    alert = next(a for a in chain.project.snapshot().firing if a.rule == "recall_low")
+    assert alert.slice.group == SITE
+    text = text_of(chain.page)
+    assert alert.id in text
+    assert "runbook.md#riskwatchrecalllow" in text
+    assert re.search(r"description = [^<]*\d", text)  # in its own words, with figures
+
+
+def test_prometheus_gets_in_with_the_token_and_nobody_without(chain):
+    assert get(f"{chain.service.url}/metrics").status_code == 401
+    assert get(f"{chain.service.url}/readyz").status_code == 200
+
+
+def test_the_dashboards_account_can_read_every_view_and_nothing_else(chain):
+    with chain.reader.connect() as connection:
+        inspector = sa.inspect(connection)
+        for view in inspector.get_view_names():
+            assert connection.scalar(sa.text(f"SELECT count(*) FROM {view}")) > 0
+        refused = [f"SELECT * FROM {table}" for table in inspector.get_table_names()]
+        for statement in [*refused, "DELETE FROM riskwatch_alerts", "CREATE TABLE mine (n int)"]:
+            with pytest.raises(sa.exc.ProgrammingError, match="permission denied"):
+                connection.exec_driver_sql(statement)
+
+
+def as_grafana_would(query, chosen):
+    formats = {"sqlstring": lambda v: "'" + v.replace("'", "''") + "'", "doublequote": json.dumps}
+    query = re.sub(r"\$\{(\w+):(\w+)\}", lambda m: formats[m[2]](chosen[m[1]]), query)
+    now = pd.Timestamp.now("UTC")
+    span = "' AND '".join(f"{t:%Y-%m-%dT%H:%M:%SZ}" for t in (now - pd.Timedelta(days=365), now))
+    return re.sub(r"\$__timeFilter\((\w+)\)", rf"\1 BETWEEN '{span}'", query)
+
+
+@pytest.mark.parametrize("name", sorted(DASHBOARDS))
+@pytest.mark.parametrize("choice", [{}, {"dimension": "site", "group": SITE}])
+def test_every_query_of_a_dashboard_returns_data(chain, name, choice):
+    dashboard, chosen = DASHBOARDS[name], {}
+    with chain.reader.connect() as connection:
+
+        def rows(query):
+            return pd.read_sql(sa.text(as_grafana_would(query, chosen)), connection)
+
+        for variable in dashboard["templating"]["list"]:
+            offered = rows(variable["query"]).iloc[:, 0].tolist()
+            chosen[variable["name"]] = choice.get(variable["name"], offered[0])
+            assert chosen[variable["name"]] in offered
+        for panel in dashboard["panels"]:
+            for target in panel["targets"]:
+                if "expr" in target:
+                    expression = as_grafana_would(target["expr"], chosen)
+                    wait_for(lambda e=expression: chain.query(e), expression.__str__)
+                    continue
+                found = rows(target["rawSql"]).drop(columns="Error", errors="ignore")
+                assert found.notna().any().all(), (panel["title"], found)
+                if target["format"] == "time_series":
+                    assert found["time"].is_monotonic_increasing
+                    assert found["time"].dtype.kind == "M"
