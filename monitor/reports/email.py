@@ -6,30 +6,20 @@ from dataclasses import dataclass
 from email.message import EmailMessage
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from monitor.config.model import Model
 from monitor.reports import method, wording
 from monitor.reports.catalogue import known_slices
 from monitor.reports.incidents import incidents
+from monitor.reports.page import templates
 from monitor.reports.png import trend_png
 from monitor.reports.scope import Scope
 from monitor.reports.tiles import tiles_of
 from monitor.reports.verdict import verdict_on
-from monitor.resources import resource_folder
 from monitor.results.slices import Slice
 from monitor.results.snapshot import Snapshot
 
 _MOST_LISTED = 5  # of alerts, and of gaps: Gmail cuts a body off near 102 KB
 _CHART = {"width": 130, "height": 48}
-
-_templates = Environment(
-    loader=FileSystemLoader(resource_folder("templates") / "email"),
-    autoescape=lambda name: name != "report.txt",
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
 
 
 @dataclass(frozen=True)
@@ -71,13 +61,14 @@ def write_email(
         "charts": charts,
         "size": _CHART,
         "link": link,
-        "say": wording,
     }
-    text = _templates.get_template("report.txt").render(facts)
+    text = templates().get_template("email/report.txt").render(facts)
 
     mail = EmailMessage(email.policy.SMTP.clone(cte_type="7bit"))
     mail.set_content(text)
-    mail.add_alternative(_templates.get_template("report.html").render(facts), subtype="html")
+    mail.add_alternative(
+        templates().get_template("email/report.html").render(facts), subtype="html"
+    )
     _, page = mail.iter_parts()
     for metric, png in charts.items():
         page.add_related(png, "image", "png", cid=f"<{metric}@riskwatch>", disposition="inline")

@@ -6,24 +6,12 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 from starlette.exceptions import HTTPException
 
 from monitor.errors import RiskwatchError
-from monitor.reports import wording
-from monitor.reports.timelines import sparkline
-from monitor.resources import resource_folder
+from monitor.reports.page import templates
 from monitor.service.links import report_path
-
-_templates = Environment(
-    loader=FileSystemLoader(resource_folder("templates")),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.globals.update(say=wording, sparkline=sparkline, report_path=report_path)
 
 
 def root(request: Request) -> str:
@@ -33,7 +21,9 @@ def root(request: Request) -> str:
 
 def fragment(request: Request, template: str, **facts: Any) -> Markup:
     context = {"root": root(request), "tab": template, "model": None} | facts
-    return Markup(_templates.get_template(f"web/{template}.html").render(context))
+    return Markup(
+        templates().get_template(f"web/{template}.html").render(context, report_path=report_path)
+    )
 
 
 def render(request: Request, template: str, status: int = 200, **facts: Any) -> Response:
