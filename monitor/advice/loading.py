@@ -139,7 +139,18 @@ def _mature_rows(model: Model, last_run: Snapshot | None, now: datetime, dates: 
         notes.append("The model has not been run, so nothing has checked its label feed.")
     if left_out := len(wanted) - len(usable):
         notes.append(f"A label feed has gone quiet. Windows left out for it: {left_out:,}.")
-    return replace(cohort, notes=tuple(notes))
+    assert cohort.span is not None
+    return replace(cohort, notes=(*notes, *changes_since(model, cohort.span.start)))
+
+
+def changes_since(model: Model, start: date) -> list[str]:
+    """A new model, update or feed makes earlier scores a poor guide, and only its owner knows."""
+    return [
+        f'A change is recorded for {change.date}: "{change.note}". Some of these rows are older. '
+        "If it altered the scores, base no decision on them."
+        for change in model.changes
+        if change.date > start
+    ]
 
 
 def _read(seen: Survey, windows: Sequence[Window], dates: Window) -> Cohort | None:

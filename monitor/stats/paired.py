@@ -114,7 +114,11 @@ class AtVolume(Totals):
 
     @cached_property
     def false_flag_cost(self) -> Floats:
-        return np.asarray(self.fp * self._other.false_flag_cost / self._other.fp)
+        """At the odds of the other's threshold, which is averaged if it changed on the way."""
+        other = self._other
+        assert other.sample.threshold is not None
+        usual = np.mean(other.sample.threshold / (1 - other.sample.threshold))
+        return np.asarray(self.fp * np.where(other.fp > 0, other.false_flag_cost / other.fp, usual))
 
 
 def _band_weights(ranked: Sample) -> Floats:

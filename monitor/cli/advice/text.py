@@ -53,7 +53,7 @@ def threshold_text(cohort: Cohort, found: Thresholds) -> str:
         for name in overall[0]
     ]
     blocks = [_prose(*answer), text_table(("", *map(str.capitalize, labels.values())), rows)]
-    if cohort.dimensions:
+    if _parts(next(iter(found.choices.values())).slices):
         shown = {
             labels[name]: choice
             for name, choice in found.choices.items()
@@ -97,7 +97,7 @@ def _proposal(found: Thresholds, typed: Mapping[Name, str]) -> Iterable[str]:
 
 def _slice_table(choices: Mapping[str, Choice], titles: Mapping[str, str]) -> str:
     rows = []
-    for key in list(next(iter(choices.values())).slices)[1:]:
+    for key in _parts(next(iter(choices.values())).slices):
         for place, (name, choice) in enumerate(choices.items()):
             result = choice.slices[key]
             if result.support == "insufficient":
@@ -167,10 +167,10 @@ def comparison_text(cohort: Cohort, contests: Sequence[Contest]) -> str:
         ):
             header = (title, "Champion", "Challenger", "Difference", "Verdict")
             blocks.append(text_table(header, [_compared(c) for c in overall if c.at == at]))
-        if len(contest.sizes) > 1:
+        if _parts(contest.sizes):
             rows = [
                 [key.in_words(), *(cell for k in _DECIDING for cell in _judged(found[key, *k]))]
-                for key in list(contest.sizes)[1:]
+                for key in _parts(contest.sizes)
             ]
             header_of_slices = (cell for title in _DECIDING.values() for cell in (title, "Verdict"))
             blocks.append(text_table(("Slice", *header_of_slices), rows))
@@ -205,6 +205,11 @@ def misses_text(cohort: Cohort, counts: Mapping[Slice, SliceResult], written: in
     answer = f"The file holds {written:,} of {missed[OVERALL]:,} missed cases, with their ids."
     table = text_table(("Slice", "Events", "Missed"), rows)
     return _blocks(_prose(answer), table, _rows_used(cohort))
+
+
+def _parts(slices: Mapping[Slice, SliceResult]) -> list[Slice]:
+    """A slice that holds every row would only repeat the overall figures."""
+    return [key for key, r in slices.items() if r.predictions < slices[OVERALL].predictions]
 
 
 def _signed(estimate: Estimate, digits: int = 4) -> str:
