@@ -18,12 +18,16 @@ from monitor.analysis.tasks import read_windows
 from monitor.config.model import Challenger, Model
 from monitor.config.root import Config
 from monitor.errors import InputError
-from monitor.results.periods import Finding, merge_findings
+from monitor.results.periods import Finding, Period, merge_findings
+from monitor.results.slices import OVERALL
 from monitor.results.snapshot import Snapshot
 from monitor.sources.columns import Column, unreadable
 from monitor.sources.opening import challenger_role, forget_files
+from monitor.stats.measure import FEW
 from monitor.store.database import Store
 from monitor.store.snapshots import load_snapshot
+
+_MOST = 0.8
 
 
 def more_columns(time: str | None, event_time: str | None, id: str | None) -> dict[str, Column]:
@@ -134,6 +138,7 @@ def _mature_rows(model: Model, last_run: Snapshot | None, now: datetime, dates: 
             + ("A label feed has gone quiet. " if len(usable) < len(wanted) else "")
             + "Choose other dates, or use `riskwatch run` once the labels are in."
         )
+    _refuse_lost_labels(cohort, stored)
     notes = []
     if last_run is None:
         notes.append("The model has not been run, so nothing has checked its label feed.")
@@ -141,6 +146,24 @@ def _mature_rows(model: Model, last_run: Snapshot | None, now: datetime, dates: 
         notes.append(f"A label feed has gone quiet. Windows left out for it: {left_out:,}.")
     assert cohort.span is not None
     return replace(cohort, notes=(*notes, *changes_since(model, cohort.span.start)))
+
+
+def _refuse_lost_labels(cohort: Cohort, stored: Sequence[Period]) -> None:
+    """Events that were purged, or are being reloaded, must not read as patients who did well."""
+    assert cohort.days is not None
+    for window in reversed(stored):
+        then, rows = window.slices[OVERALL], within(cohort.days, window.start, window.end)
+        if then.positives is None or rows.sum() < _MOST * then.predictions:
+            continue
+        events = int((cohort.sample.outcome[rows] == 1).sum())
+        if events < min(
+            _MOST * rows.sum() * then.positives / then.predictions, then.positives - FEW
+        ):
+            raise InputError(
+                f"The source now has {events:,} events for the window from {window.start}, where "
+                f"{then.positives:,} are on record. If labels were purged, give a later --start. "
+                "If they or the config were corrected, use `riskwatch run --full` first."
+            )
 
 
 def changes_since(model: Model, start: date) -> list[str]:

@@ -11,7 +11,7 @@ from monitor.analysis.cohort import Cohort, model_cohort
 from monitor.analysis.comparing import compare_challenger, scored_by_both
 from monitor.analysis.holdout import has_enough, hold_out
 from monitor.analysis.privacy import withheld_slices
-from monitor.analysis.recalibrating import recalibrate_cohort
+from monitor.analysis.recalibrating import recalibrate_cohort, untreated
 from monitor.analysis.slices import Partition
 from monitor.config.model import Model
 from monitor.results.advice import Advice, Comparison, Recalibration, Remedy
@@ -87,7 +87,7 @@ def _remedies_of(
 
 
 def _recalibration(cohort: Cohort) -> Recalibration | None:
-    if cohort.score_kind == "rank" or not has_enough(cohort.sample):
+    if cohort.score_kind == "rank" or not has_enough(untreated(cohort).sample):
         return None
     found = recalibrate_cohort(cohort)
     before, after = found.candidates["none"], found.candidates[found.recommended]

@@ -36,6 +36,7 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Recalibrated:
+    cohort: Cohort  # as it was used
     holdout: Holdout
     candidates: Mapping[Method, Candidate]  # simplest first, less any that could not be fitted
     recommended: Method
@@ -47,6 +48,7 @@ def recalibrate_cohort(cohort: Cohort) -> Recalibrated:
             "A rank score claims no probability, so there is nothing to recalibrate. "
             "To change who is flagged, use `riskwatch threshold`."
         )
+    cohort = untreated(cohort)
     holdout = hold_out(cohort)
     judging = cohort.sample.take(holdout.judging)
     updates: dict[Method, Update | None] = {"none": None}
@@ -64,7 +66,17 @@ def recalibrate_cohort(cohort: Cohort) -> Recalibrated:
         )
         for method, update in updates.items()
     }
-    return Recalibrated(holdout, candidates, _simplest_not_clearly_worse(totals))
+    return Recalibrated(cohort, holdout, candidates, _simplest_not_clearly_worse(totals))
+
+
+def untreated(cohort: Cohort) -> Cohort:
+    """Care that works lowers the outcome rate, and an update must not learn that as lower risk."""
+    if "intervention" not in cohort.frame:
+        return cohort
+    treated = cohort.frame["intervention"] == 1
+    note = f"Outcomes left out because an intervention was recorded: {treated.sum():,}."
+    frame = cohort.frame.assign(outcome=cohort.frame["outcome"].mask(treated, UNKNOWN))
+    return replace(cohort, frame=frame, notes=(*cohort.notes, note))
 
 
 def _fit(method: Method, sample: Sample) -> Update | None:

@@ -1,15 +1,9 @@
 """The functions that `monitor` exports, for notebooks and scripts."""
 
-from monitor.api.cohorts import from_config, from_frame
-from monitor.api.decisions import choose_threshold, compare, misses, recalibrate
-from monitor.api.evaluation import evaluate
-
-__all__ = [
-    "choose_threshold",
-    "compare",
-    "evaluate",
-    "from_config",
-    "from_frame",
-    "misses",
-    "recalibrate",
-]
+from monitor.api.cohorts import from_config as from_config
+from monitor.api.cohorts import from_frame as from_frame
+from monitor.api.decisions import choose_threshold as choose_threshold
+from monitor.api.decisions import compare as compare
+from monitor.api.decisions import misses as misses
+from monitor.api.decisions import recalibrate as recalibrate
+from monitor.api.evaluation import evaluate as evaluate

@@ -41,8 +41,8 @@ def recalibrate(cohort: Cohort) -> pd.DataFrame:
     and `sql` spell an update out, and `threshold` keeps today's flags on the updated score.
     """
     found = on_one_thread(partial(recalibrate_cohort, _checked(cohort)))
-    flat = records.recalibration_records(cohort, found)
-    return records.to_frame(flat, cohort.findings, cohort.notes)
+    flat = records.recalibration_records(found)
+    return records.to_frame(flat, cohort.findings, found.cohort.notes)
 
 
 def compare(cohort: Cohort) -> pd.DataFrame:

@@ -35,7 +35,8 @@ def threshold_records(cohort: Cohort, found: Thresholds) -> Iterator[Record]:
             }
 
 
-def recalibration_records(cohort: Cohort, found: Recalibrated) -> Iterator[Record]:
+def recalibration_records(found: Recalibrated) -> Iterator[Record]:
+    cohort = found.cohort
     judged = cohort.take(found.holdout.judging)
     sizes = measure_slices(judged.sample, judged.partitions[:1], metrics=())
     period = _period(cohort, sizes, found.holdout.later_from)

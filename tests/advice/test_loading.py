@@ -39,6 +39,14 @@ def test_windows_held_on_a_dead_label_feed_are_left_out(project):
     assert "label feed has gone quiet" in cohort.notes[0]
 
 
+def test_events_that_the_source_has_lost_since_the_run_stop_the_command(project, stays):
+    project.load(stays).run()
+    project.sql(f"DELETE FROM labels WHERE readmitted_at < '{week(3)}'")
+    result = project.command("recalibrate", "--start", week(0).date())
+    assert result.code == 2 and "If labels were purged, give a later --start" in result.err
+    assert project.command("recalibrate", "--start", week(3).date()).code == 0
+
+
 def test_a_model_that_has_never_run_is_read_with_a_warning(project, stays):
     result = project.load(stays).command("recalibrate")
     assert result.code == 0 and "nothing has checked its label feed" in result.err

@@ -108,6 +108,16 @@ def test_the_table_leads_with_the_answer(project, stays):
     assert project.load(stays).command("recalibrate").out.startswith("Recommended: no update.")
 
 
+def test_care_that_works_is_not_learnt_as_lower_risk(project, stays):
+    treated = stays.index % 2 == 0
+    project.load(stays.assign(called=treated, readmitted=stays["readmitted"] & ~treated))
+    command = "recalibrate", "--start", "2025-01-06"
+    assert project.command(*command).out.startswith("Recommended: the ")
+    result = project.configure(predictions={"intervention": "called"}).command(*command)
+    assert result.out.startswith("Recommended: no update.")
+    assert "an intervention was recorded: 2,000" in result.err
+
+
 def test_a_rank_score_is_refused(stays_file):
     result = riskwatch("recalibrate", *stays_file, "--score-kind", "rank")
     assert result.code == 2 and "claims no probability" in result.err

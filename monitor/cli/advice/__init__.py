@@ -60,11 +60,10 @@ def recalibrate(rows: Rows, format: Format = "table", out: options.Out = None) -
     from monitor.cli.advice.text import recalibration_text
     from monitor.service.workers import on_one_thread
 
-    cohort = rows.read()
-    found = on_one_thread(partial(recalibrate_cohort, cohort))
-    flat = recalibration_records(cohort, found)
-    emit(_formatted(format, recalibration_text(cohort, found), flat), out, rows.inputs())
-    _say_notes(cohort)
+    found = on_one_thread(partial(recalibrate_cohort, rows.read()))
+    text = _formatted(format, recalibration_text(found), recalibration_records(found))
+    emit(text, out, rows.inputs())
+    _say_notes(found.cohort)
 
 
 @with_rows

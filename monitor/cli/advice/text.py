@@ -108,8 +108,8 @@ def _slice_table(choices: Mapping[str, Choice], titles: Mapping[str, str]) -> st
     return text_table(("Slice", "Threshold", *titles.values()), rows, left=2)
 
 
-def recalibration_text(cohort: Cohort, found: Recalibrated) -> str:
-    chosen = found.candidates[found.recommended]
+def recalibration_text(found: Recalibrated) -> str:
+    cohort, chosen = found.cohort, found.candidates[found.recommended]
     if chosen.update is None:
         answer = "Recommended: no update. No update did clearly better than the score as it is."
         if any(_is_off(chosen.metrics[n]) for n in ("observed_expected", "calibration_slope")):
