@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 
 import numpy as np
 
@@ -61,10 +62,31 @@ def group_pages(firing: Mapping[Alert, Signal], charts: Charts) -> list[Alert]:
         limit = 1.5 * passed_on + _UNEXPLAINED_Z * np.sqrt(spread)
         return firing[lead].chart > OVER or bool((theirs < limit).all())
 
-    return _merged(_gathered(list(firing), lambda alerts: max(alerts, key=strength), explains))
+    def fired(alert: Alert) -> date:
+        return charts.start_of(min(firing[alert].episode.fired, len(charts.ledger) - 1))
+
+    def follows(incident: _Incident, earlier: _Incident) -> bool:
+        lead = incident.lead
+        if lead.rule == "calibration_slope":
+            # Scores that shift in one part tilt the whole, and that takes long to show.
+            recent = abs(lead.opened_window - earlier.lead.opened_window) <= 3 * NEAR
+            return recent and not lead.slice.excludes(earlier.lead.slice)
+        parts = [earlier.lead, *(earlier.members if lead.slice != OVERALL else ())]
+        return any(
+            part.slice == lead.slice
+            and (
+                incident.stands_out
+                or _together(lead, part)
+                or abs(fired(lead) - fired(part)) <= NEAR
+            )
+            for part in parts
+        )
+
+    incidents = _gathered(list(firing), lambda alerts: max(alerts, key=strength), explains)
+    return _merged(incidents, follows)
 
 
-def group_warnings(firing: Mapping[Alert, float]) -> list[Alert]:
+def group_warnings(firing: Mapping[Alert, float], site_column: str | None) -> list[Alert]:
     """The number beside each warning is the size of its shift."""
 
     def choose(alerts: Sequence[Alert]) -> Alert:
@@ -72,7 +94,21 @@ def group_warnings(firing: Mapping[Alert, float]) -> list[Alert]:
         overall = next((alert for alert in alerts if alert.slice == OVERALL), worst)
         return overall if firing[overall] >= _AS_BAD_OVERALL * firing[worst] else worst
 
-    return _merged(_gathered(list(firing), choose, lambda a, b: not a.slice.excludes(b.slice)))
+    def is_site_mix(incident: _Incident) -> bool:
+        return (incident.lead.rule, incident.lead.topic) == ("drift", site_column)
+
+    def follows(incident: _Incident, earlier: _Incident) -> bool:
+        lead, cause = incident.lead, earlier.lead
+        # A site that shrinks or grows also shifts the mix of sites.
+        resized = cause.rule in ("predictions_quiet", "alert_volume") and is_site_mix(incident)
+        return (lead.slice == cause.slice or resized) and _together(lead, cause)
+
+    incidents = _gathered(list(firing), choose, lambda a, b: not a.slice.excludes(b.slice))
+    return _merged(sorted(incidents, key=is_site_mix), follows)
+
+
+def _together(one: Alert, other: Alert) -> bool:
+    return abs(one.opened_window - other.opened_window) <= NEAR
 
 
 def _gathered(
@@ -96,15 +132,16 @@ def _gathered(
     return incidents
 
 
-def _merged(incidents: Sequence[_Incident]) -> list[Alert]:
-    """Different rules that start together in one slice are one fault."""
+def _merged(
+    incidents: Sequence[_Incident], follows: Callable[[_Incident, _Incident], bool]
+) -> list[Alert]:
+    """An incident that follows from one of another rule becomes part of it."""
     kept: list[_Incident] = []
     for incident in incidents:
-        for other in kept:
-            together = abs(other.lead.opened_window - incident.lead.opened_window) <= NEAR
-            if other.lead.slice == incident.lead.slice and (together or incident.stands_out):
-                other.members += [incident.lead, *incident.members]
-                break
+        rule = incident.lead.rule, incident.lead.topic
+        causes = (k for k in kept if (k.lead.rule, k.lead.topic) != rule and follows(incident, k))
+        if cause := next(causes, None):
+            cause.members += [incident.lead, *incident.members]
         else:
             kept.append(incident)
     return [

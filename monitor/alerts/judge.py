@@ -75,7 +75,7 @@ class _Judge:
             pages = self._pages(charts, epoch, warnings) if charts else []
             alerts += [
                 *pages,
-                *group_warnings(still_on),
+                *group_warnings(still_on, model.site),
                 *(a for a in warnings if a not in still_on),
             ]
             drift += figures

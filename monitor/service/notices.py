@@ -13,7 +13,8 @@ from monitor.config.delivery import Channel
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.results.judgement import RULE_TITLES, Alert, StandingGap
-from monitor.results.slices import OVERALL
+from monitor.results.slices import OVERALL, Slice
+from monitor.service.links import report_path
 from monitor.store.alerts import load_alerts, load_announced, save_announced
 from monitor.store.outbox import Message, enqueue, message_id
 
@@ -25,6 +26,7 @@ Incident = list[Alert]  # its lead first
 
 @dataclass
 class _News:
+    as_of: datetime
     incidents: list[Incident] = field(default_factory=list)
     resolved: list[Alert] = field(default_factory=list)
     gaps: list[StandingGap] = field(default_factory=list)
@@ -46,8 +48,8 @@ def announce(
     subjects = load_announced(connection, model.name)
     # Each firing alert is on record beside the alert whose message covered it.
     covered_by = dict(s.split()[1:] for s in subjects if s.startswith("alert "))
-    news = _News()
-    covering = _cover(alerts, covered_by, as_of, news)
+    news = _News(as_of)
+    covering = _cover(alerts, covered_by, news)
     ended = set(covered_by.values()) - set(covering.values())
     news.resolved = [alerts[key] for key in sorted(ended) if alerts[key].state == "resolved"]
     gap_subjects = {f"gap {fingerprint(gap.rule, *gap.slice)}": gap for gap in gaps}
@@ -62,9 +64,9 @@ def announce(
     save_announced(connection, model.name, on_record, now)
 
 
-def _cover(
-    alerts: dict[str, Alert], covered_by: dict[str, str], as_of: datetime, news: _News
-) -> dict[str, str]:
+def _cover(alerts: dict[str, Alert], covered_by: dict[str, str], news: _News) -> dict[str, str]:
+    """Which alert's message covers each firing alert. Incidents that none covers join the news."""
+    as_of = news.as_of
     incidents: dict[tuple[str, str], Incident] = defaultdict(list)
     for alert in alerts.values():
         if alert.state == "firing":
@@ -92,15 +94,20 @@ def _cover(
 def _messages(news: _News, model: Model, channel: Channel, url: str | None) -> Iterator[Message]:
     """One for each new page. Warnings and gaps ride with the first, or share one of their own."""
 
-    def message(kind: str, subject: str, parts: Sequence[str], about: Sequence[str]) -> Message:
+    def message(
+        kind: str, subject: str, parts: Sequence[str], about: Sequence[str], key: Slice = OVERALL
+    ) -> Message:
+        link = [f"{url.rstrip('/')}/{report_path(model.name, key)}"] if url else []
         synthetic = ["These results are from synthetic data."] if model.synthetic else []
         return Message(
             # An alert and its end share a thread, by which a paging service closes its incident.
-            message_id(thread=[model.name, about[0]], news=[channel.name, kind, *about]),
+            message_id(
+                thread=[model.name, about[0]], news=[channel.name, kind, str(news.as_of), *about]
+            ),
             model.name,
             kind,  # type: ignore[arg-type]
             f"[riskwatch] {model.name}: {subject}",
-            "\n\n".join([*parts, *([url] if url else []), *synthetic]),
+            "\n\n".join([*parts, *link, *synthetic]),
             channel.name,
         )
 
@@ -113,7 +120,7 @@ def _messages(news: _News, model: Model, channel: Channel, url: str | None) -> I
 
     for count, incident in enumerate(pages):
         parts = [_paragraphs(incident), *(lesser if count == 0 else [])]
-        yield message("page", _title(incident[0]), parts, [incident[0].id])
+        yield message("page", _title(incident[0]), parts, [incident[0].id], incident[0].slice)
     if warnings and not pages:
         leads = [incident[0] for incident in warnings]
         yield message("warning", _titles(leads), lesser, [lead.id for lead in leads])

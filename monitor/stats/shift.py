@@ -5,6 +5,8 @@ from scipy import special
 
 from monitor.stats.sample import Floats, Ints
 
+_PRIOR_WINDOWS = 4
+
 
 def stability(current: Floats, reference: Floats) -> tuple[Floats, Floats, Floats]:
     """Over the bins on the last axis: PSI, PSI less what chance adds, and a chi-square p-value."""
@@ -41,11 +43,10 @@ def volume_p_value(counts: Floats, reference: Floats) -> Floats:
     # On this scale a Poisson count has variance 1.
     now, then = 2 * np.sqrt(counts + 0.375), 2 * np.sqrt(reference + 0.375)
     distance = np.abs(now - then.mean(axis=0)) / np.sqrt(1 + 1 / windows)
-    p_value = 2 * special.ndtr(-distance)
-    if windows >= 3:
-        spread = np.maximum(then.std(axis=0, ddof=1), 1e-9)
-        p_value = np.maximum(p_value, 2 * special.stdtr(windows - 1, -distance / spread))
-    return np.asarray(p_value)
+    # A short reference says little about its own spread, so it starts from Poisson's.
+    freedom = windows - 1 + _PRIOR_WINDOWS
+    variance = (windows * then.var(axis=0) + _PRIOR_WINDOWS) / freedom
+    return np.asarray(2 * special.stdtr(freedom, -distance / np.sqrt(np.maximum(variance, 1))))
 
 
 def histogram_moments(counts: Floats) -> tuple[Floats, Floats, Floats]:

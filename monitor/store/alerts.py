@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -72,30 +72,54 @@ def save_alerts(
         verdicts[alert.key].append(alert)
 
     for key in sorted(stored.keys() | verdicts.keys()):
-        known = stored[key]
-        was_firing = next((a for a in known if a.state == "firing"), None)
-        now_firing = next((a for a in verdicts[key] if a.state == "firing"), None)
-        past = [a for a in verdicts[key] if a.state == "resolved"]
-        if was_firing and now_firing:
-            _update(connection, was_firing, **_judged_columns(now_firing))
-        elif was_firing:
-            ended = max((a.resolved_window or today for a in past), default=today)
-            ended = ended if ended > was_firing.opened_window else today
-            _update(
-                connection, was_firing, state="resolved", resolved_window=ended, resolved_at=as_of
-            )
-            _log(connection, was_firing.id, as_of, "resolved", "")
-
-        # An episode that began and ended between two runs is history too.
-        new = [a for a in past if not any(_overlap(a, other) for other in known)]
-        new += [now_firing] if now_firing and not was_firing else []
-        for number, alert in enumerate(new, start=len(known) + 1):
-            _insert(connection, model, alert, number, as_of)
+        _reconcile(connection, model, stored[key], verdicts[key], as_of, today)
 
 
-def _overlap(one: Alert, other: Alert) -> bool:
+def _reconcile(
+    connection: sa.Connection,
+    model: str,
+    known: Sequence[Alert],
+    judged: Sequence[Alert],
+    as_of: datetime,
+    today: date,
+) -> None:
+    was_firing = next((a for a in known if a.state == "firing"), None)
+    now_firing = next((a for a in judged if a.state == "firing"), None)
+    past = [a for a in judged if a.state == "resolved"]
+    # An episode that began and ended between two runs is history too.
+    new = [a for a in past if not any(_overlap(a, other) for other in known)]
+
+    if was_firing and now_firing:
+        _update(connection, was_firing, **_judged_columns(now_firing))
+    elif was_firing:
+        endings = (a.resolved_window for a in past if _overlap(a, was_firing))
+        ended = max(filter(None, endings), default=today)
+        if was_firing.opened_at and as_of < was_firing.opened_at:
+            ended = was_firing.opened_window - timedelta(days=1)  # see `has_happened`
+        _update(connection, was_firing, state="resolved", resolved_window=ended, resolved_at=as_of)
+        _log(connection, was_firing.id, as_of, "resolved", "")
+    elif now_firing:
+        # A correction, or the return from a look back, can show that an alert never ended.
+        same = (a for a in known if not has_happened(a) or _overlap(a, now_firing, touching=False))
+        if before := next(same, None):
+            reopened = {"state": "firing", "resolved_window": None, "resolved_at": None}
+            _update(connection, before, **reopened, **_judged_columns(now_firing))
+            _log(connection, before.id, as_of, "fired", now_firing.summary)
+        else:
+            new.append(now_firing)
+    for number, alert in enumerate(new, start=len(known) + 1):
+        _insert(connection, model, alert, number, as_of)
+
+
+def has_happened(alert: Alert) -> bool:
+    """A run as of a time before an alert sets it aside, by ending it before it opens."""
+    return (alert.resolved_window or date.max) >= alert.opened_window
+
+
+def _overlap(one: Alert, other: Alert, touching: bool = True) -> bool:
     ends = (one.resolved_window or date.max, other.resolved_window or date.max)
-    return max(one.opened_window, other.opened_window) <= min(ends)
+    start = max(one.opened_window, other.opened_window)
+    return start < min(ends) or (touching and start == min(ends))
 
 
 def _judged_columns(alert: Alert) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from monitor.results.judgement import Outlook
 from monitor.results.periods import Period
 from monitor.results.snapshot import Snapshot
-from monitor.store.alerts import load_alerts
+from monitor.store.alerts import has_happened, load_alerts
 from monitor.store.derived import load_drift, load_estimates
 from monitor.store.encoding import from_json
 from monitor.store.models import Findings
@@ -56,7 +56,7 @@ def load_snapshot(
         pool("reference"),
         tuple(e for e in load_estimates(connection, model) if e.window_start >= since),
         tuple(load_drift(connection, model, since)),
-        tuple(load_alerts(connection, model)),
+        tuple(filter(has_happened, load_alerts(connection, model))),
         from_json(Outlook, row.outlook),
         from_json(Findings, row.findings),
     )

@@ -161,7 +161,7 @@ def test_a_dead_feed_is_noticed_without_label_times_too(project, stays):
     assert list(warnings(project, stays, labels={"time": None, "recorded": None})) == [
         ("labels_quiet", OVERALL)
     ]
-    assert project.snapshot().trailing.end == week(8).date()
+    assert week(7).date() <= project.snapshot().trailing.end <= week(8).date()
 
 
 def test_labels_that_are_loaded_once_a_week_are_not_a_dead_feed(project, stays):

@@ -37,7 +37,7 @@ def run(project, *weeks):
 
 def test_one_fault_is_one_page_and_one_all_clear_however_many_charts_it_trips(project, receiver):
     listen(project.load(faulty(10, 15)), receiver)
-    run(project, *range(11, 29), 28)
+    run(project, 12, 13, 14, 16, 19, 22, 25, 28, 28)
     assert len([a for a in project.export("alerts") if a["severity"] == "page"]) >= 6
     assert receiver.titles == [
         "[riskwatch] readmission: Recall is low at North",
@@ -57,17 +57,23 @@ def test_a_first_run_over_old_history_records_what_ended_and_tells_only_what_is_
     assert (states["North"], states["East"]) == ("resolved", "firing")
 
 
-def test_a_second_fault_is_news_and_so_is_one_that_spreads(project, receiver):
-    stays = faulty(22, site="South", stays=faulty(15, site="East", stays=faulty(8)))
+def test_a_fault_that_spreads_to_other_sites_is_news_again(project, receiver):
+    stays = faulty(19, site="South", stays=faulty(19, site="East", stays=faulty(8)))
     listen(project.load(stays), receiver)
-    run(project, 13, 20, 28)
-    assert receiver.titles[0].endswith("at North") and receiver.titles[-1].endswith("overall")
-    assert 2 <= len(receiver.titles) <= 3 and "Resolved" not in str(receiver.titles)
+    run(project, 13, 18, 24)
+    first, *later = receiver.titles
+    assert first.endswith("Recall is low at North") and 1 <= len(later) <= 2
+    assert all(title.endswith(("overall", "at East", "at South")) for title in later)
 
 
 def test_a_look_back_tells_no_one_and_the_page_is_not_repeated_after_it(project, receiver):
     listen(project.load(faulty(10)), receiver)
-    run(project, 18, 9, 18, 19)
+    run(project, 18)
+    firing = project.export("alerts")
+    run(project, 9)
+    assert project.export("alerts") == []
+    run(project, 18)
+    assert project.export("alerts") == firing
     assert len(receiver.titles) == 1
 
 
