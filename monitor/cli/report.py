@@ -28,7 +28,11 @@ def report(
 ) -> None:
     """Write a model's report as one HTML file, or email it."""
     from monitor.config.database import parse_url
+    from monitor.reports.scope import WINDOWS_SHOWN
+    from monitor.service.freshness import staleness
     from monitor.service.reporting import build_report
+    from monitor.service.weekly import send_report_now
+    from monitor.store.snapshots import load_snapshot
 
     if send and shareable:
         raise InputError(
@@ -41,15 +45,19 @@ def report(
     urls = [parse_url(url) for url in (config.store.url, *(s.url for s in sources)) if url]
     databases = [Path(url.database or "") for url in urls if url.get_backend_name() == "sqlite"]
     inputs = [config_file, *databases, *(source.path for source in sources if source.path)]
+    now = datetime.now(UTC)
     for chosen in models:
         if out or not send:
-            html = build_report(store, chosen, shareable=shareable)
+            with store.reading() as connection:
+                found = load_snapshot(connection, chosen.name, WINDOWS_SHOWN[chosen.window])
+            snapshot = options.require_results(found, chosen.name)
+            html = build_report(store, chosen, shareable=shareable, snapshot=snapshot)
             target = out or Path(f"{chosen.name}-report.html")
             emit(html, None if str(target) == "-" else target, inputs)
+            if warning := staleness(config.service, snapshot.as_of, 0, now):
+                say(warning)
         if send:
-            from monitor.service.weekly import send_report_now
-
-            send_report_now(config, chosen, store, datetime.now(UTC))
+            send_report_now(config, chosen, store, now)
             say(f'Sent the report of "{chosen.name}".')
 
 

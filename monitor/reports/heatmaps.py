@@ -88,11 +88,12 @@ def _cell(metric: str, estimate: Estimate, centre: float | None, early: bool) ->
     if value is None:
         return Cell("×" if estimate.reason == WITHHELD else "·", "")
     styles = ["est"] if early else []
+    value = round(value, 1 if is_ratio else 2)  # cells that read the same are shaded the same
     if centre is not None:
         if is_ratio:
             depth = bisect([log(step) for step in _RATIO_STEPS], abs(log(max(value, 1e-9))))
         else:
-            depth = bisect(_SHARE_STEPS, abs(value - centre))
+            depth = bisect(_SHARE_STEPS, round(abs(value - centre), 2))
         warm = (value < centre) == (metric == "recall")
         styles += [f"{'w' if warm else 'c'}{depth}"] if depth else []
         low, high = estimate.ci_low, estimate.ci_high

@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from monitor.analysis.fingerprint import config_fingerprint
 from monitor.analysis.standalone import TableSpec
 from monitor.config.model import DEFAULT_MIN_CELL, Model
 from monitor.reports import forests, method, performance, timelines, wording, workload
@@ -53,6 +54,7 @@ def render_report(
         scope,
         model=model,
         verdict=verdict_on(scope, judged_on=full),
+        outdated=config_fingerprint(model) != snapshot.config_fingerprint,
         as_of=method.as_of(model, scope),
         coverage=method.coverage(model, scope),
         method=method.method(model, scope),

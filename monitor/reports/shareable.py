@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import NamedTuple
 
 from monitor.reports.coarsening import coarse_curves, coarse_distribution, is_small
 from monitor.reports.scope import WITHHELD
@@ -166,39 +167,46 @@ def _hidden_metrics(snapshot: Snapshot) -> Mapping[Place, set[str]]:
         small = {place for place, c in counts.items() if any(map(is_small, c))}
         already = {place for place in counts if split.metrics[0] in hidden[place]}
         shown = {place: counts[place] for place in counts.keys() - small - already}
-        while exposed := {place for s in sums if (place := _gives_away(*s, counts, shown))}:
+        while exposed := {place for s in sums if (place := _gives_away(s, counts, shown))}:
             shown = {place: shown[place] for place in shown.keys() - exposed}
         for place in (counts.keys() - shown.keys() - already) | small:
             hidden[place].update(split.metrics)
     return hidden
 
 
-def _sums(windows: tuple[Period, ...], pools: list[Period]) -> Iterator[tuple[Place, list[Place]]]:
-    """Each total that the report shows, with the parts that add up to it."""
+class _Sum(NamedTuple):
+    """A total that the report shows, and the parts that add up to it."""
+
+    total: Place
+    parts: list[Place]
+    withheld: int  # further parts, which no report shows
+
+
+def _sums(windows: tuple[Period, ...], pools: list[Period]) -> Iterator[_Sum]:
     for period in (*windows, *pools):
         dimensions: dict[str, list[Place]] = defaultdict(list)
         for key in filter(_kept, period.slices):
             if key != OVERALL:
                 dimensions[key.dimension].append((period.kind, period.start, key))
-        for parts in dimensions.values():
-            yield (period.kind, period.start, OVERALL), parts
+        for dimension, parts in dimensions.items():
+            withheld = sum(key.dimension == dimension for key in period.withheld)
+            yield _Sum((period.kind, period.start, OVERALL), parts, withheld)
     for pool in pools:
         members = [w for w in windows if pool.start <= w.start < pool.end and w.status == "mature"]
         for key in filter(_kept, pool.slices):
-            yield (pool.kind, pool.start, key), [(w.kind, w.start, key) for w in members]
+            parts = [(w.kind, w.start, key) for w in members]
+            yield _Sum((pool.kind, pool.start, key), parts, sum(key in w.withheld for w in members))
 
 
 def _gives_away(
-    total: Place, parts: list[Place], counts: Mapping[Place, Counts], shown: Mapping[Place, Counts]
+    equation: _Sum, counts: Mapping[Place, Counts], shown: Mapping[Place, Counts]
 ) -> Place | None:
     """The smallest part still shown, if this sum lets a hidden figure be worked out."""
+    total, parts, withheld = equation
     visible = [place for place in parts if place in shown]
     if total not in counts or not visible:
         return None
-    unknown = sum(place in counts and place not in shown for place in (total, *parts))
+    unknown = withheld + sum(place in counts and place not in shown for place in (total, *parts))
     rest = [n - sum(shown[place][i] for place in visible) for i, n in enumerate(counts[total])]
-    if total in shown:
-        leaks = unknown == 1 or any(map(is_small, rest))
-    else:
-        leaks = unknown == 1 and not any(rest)
+    leaks = unknown == 1 or (total in shown and any(map(is_small, rest)))
     return min(visible, key=lambda place: (sum(shown[place]), place)) if leaks else None

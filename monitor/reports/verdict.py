@@ -8,7 +8,7 @@ from monitor.reports import wording
 from monitor.reports.incidents import Incident, incidents
 from monitor.reports.scope import WITHHELD, Scope
 from monitor.results.judgement import Alert
-from monitor.results.slices import OVERALL, Slice
+from monitor.results.slices import Slice
 from monitor.results.snapshot import Snapshot
 
 State = Literal["healthy", "needs attention", "not enough data yet"]
@@ -32,7 +32,7 @@ def verdict_on(scope: Scope, judged_on: Scope | None = None) -> Verdict:
     """Hiding a figure must not change the verdict: it is `judged_on` all, and quotes `scope`."""
     full = judged_on or scope
     if firing := incidents(scope.snapshot.firing):
-        return Verdict("needs attention", _firing(scope, firing))
+        return Verdict("needs attention", _firing(firing))
     if shortfall := _shortfall(full):
         return Verdict("needs attention", f"No alert is firing, but {shortfall}.")
     if lack := _lack(full):
@@ -40,25 +40,26 @@ def verdict_on(scope: Scope, judged_on: Scope | None = None) -> Verdict:
     return Verdict("healthy", _healthy(scope))
 
 
-def _firing(scope: Scope, firing: list[Incident]) -> str:
+def _firing(firing: list[Incident]) -> str:
     pages = [incident for incident in firing if incident.pages]
     named = (pages or firing)[:2]
-    clauses = [_clause(scope, incident.lead) for incident in named]
+    clauses = [_clause(incident.lead) for incident in named]
     if pages:
         text = f"{wording.sentence_case(', and '.join(clauses))}."
     else:
-        text = f"Nothing has paged, but there is a warning: {'; '.join(clauses)}."
-    if rest := len(firing) - len(named):
-        more = wording.counted(rest, "more problem")
-        text += f" There {'is' if rest == 1 else 'are'} {more}."
+        some = "is a warning" if len(firing) == 1 else "are warnings"
+        text = f"Nothing is paging, but there {some}: {'; '.join(clauses)}."
+    if rest := firing[len(named) :]:
+        noun = "warning" if pages and not rest[0].pages else "other problem"
+        verb = "is" if len(rest) == 1 else "are"
+        text += f" There {verb} also {wording.counted(len(rest), noun)}."
     return text
 
 
-def _clause(scope: Scope, alert: Alert) -> str:
-    text = wording.lower_first(wording.rule_title(alert.rule, alert.topic))
-    if scope.key == OVERALL:
-        text += f" {wording.where(alert.slice)}"
-    return f"{text} (by an early estimate)" if alert.early else text
+def _clause(alert: Alert) -> str:
+    title = wording.lower_first(wording.rule_title(alert.rule, alert.topic))
+    early = " (by an early estimate)" if alert.early else ""
+    return f"{title} {wording.where(alert.slice)}{early}"
 
 
 def _shortfall(scope: Scope) -> str:

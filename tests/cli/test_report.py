@@ -29,6 +29,13 @@ def test_a_dash_is_stdout(monitored):
     assert not list(monitored.folder.glob("*.html"))
 
 
+def test_old_results_come_with_a_warning(project):
+    project.load(make_stays(1)).run("2025-01-13")
+    result = project.command("report", "--out", "-")
+    assert "as of 13 Jan 2025" in result.out
+    assert "days old" in result.err
+
+
 def test_bad_usage_says_what_to_do_and_loses_nothing(monitored):
     one = ("--model", "readmission")
     for arguments, advice in (

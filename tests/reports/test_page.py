@@ -175,6 +175,12 @@ def test_a_threshold_that_moved_is_not_passed_off_as_one(steady):
     assert "It began at 0.125, and became 0.2 on 3 Feb 2025" in text
 
 
+def test_figures_made_under_another_config_say_so(steady):
+    model, snapshot = steady
+    assert "Out of date" not in render_report(model, snapshot)
+    assert "Out of date" in render_report(model.model_copy(update={"threshold": 0.3}), snapshot)
+
+
 ODD = {
     "five rows": (lambda s: s[::120], {}),
     "no events": (lambda s: s.assign(readmitted=s.index == 0), {}),

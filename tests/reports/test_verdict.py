@@ -36,7 +36,7 @@ def test_a_page_is_named_before_a_warning_and_one_fault_counts_once(steady):
     )
     found = verdict(model, replace(snapshot, alerts=alerts))
     assert found.state == "needs attention"
-    assert found.sentence == "Recall is low at North. There is 1 more problem."
+    assert found.sentence == "Recall is low at North. There is also 1 warning."
 
 
 def test_a_dead_label_feed_is_not_healthy(steady):

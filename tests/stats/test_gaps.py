@@ -85,3 +85,8 @@ def test_an_intervals_width_gives_back_its_number_of_independent_rows(hits):
 def test_a_group_that_is_nearly_everyone_has_no_gap():
     (gap,) = gaps_from_the_rest([independent(70, 100)], independent(72, 103), 1)
     assert (gap.value, gap.reason) == (None, "not enough data")
+
+
+if __name__ == "__main__":  # the figures in docs/report.md
+    for name, settings in CASES.items():
+        print(name, 1 - simulate(1000, *map(np.array, settings)))
