@@ -44,6 +44,7 @@ def scrape_until(service, runs, pause=0.1):
     """Seconds that each scrape took, and the last one's series, up to the end of so many runs."""
     times = []
     with httpx.Client(timeout=60, trust_env=False) as client:
+        client.get(f"{service.url}/healthz")  # answered once the service has started
         while True:
             assert not service.events("run_failed") and service.process.poll() is None, service.log
             ended = len(service.events("run_succeeded")) >= runs

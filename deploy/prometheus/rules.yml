@@ -17,6 +17,7 @@ groups:
           description: &in_its_own_words >-
             {{ with printf "riskwatch_alert_info{id=%q}" $labels.id | query -}}
             {{ . | first | label "summary" }}
+            {{- if eq (. | first | label "lead") "false" }} Another alert explains this fault better.{{ end }}
             {{- else }}riskwatch cannot be read, so this is its last known state.{{ end }}
           runbook: docs/runbook.md#riskwatchrecalllow
 

@@ -13,7 +13,7 @@ tests:
         values: _ 1 1 stale
       - series: riskwatch_alert_firing{job="riskwatch", model="m", dimension="site", group="North", rule="risk_underestimated", severity="page", id="a2"}
         values: _ 1 1 stale
-      - series: riskwatch_alert_info{job="riskwatch", id="a2", summary="Words of a2."}
+      - series: riskwatch_alert_info{job="riskwatch", id="a2", lead="false", summary="Words of a2."}
         values: _ 1 1 stale
       - series: riskwatch_alert_firing{job="riskwatch", model="m", dimension="site", group="North", rule="risk_overestimated", severity="page", id="a3"}
         values: _ 1 1 stale
@@ -45,7 +45,7 @@ tests:
           - exp_labels: {job: riskwatch, model: m, dimension: site, group: North, rule: risk_underestimated, severity: page, id: a2}
             exp_annotations:
               summary: m underestimates risk (site North)
-              description: Words of a2.
+              description: Words of a2. Another alert explains this fault better.
               runbook: docs/runbook.md#riskwatchriskunderestimated
       - {eval_time: 3m, alertname: RiskwatchRiskUnderestimated, exp_alerts: []}
       - {eval_time: 0m, alertname: RiskwatchRiskOverestimated, exp_alerts: []}

@@ -1,5 +1,6 @@
 """`riskwatch serve`: runs on a schedule, and answers HTTP."""
 
+import gc
 import logging
 import os
 import signal
@@ -49,6 +50,7 @@ def serve(
         start_logging(log_format)
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         log.info("Listening on %s", url, extra=facts(event="started", url=url))
+        gc.freeze()  # else a scrape now and then waits while every imported object is looked at
         schedule = Schedule(config, store, runner)
         schedule.start()
         try:

@@ -15,6 +15,7 @@ from monitor.errors import InputError, UnavailableError
 _USERS_MISTAKE = (
     "no such",
     "syntax",
+    "denied",
     "unknown column",
     "not a database",
     "readonly",

@@ -29,33 +29,27 @@ TOKEN = "token-for-prometheus"
 SITE = "St Mary's"
 
 
-@contextmanager
-def running(log, *command):
-    with log.open("w") as output:
-        process = subprocess.Popen(command, stdout=output, stderr=output, env={})
-    try:
-        yield
-    finally:
-        process.kill()
-        process.wait()
+def start(stack, executable, folder, config, *options):
+    """Runs Prometheus or Alertmanager until the stack closes. Returns its address."""
+    folder.mkdir()
+    (folder / "config.yml").write_text(yaml.safe_dump(config))
+    address = f"127.0.0.1:{free_port()}"
+    command = [executable, "--config.file=config.yml", f"--web.listen-address={address}", *options]
+    with (folder / "log").open("w") as log:
+        process = subprocess.Popen(command, stdout=log, stderr=log, cwd=folder, env={})
+    stack.callback(process.wait)
+    stack.callback(process.kill)
+    wait_for(lambda: get(f"http://{address}/-/ready").is_success, (folder / "log").read_text)
+    return address
 
 
 def start_alertmanager(stack, folder, smtp):
     config = yaml.safe_load((DEPLOY / "alertmanager/alertmanager.yml").read_text())
     config["global"]["smtp_smarthost"] = f"127.0.0.1:{smtp.settings['port']}"
     config["route"] |= {"group_wait": "2s", "group_interval": "1s"}
-    (folder / "alertmanager.yml").write_text(yaml.safe_dump(config))
-    address = f"127.0.0.1:{free_port()}"
-    command = (
-        program("prometheus-alertmanager", "alertmanager"),
-        f"--config.file={folder / 'alertmanager.yml'}",
-        f"--storage.path={folder / 'alertmanager'}",
-        f"--web.listen-address={address}",
-        "--cluster.listen-address=",
-    )
-    stack.enter_context(running(folder / "alertmanager.log", *command))
-    wait_for(lambda: get(f"http://{address}/-/ready").is_success)
-    return address
+    executable = program("prometheus-alertmanager", "alertmanager")
+    options = "--storage.path=data", "--cluster.listen-address="
+    return start(stack, executable, folder / "alertmanager", config, *options)
 
 
 def start_prometheus(stack, folder, service, alertmanager):
@@ -67,17 +61,8 @@ def start_prometheus(stack, folder, service, alertmanager):
     job |= {"scrape_timeout": "2s", "static_configs": [{"targets": [service.url[7:]]}]}
     job["authorization"]["credentials_file"] = str(folder / "token")
     (folder / "token").write_text(TOKEN)
-    (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
-    address = f"127.0.0.1:{free_port()}"
-    command = (
-        program("prometheus"),
-        f"--config.file={folder / 'prometheus.yml'}",
-        f"--storage.tsdb.path={folder / 'prometheus'}",
-        f"--web.listen-address={address}",
-        "--rules.alert.resend-delay=1s",
-    )
-    stack.enter_context(running(folder / "prometheus.log", *command))
-    wait_for(lambda: get(f"http://{address}/-/ready").is_success)
+    options = "--storage.tsdb.path=data", "--rules.alert.resend-delay=1s"
+    address = start(stack, program("prometheus"), folder / "prometheus", config, *options)
 
     def query(expression):
         answer = get(f"http://{address}/api/v1/query", params={"query": expression}).json()
@@ -149,7 +134,7 @@ def chain(tmp_path_factory):
         project.sql(f"UPDATE predictions SET score = score / 4 WHERE {faulty}")
         page = wait_for(
             lambda: [mail for mail in smtp.mails if "RiskwatchRecallLow" in text_of(mail)],
-            lambda: service.log + (folder / "alertmanager.log").read_text(),
+            lambda: service.log + (folder / "alertmanager/log").read_text(),
         )[0]
         yield SimpleNamespace(
             project=project, service=service, query=query, reader=add_reader(), page=page,

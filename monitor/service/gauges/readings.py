@@ -152,7 +152,7 @@ def _alerts(snapshot: Snapshot) -> Iterator[Reading]:
         yield Reading("alert_firing", labels, 1)
         yield Reading("alert_acknowledged", labels, alert.acknowledged_at is not None)
         # Apart from the state, since the words change with each run and must not page again.
-        yield Reading("alert_info", (model, alert.id, alert.summary), 1)
+        yield Reading("alert_info", (model, alert.id, str(alert.lead).lower(), alert.summary), 1)
 
 
 def _context(snapshot: Snapshot, model: Model, shown: dict[str, Period]) -> Iterator[Reading]:

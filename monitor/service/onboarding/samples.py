@@ -14,7 +14,7 @@ from pydantic import SecretStr
 
 from monitor.config.database import describe, parse_url
 from monitor.config.sources import Source, Spelling
-from monitor.errors import InputError
+from monitor.errors import InputError, RiskwatchError
 from monitor.sources import cells
 from monitor.sources.cells import AmbiguousCell, Raw
 from monitor.sources.columns import raw_cells
@@ -114,7 +114,7 @@ def sample_source(place: str, table: str | None, spelling: Spelling) -> list[Tab
                 rows = connection.execute(query)
                 frame = pd.DataFrame(list(map(tuple, rows)), None, list(rows.keys()), object)
             found.append(_sample(source, frame))
-        except InputError as error:  # an account may be let into only a few of the tables
+        except RiskwatchError as error:  # an account may be let into only a few of the tables
             refusals.append(error)
     if not found:
         raise refusals[0]

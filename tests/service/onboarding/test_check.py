@@ -3,6 +3,7 @@ import re
 
 import pandas as pd
 import pytest
+import sqlalchemy as sa
 
 from tests.support.mail import MailServer, Receiver
 from tests.support.project import Project
@@ -37,6 +38,32 @@ def test_a_sound_set_up_passes_once_the_suggested_indexes_are_made(tmp_path, dat
     events = STAYS["readmitted"].sum()
     assert found["join"] == f"ok: {events} of {events} labels (100.0%) match a prediction."
     assert not (tmp_path / "riskwatch.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "create", "drop"),
+    [
+        ("postgresql", "ROLE {0} LOGIN PASSWORD 'pw'", "OWNED BY {0}; DROP ROLE {0}"),
+        ("mariadb", "USER {0} IDENTIFIED BY 'pw'", "USER {0}"),
+    ],
+)
+def test_select_on_two_tables_is_all_that_the_account_needs(tmp_path, database, kind, create, drop):
+    owner = Project(tmp_path, database(kind)).load(STAYS)
+    url = sa.make_url(owner.source_url)
+    name = url.database  # accounts are shared by the whole server, so it must be unique
+    url = url.set(username=name, password="pw").render_as_string(hide_password=False)
+    owner.sql(f"CREATE {create.format(name)}")
+    try:
+        project = Project(tmp_path, url)
+        owner.sql(f"GRANT SELECT ON predictions TO {name}")
+        code, found = check(project)
+        assert (code, "denied" in found["labels"]) == (2, True)
+        owner.sql(f"GRANT SELECT ON labels TO {name}")
+        code, found = check(project)
+        assert (code, "account" in found) == (0, False)
+        assert project.run().rows_read == len(STAYS)
+    finally:
+        owner.sql(f"DROP {drop.format(name)}")
 
 
 def test_both_sides_faults_are_told_at_once(project):

@@ -86,6 +86,22 @@ def test_labels_can_be_in_another_file_and_be_keyed_by_patient(tmp_path, init):
     assert riskwatch("check", "--config", init.path).code == 0
 
 
+def test_columns_of_any_type_and_tables_that_cannot_be_read_are_passed_over(
+    tmp_path, database, init
+):
+    project = Project(tmp_path, database("postgresql")).load(STAYS)
+    project.sql(
+        "ALTER TABLE predictions ADD inputs jsonb DEFAULT '{\"a\": 1}', ADD codes int[] DEFAULT "
+        "'{1,2}', ADD trace uuid DEFAULT gen_random_uuid(), ADD scan bytea DEFAULT 'x', "
+        "ADD waited interval DEFAULT '1 day', ADD unused text, ADD clock time DEFAULT '08:00'"
+    )
+    project.sql("CREATE VIEW broken AS SELECT 1 / (stay - stay) AS risk FROM predictions")
+    project.sql("CREATE TABLE empty (stay int, risk float)")
+    model = init(project.source_url)
+    assert (model["predictions"]["table"], model["labels"]["table"]) == ("predictions", "labels")
+    assert model["features"] == {"numeric": ["age"], "categorical": ["source"]}
+
+
 def test_a_password_is_neither_written_nor_printed(tmp_path, database, init):
     project = Project(tmp_path, database("postgresql")).load(STAYS)
     url = sa.make_url(project.source_url)
