@@ -15,6 +15,7 @@ from monitor.stats.totals import Totals
 Method = Literal["none", "intercept", "logistic", "isotonic"]
 
 _DECIMALS = 6  # an update is rounded when fitted, so that what is printed is what was judged
+_STEEPEST = 30  # odds to a higher power overflow in a database
 
 
 def _log_loss(totals: Totals) -> Floats:
@@ -62,14 +63,14 @@ def fit_intercept(risk: Floats, events: Floats) -> Update | None:
 
 
 def fit_line(risk: Floats, events: Floats) -> Update | None:
-    """None where the best line falls, or is a step because no scores overlap."""
+    """None where the best line falls, or is all but a step."""
     from sklearn.linear_model import LogisticRegression  # slow to load, and most runs fit nothing
 
     if risk[events == 1].min() >= risk[events == 0].max():
         return None
     model = LogisticRegression(C=1e9, tol=1e-9, max_iter=1000).fit(logit(risk)[:, None], events)
     intercept, slope = (round(float(c), _DECIMALS) for c in (*model.intercept_, *model.coef_[0]))
-    return LogOddsLine(intercept, slope) if slope > 0 else None
+    return LogOddsLine(intercept, slope) if 0 < slope < _STEEPEST else None
 
 
 def fit_isotonic(risk: Floats, events: Floats) -> Update | None:

@@ -93,6 +93,12 @@ def test_a_score_that_ranks_backwards_is_not_turned_round(stays):
     assert "logistic" not in found.index.get_level_values("update")
 
 
+def test_a_line_too_steep_to_write_out_is_not_offered(stays):
+    found = recalibrated(stays.assign(score=0.3 + stays["score"] / 500), "readmitted")
+    assert "logistic" not in found.index.get_level_values("update")
+    assert found.loc["isotonic", "recommended"].all()
+
+
 @pytest.mark.parametrize("score", [0.0, 0.3, 1.0, "outcome"])
 def test_scores_that_cannot_be_fitted_still_get_an_answer(stays, score):
     score = stays["readmitted"] * 1.0 if score == "outcome" else score
