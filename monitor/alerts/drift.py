@@ -6,9 +6,9 @@ from datetime import date
 
 import numpy as np
 
-from monitor.alerts import words
 from monitor.alerts.ledger import Ledger, stack
 from monitor.alerts.watch import Watch
+from monitor.results import words
 from monitor.results.judgement import Distribution, Drift
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.tally import SCORE_FEATURE, Bins, Yardstick
@@ -60,7 +60,7 @@ class _Feature:
         for at, key in enumerate(ledger.slices):
             if name in watch.model.dimensions.get(key.dimension, ()):
                 then[at] = 0  # a site's site cannot drift
-        now, _ = pool_back(counts, ledger.predictions, ENOUGH_ROWS)
+        now, _ = pool_back(counts, ledger.predictions, ENOUGH_ROWS * watch.repeats)
         return cls(watch, name, yardstick.bins[name], ledger, now, then)
 
     def judge(self, significance: float, since: date) -> Iterator[Drift]:
@@ -69,12 +69,14 @@ class _Feature:
         present = (ledger.predictions > 0) & (reference_rows > 0)
         judged = present & (rows >= ENOUGH_ROWS) & (reference_rows >= _FEWEST_REFERENCE_ROWS)
 
-        psi, beyond_chance, p_value = stability(now, then)
+        psi, beyond_chance, p_value = stability(now, then, self.watch.repeats)
         drifted = judged & (beyond_chance > PSI_LIMIT) & (p_value < significance)
         settled = judged & (beyond_chance < PSI_LIMIT / 2)
         self.watch.follow("drift", self.name, ledger, beyond_chance, drifted, settled, self._drift)
 
-        rise, chance = share_shift(now[..., -1], rows, then[:, -1], reference_rows)
+        rise, chance = share_shift(
+            now[..., -1], rows, then[:, -1], reference_rows, self.watch.repeats
+        )
         emptier = judged & (rise > MISSING_LIMIT) & (chance < significance)
         filled = judged & (rise < MISSING_LIMIT / 2)
         self.watch.follow("missing_values", self.name, ledger, rise, emptier, filled, self._missing)

@@ -5,13 +5,13 @@ from datetime import date
 
 import numpy as np
 
-from monitor.alerts import words
 from monitor.alerts.baseline import OVER, RECALL, TOO_EXTREME, UNDER, mean_risk
 from monitor.alerts.estimates import adjusted_ratio, adjusted_recall
 from monitor.alerts.ledger import Ledger
 from monitor.alerts.paging import Charts, Signal
 from monitor.alerts.stretch import Stretch
 from monitor.config.model import Model
+from monitor.results import words
 from monitor.results.judgement import Alert
 from monitor.stats.case_mix import split_change
 from monitor.stats.intervals import Z95, Estimate

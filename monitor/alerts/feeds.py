@@ -6,13 +6,13 @@ from datetime import date, datetime
 import numpy as np
 from scipy import special
 
-from monitor.alerts import words
 from monitor.alerts.epochs import Epoch
 from monitor.alerts.ledger import GONE_AFTER, Ledger
 from monitor.alerts.shares import ShareRule, watch_share
 from monitor.alerts.watch import Watch
 from monitor.analysis.calendar import DAY, Calendar
 from monitor.analysis.feeds import DUE_WHEN_DEAD, QuietFeed, is_unusual_silence
+from monitor.results import words
 from monitor.results.judgement import Alert
 from monitor.results.slices import OVERALL
 from monitor.results.tally import DELAY_STEPS, TIME_STEPS
@@ -61,7 +61,11 @@ def watch_label_feed(watch: Watch, quiet: Sequence[QuietFeed]) -> None:
     model, calendar = watch.model, Calendar.of(watch.model)
     for feed in quiet:
         timed = model.labels.time or model.labels.recorded
-        since = f" since {words.day(feed.last_day)}" if feed.last_day and timed else ""
+        since = (
+            f" since {words.day(feed.last_day - model.assumed_delay)}"
+            if feed.last_day and timed
+            else ""
+        )
         since = since or (" for recent predictions" if feed.last_day else " yet")
         summary = (
             f"No label has arrived {words.where(feed.slice)}{since}, though about "

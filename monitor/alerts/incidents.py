@@ -10,10 +10,10 @@ import numpy as np
 from monitor.alerts.baseline import OVER, RECALL, UNDER, untreated
 from monitor.alerts.charts import known_odds
 from monitor.alerts.paging import Charts, Signal
-from monitor.alerts.words import NEAR
 from monitor.analysis.fingerprint import fingerprint
 from monitor.results.judgement import PAGING_RULES, WARNING_RULES, Alert
 from monitor.results.slices import OVERALL
+from monitor.results.words import NEAR
 from monitor.stats.cusum import scale_odds
 from monitor.stats.sample import Floats
 

@@ -6,7 +6,7 @@ from datetime import date, datetime
 
 import numpy as np
 
-from monitor.alerts import feeds, words, workload
+from monitor.alerts import feeds, workload
 from monitor.alerts.arrival import LEARNING_DAYS, Arrival, expected_arrival, learn_delays
 from monitor.alerts.baseline import CHARTS, make_baseline
 from monitor.alerts.drift import watch_drift
@@ -22,6 +22,7 @@ from monitor.alerts.watch import Watch
 from monitor.analysis.calendar import DAY, Calendar
 from monitor.analysis.feeds import QuietFeed
 from monitor.config.model import Model
+from monitor.results import words
 from monitor.results.judgement import Alert, Distribution, Drift, EarlyEstimate, Judgement, Outlook
 from monitor.results.periods import Period
 from monitor.results.tally import Yardstick
@@ -56,7 +57,9 @@ class _Judge:
     def __init__(self, facts: Facts) -> None:
         self._facts, self._model = facts, facts.model
         self._calendar = Calendar.of(facts.model)
-        self._ledger = Ledger.of(facts.windows)
+        ledger = Ledger.of(facts.windows)
+        across_windows = max((y.event_repeats for y in facts.yardsticks.values()), default=1.0)
+        self._ledger = replace(ledger, repeats=np.maximum(ledger.repeats, across_windows))
         self._mature = self._ledger.where(lambda window: window.status == "mature")
         timed = self._model.labels.time or self._model.labels.recorded
         self._delays = learn_delays(self._mature, self._calendar) if timed else None
@@ -67,8 +70,9 @@ class _Judge:
         alerts: list[Alert] = []
         drift: list[Drift] = []
         for epoch in epochs(model, self._ledger, facts.as_of):
-            watch = Watch(model)
-            figures, distributions = self._warn(watch, epoch, drift_since)
+            yardstick = facts.yardsticks.get(epoch.span.end) if epoch.span else None
+            watch = Watch(model, yardstick.subject_repeats if yardstick else 1.0)
+            figures, distributions = self._warn(watch, epoch, yardstick, drift_since)
             warnings = _closed(watch.warnings, epoch.ended)
             still_on = {a: watch.warnings[a] for a in warnings if a.state == "firing"}
             charts = self._charts(epoch)
@@ -96,7 +100,7 @@ class _Judge:
         )
 
     def _warn(
-        self, watch: Watch, epoch: Epoch, since: date
+        self, watch: Watch, epoch: Epoch, yardstick: Yardstick | None, since: date
     ) -> tuple[list[Drift], list[Distribution]]:
         workload.watch_volume(watch, epoch)
         workload.watch_overrides(watch, epoch)
@@ -107,7 +111,6 @@ class _Judge:
             self._notes += watch_limits(watch, ended)
             feeds.watch_prediction_feed(watch, self._ledger, self._facts.as_of)
             feeds.watch_label_feed(watch, self._facts.quiet_feeds)
-        yardstick = self._facts.yardsticks.get(epoch.span.end) if epoch.span else None
         return watch_drift(watch, epoch.watched, yardstick, since) if yardstick else ([], [])
 
     def _arrival(self, maturing: Ledger) -> Arrival | None:

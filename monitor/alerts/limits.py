@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from monitor.alerts import words
 from monitor.alerts.ledger import Ledger
 from monitor.alerts.watch import Watch
 from monitor.config.alerts import Rule
+from monitor.results import words
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice
 from monitor.stats.intervals import Estimate

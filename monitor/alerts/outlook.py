@@ -6,7 +6,6 @@ from math import ceil
 
 import numpy as np
 
-from monitor.alerts import words
 from monitor.alerts.baseline import (
     CHARTS,
     RISK_TOLERANCE,
@@ -19,6 +18,7 @@ from monitor.alerts.ledger import Ledger
 from monitor.alerts.paging import Charts
 from monitor.analysis.calendar import Calendar
 from monitor.config.model import Model
+from monitor.results import words
 from monitor.results.judgement import Chart, StandingGap
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.alerts import words
 from monitor.alerts.ledger import Ledger
 from monitor.alerts.watch import Watch
+from monitor.results import words
 from monitor.stats.sample import Floats
 from monitor.stats.shift import pool_back, share_shift
 
@@ -30,7 +30,7 @@ def watch_share(watch: Watch, rule: ShareRule, watched: Ledger, reference: Ledge
     counts = np.stack(rule.counts(watched), axis=-1)
     hits, rows = np.moveaxis(pool_back(counts, counts[..., 1], _ENOUGH_ROWS)[0], -1, 0)
     hits_then, rows_then = (array.sum(axis=0) for array in rule.counts(reference))
-    change, chance = share_shift(hits, rows, hits_then, rows_then)
+    change, chance = share_shift(hits, rows, hits_then, rows_then, watch.repeats)
     size = change * rule.direction if rule.direction else np.abs(change)
     judged = watched.feeds & (rows >= _ENOUGH_ROWS) & (rows_then >= _FEWEST_REFERENCE_ROWS)
     fires = judged & (size > rule.limit) & (chance < watch.significance(int(watched.feeds.sum())))

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.alerts import words
 from monitor.alerts.episodes import episodes
 from monitor.alerts.ledger import Ledger
 from monitor.analysis.calendar import Calendar
 from monitor.config.model import Model
+from monitor.results import words
 from monitor.results.judgement import Alert, State
 from monitor.stats.sample import Bools, Floats
 
@@ -19,6 +19,7 @@ _RULES_SHARING_BUDGET = 10
 @dataclass
 class Watch:
     model: Model
+    repeats: float = 1.0  # rows that say no more than one independent row would
     # Each warning, past or present, with the size of its shift.
     warnings: dict[Alert, float] = field(default_factory=dict)
 

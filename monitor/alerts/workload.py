@@ -4,11 +4,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from monitor.alerts import words
 from monitor.alerts.epochs import Epoch
 from monitor.alerts.ledger import Ledger
 from monitor.alerts.shares import ShareRule, watch_share
 from monitor.alerts.watch import Watch
+from monitor.results import words
 from monitor.results.slices import OVERALL
 from monitor.stats.sample import Floats
 from monitor.stats.shift import volume_p_value

@@ -38,7 +38,14 @@ def make_yardstick(reference: pd.DataFrame, model: Model) -> Yardstick:
         bins,
         [key for part in parts for key in part.slices],
         {name: table.tolist() for name, table in counts.items()},
+        _mean_repeats(reference[["subject"]]),
+        _mean_repeats(reference[["subject", "event"]].dropna()),
     )
+
+
+def _mean_repeats(keys: pd.DataFrame) -> float:
+    sizes = keys.value_counts(sort=False).to_numpy(float)
+    return float(sizes @ sizes / sizes.sum()) if len(sizes) else 1.0
 
 
 def _bins(values: "pd.Series[Any]", model: Model) -> Bins:

@@ -57,7 +57,10 @@ def _quiet_feed(
         for window, tally, at in present
         for day in np.flatnonzero(tally.arrivals[at])
     ]
-    if days and not is_unusual_silence(days, calendar.today(as_of), model.alerts.quiet_after):
+    shortest = model.alerts.quiet_after
+    if model.labels.value and not model.labels.recorded:
+        shortest += model.label_lag  # their own time does not say when they reached the source
+    if days and not is_unusual_silence(days, calendar.today(as_of), shortest):
         return None
     last_day = max(days, default=None)
     silent_from = calendar.midnight(last_day + DAY if last_day else present[0][0].start)

@@ -27,3 +27,8 @@ def config_fingerprint(model: Model) -> str:
         include=_MEASURED, exclude={"predictions": _PLACE, "labels": _PLACE}
     )
     return fingerprint(measured, version())
+
+
+def label_fingerprint(model: Model) -> str:
+    """Of what makes a prediction positive."""
+    return fingerprint(str(model.horizon), model.labels.model_dump_json(exclude=_PLACE))

@@ -52,6 +52,7 @@ def learn_vocabulary(
     positive: LabelValue | None,
     negative: LabelValue | list[LabelValue] | None = None,
 ) -> Vocabulary:
+    maybe_negative = sorted(counts.keys() & {"none", "-"})
     counts = {word: n for word, n in counts.items() if word not in BLANK}
     nameable = len(counts) <= _NAMEABLE_VALUES
     listing = ", ".join(f'"{w[:30]}"' for w in sorted(counts)) if nameable else "many values"
@@ -62,6 +63,11 @@ def learn_vocabulary(
         return Vocabulary(yes, no - yes, nameable)
 
     others = {word: n for word, n in counts.items() if word not in yes}
+    if maybe_negative and not others:
+        raise InputError(
+            f'In column "{column}", "{maybe_negative[0]}" may mean no outcome, or not known. '
+            "Say which value means no outcome with the negative option."
+        )
     no = YES if yes == NO else NO
     if positive is None:
         unknown = sum(n for word, n in others.items() if word not in NO)
@@ -87,10 +93,10 @@ def _with_synonyms(word: str) -> frozenset[str]:
     return YES if word in YES else NO if word in NO else frozenset({word})
 
 
-def known_at(labels: pd.DataFrame) -> Instants:
+def known_at(labels: pd.DataFrame, assumed_delay: timedelta) -> Instants:
     """When each label became known. NaT, which is always, sorts before every time as an integer."""
     recorded, happened = _times(labels, "recorded"), _times(labels, "time")
-    return np.where(np.isnat(recorded), happened, recorded)
+    return np.where(np.isnat(recorded), happened + np.timedelta64(assumed_delay), recorded)
 
 
 def _times(labels: pd.DataFrame, role: str) -> Instants:
@@ -98,10 +104,13 @@ def _times(labels: pd.DataFrame, role: str) -> Instants:
 
 
 def standing_labels(
-    labels: pd.DataFrame, vocabulary: Vocabulary | None, as_of: np.datetime64
+    labels: pd.DataFrame,
+    vocabulary: Vocabulary | None,
+    as_of: np.datetime64,
+    assumed_delay: timedelta,
 ) -> pd.DataFrame:
     """The labels in force at `as_of`: key, outcome, event, known, and a fault or None."""
-    known = known_at(labels)
+    known = known_at(labels, assumed_delay)
     damaged = unreadable(labels, "time") | unreadable(labels, "recorded")
     damaged |= unreadable(labels, "withdrawn")
     outcome: Ints = np.ones(len(labels), np.int8)
@@ -183,16 +192,19 @@ def outcomes(
     row = pairs["row"].to_numpy()
     value, event, known = (pairs[name].to_numpy() for name in ("outcome", "event", "known"))
     fault = pairs["fault"].to_numpy(object, copy=True)
+    day_began = midnights(made[row], zone)
+
+    def before_prediction(moment: Instants) -> Bools:
+        # A bare date is midnight, which says nothing of the order within the day.
+        return np.asarray((moment < made[row]) & (moment != day_began))
+
+    early = before_prediction(known)
     if by_subject:
         relevant = np.isnat(event) | (event > made[row])
         fault[np.isnat(event)] = UNREADABLE_LABEL
-        early = relevant & (known < made[row])
     else:
         relevant = np.ones(len(row), bool)
-        # A bare date is midnight, which says nothing of the order within the day.
-        day_began, early = midnights(made[row], zone), np.zeros(len(row), bool)
-        for moment in (known, event) if not explicit else (known,):
-            early |= (moment < made[row]) & (moment != day_began)
+        early |= before_prediction(event) & (not explicit)
     if not explicit:
         relevant &= ~(event > made[row] + np.timedelta64(horizon))
     fault[early] = BEFORE_PREDICTION

@@ -32,17 +32,17 @@ def labels_purged_before(
     return calendar.today(first_label) + DAY if lost > 1 else None
 
 
-def was_purged(
-    stored: Period, fresh: Period | None, is_oldest: bool, labels_from: date | None
-) -> bool:
-    """Whether a mature window's stored result knows more than the source still does."""
-    if stored.status != "mature" or stored.tally is None:
-        return False
-    if fresh is None or fresh.tally is None:
-        return fresh is None
+def lost_predictions(stored: Period, fresh: Period | None, is_oldest: bool) -> bool:
+    """Whether a purge has taken all of a window's predictions, or its first ones."""
+    if stored.tally is None or fresh is None or fresh.tally is None:
+        return stored.tally is not None and fresh is None
     before, after = stored.tally.made[0].sum(axis=0), fresh.tally.made[0].sum(axis=0)
-    if is_oldest and after.sum() < before.sum() and _lost_its_start(before, after):
-        return True
+    return is_oldest and _lost_its_start(before, after)
+
+
+def lost_labels(stored: Period, fresh: Period | None, labels_from: date | None) -> bool:
+    if stored.tally is None or fresh is None or fresh.tally is None:
+        return False
     had, has = stored.tally.arrivals[0].sum(), fresh.tally.arrivals[0].sum()
     if labels_from and stored.start < labels_from and has < had:
         return True

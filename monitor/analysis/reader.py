@@ -97,7 +97,9 @@ class Reader:
         with open_table(self.model.labels, label_layout(self.model)) as table:
             found = table.matching("key", pd.unique(keys.to_numpy()))
             refuse_if_reloading("labels", self.label_rows, table.count())
-        labels = standing_labels(found, self.vocabulary, instant(self.as_of))
+        labels = standing_labels(
+            found, self.vocabulary, instant(self.as_of), self.model.assumed_delay
+        )
         if self._join_key(frame) != self.model.label_key:
             # An event filed under one score of a stay belongs to the whole stay.
             stay_of = dict(zip(frame["id"], _stays(frame), strict=True))

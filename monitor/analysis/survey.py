@@ -85,8 +85,13 @@ class Survey:
         return {window: rows[window] for window in windows}
 
 
-def survey(model: Model, as_of: datetime, settled: Window | None = None) -> Survey:
-    """`settled` is the stretch of history that need not be looked at."""
+def survey(
+    model: Model, as_of: datetime, settled: Window | None = None, had_repeats: bool = False
+) -> Survey:
+    """`settled` is the stretch of history that need not be looked at.
+
+    An id that is in it and comes again is found by the next survey that does look at it.
+    """
     with (
         open_table(model.predictions, prediction_layout(model)) as predictions,
         open_table(model.labels, label_layout(model)) as labels,
@@ -95,29 +100,42 @@ def survey(model: Model, as_of: datetime, settled: Window | None = None) -> Surv
         if source.value:
             counts = labels.word_counts("value")
             vocabulary = learn_vocabulary(counts, source.value, source.positive, source.negative)
-        has_repeats = bool(model.predictions.id) and predictions.has_repeats("id")
+        recent = predictions
+        if settled:
+            recent = predictions.since("time", settled.end - Calendar.of(model).wait)
+        has_repeats = bool(model.predictions.id) and (had_repeats or recent.has_repeats("id"))
         days = predictions.days("time", settled and (settled.start, settled.end - DAY))
         return Survey(
             Reader(model, as_of, has_repeats, vocabulary, labels.count()),
             days.rows,
             days.without_time,
             predictions.count(),
-            _audit(model, predictions, labels, as_of, settled.end if settled else None),
+            _audit(
+                model,
+                (recent, predictions) if settled else (recent,),
+                labels,
+                as_of,
+                settled.end if settled else None,
+            ),
         )
 
 
 def _audit(
-    model: Model, predictions: Table, labels: Table, as_of: datetime, since: date | None
+    model: Model, predictions: Sequence[Table], labels: Table, as_of: datetime, since: date | None
 ) -> LabelAudit:
     clock = "recorded" if model.labels.recorded else "time" if model.labels.time else None
+    if clock and since:
+        labels = labels.since(clock, since - model.assumed_delay)
     matched, orphans, firsts = 0, Counter[date](), []
-    for chunk in labels.chunks((clock, since) if clock and since else None):
-        known = known_at(chunk)
+    for chunk in labels.chunks():
+        known = known_at(chunk, model.assumed_delay)
         seen = ~(known > instant(as_of))
         keys, days = chunk["key"][seen], known[seen].astype("datetime64[D]")
-        distinct = pd.unique(keys.dropna().to_numpy())
-        found = predictions.matching(model.label_key, distinct, [model.label_key])
-        has_prediction = keys.isin(found[model.label_key]).to_numpy()
+        has_prediction = np.zeros(len(keys), bool)
+        for table in predictions:  # the likeliest rows first, which nearly always settle it
+            distinct = pd.unique(keys[~has_prediction].dropna().to_numpy())
+            found = table.matching(model.label_key, distinct, [model.label_key])
+            has_prediction |= keys.isin(found[model.label_key]).to_numpy()
         matched += int(has_prediction.sum())
         orphans.update(day or date.min for day in days[~has_prediction].tolist())
         firsts += np.sort(known[seen & ~np.isnat(known)])[:1].tolist()

@@ -44,4 +44,4 @@ def export(
         "alerts": records.ALERT_FIELDS,
     }[what]
     text = records.to_json(flat) if format == "json" else records.to_csv(flat, fields)
-    emit(text, out, [config_file])
+    emit(text, out, options.input_files(config_file, config))

@@ -62,6 +62,16 @@ def open_config(path: Path) -> "tuple[Config, Store]":
     return config, Store(config.store.url)
 
 
+def input_files(config_file: Path, config: "Config") -> list[Path]:
+    """Every file that `--out` must not replace."""
+    from monitor.config.database import parse_url
+
+    sources = [source for m in config.models for source in (m.predictions, m.labels)]
+    urls = [parse_url(url) for url in (config.store.url, *(s.url for s in sources)) if url]
+    databases = [Path(url.database or "") for url in urls if url.get_backend_name() == "sqlite"]
+    return [config_file, *databases, *(source.path for source in sources if source.path)]
+
+
 def require_results(snapshot: "Snapshot | None", model: str) -> "Snapshot":
     if snapshot is None:
         raise InputError(f'"{model}" has no results yet. Run `riskwatch run` first.')

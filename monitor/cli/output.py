@@ -30,7 +30,7 @@ def say_findings(findings: "Iterable[Finding]") -> None:
 
 def emit(text: str, out: Path | None, sources: Sequence[Path] = ()) -> None:
     """A file is replaced whole or not at all, and never if it is one of the `sources`."""
-    if out is None:
+    if out is None or str(out) == "-":
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode())
         sys.stdout.buffer.flush()

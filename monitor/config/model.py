@@ -177,6 +177,12 @@ class Model(Section):
         return "episode" if self.labels.episode else "subject"
 
     @property
+    def assumed_delay(self) -> timedelta:
+        """An event with no time of recording is sure to be in the source only after `label_lag`."""
+        unrecorded_events = not (self.labels.recorded or self.labels.value)
+        return self.label_lag if unrecorded_events and self.labels.time else timedelta(0)
+
+    @property
     def dimensions(self) -> dict[str, tuple[str, ...]]:
         """The columns of each dimension but `overall`. The site's is always called `site`."""
         named: dict[str, tuple[str, ...]] = {"site": (self.site,)} if self.site else {}

@@ -37,6 +37,8 @@ class Memory:
     yardsticks: Mapping[date, Yardstick] = field(default_factory=dict)  # by the reference's end
     orphans: Mapping[date, int] = field(default_factory=dict)
     first_label: datetime | None = None
+    label_definition: str = ""  # a fingerprint
+    has_repeats: bool = False
 
 
 @dataclass(frozen=True)

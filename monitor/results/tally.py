@@ -65,6 +65,9 @@ class Yardstick:
     bins: Mapping[str, Bins]
     slices: list[tuple[str, str]]
     counts: Mapping[str, list[list[int]]]  # feature: slice, bin
+    # Counted here because a subject's predictions span windows. How many rows share, on average:
+    subject_repeats: float = 1.0  # a row's subject
+    event_repeats: float = 1.0  # an event
 
     @property
     def rows(self) -> int:

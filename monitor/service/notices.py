@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from monitor.alerts import words
 from monitor.analysis.fingerprint import fingerprint
 from monitor.config.delivery import Channel
 from monitor.config.model import Model
 from monitor.config.root import Config
+from monitor.results import words
 from monitor.results.judgement import RULE_TITLES, Alert, StandingGap
 from monitor.results.slices import OVERALL, Slice
 from monitor.service.links import report_path

@@ -8,8 +8,13 @@ from functools import partial
 from monitor.analysis import refusals
 from monitor.analysis.calendar import DAY, Calendar, Window
 from monitor.analysis.feeds import QuietFeed, quiet_label_feeds
-from monitor.analysis.fingerprint import config_fingerprint, fingerprint
-from monitor.analysis.purges import first_day_with_rows, labels_purged_before, was_purged
+from monitor.analysis.fingerprint import config_fingerprint, fingerprint, label_fingerprint
+from monitor.analysis.purges import (
+    first_day_with_rows,
+    labels_purged_before,
+    lost_labels,
+    lost_predictions,
+)
 from monitor.analysis.reader import NO_TIME_FINDING
 from monitor.analysis.slices import check_slice_count
 from monitor.analysis.survey import Survey, survey
@@ -75,7 +80,10 @@ class _Refresh:
         full = full or history.config_fingerprint != config_fingerprint(model)
         self._settled = None if full else self._settled_stretch()
         self._results = Results(settled_until=self._settled.end if self._settled else None)
-        self._survey: Survey = workers.call(partial(survey, model, as_of, self._settled))
+        had_repeats = self._settled is not None and history.memory.has_repeats
+        self._survey: Survey = workers.call(
+            partial(survey, model, as_of, self._settled, had_repeats)
+        )
         self._yardsticks: dict[date, Yardstick] = {}
 
     def run(self) -> Results:
@@ -150,15 +158,16 @@ class _Refresh:
         results.windows_read = len(found)
 
         labels_from = labels_purged_before(stored.values(), self._first_label(), self._calendar)
+        same_labels = self._history.memory.label_definition == label_fingerprint(self._model)
         for window in status:
             before, fresh = stored.get(window), found.get(window)
-            unchanged = self._is_settled(window) or (window in found and fresh is None)
-            # A purge can only end in a window that has nothing left just before it.
-            is_oldest = self._calendar.window_of(window.start - DAY) not in found
-            mature = status[window] == "mature"
-            if before and (
-                unchanged or (mature and was_purged(before, fresh, is_oldest, labels_from))
-            ):
+            stands = self._is_settled(window) or (window in found and fresh is None)
+            if before and before.status == status[window] == "mature":
+                # A purge can only end in a window that has nothing left just before it.
+                is_oldest = self._calendar.window_of(window.start - DAY) not in found
+                stands |= lost_predictions(before, fresh, is_oldest)
+                stands |= same_labels and lost_labels(before, fresh, labels_from)
+            if before and stands:
                 results.windows[window] = before
             elif fresh:
                 results.windows[window] = results.measured["window", window] = fresh
@@ -261,7 +270,13 @@ class _Refresh:
         orphans = {day: n for day, n in earlier.items() if date.min < day < cutoff}
         orphans |= {day: n for day, n in now.items() if not date.min < day < cutoff}
         results.rows_dropped += self._survey.without_time
-        results.memory = Memory(self._yardsticks, orphans, self._first_label())
+        results.memory = Memory(
+            self._yardsticks,
+            orphans,
+            self._first_label(),
+            label_fingerprint(self._model),
+            self._survey.reader.has_repeats,
+        )
         results.findings = merge_findings(
             [
                 *(finding for period in results.windows.values() for finding in period.findings),

@@ -1,9 +1,9 @@
 """A SQL table or query, filtered in the database so that only the rows asked for are read."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from copy import copy
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
@@ -12,18 +12,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import sqlalchemy as sa
+from sqlalchemy.exc import DBAPIError
 
 from monitor.config.limits import FIRST_YEAR, LAST_YEAR
 from monitor.config.sources import Source
 from monitor.sources.cells import Raw, as_word
 from monitor.sources.columns import Layout, unreadable
-from monitor.sources.table import DayCounts, MemoryTable
+from monitor.sources.keys import key_conditions
+from monitor.sources.table import DayCounts, MemoryTable, Table
 from monitor.sources.times import EPOCH_SECONDS
 
 Expression = sa.ColumnElement[Any]
 
 _CHUNK_ROWS = 250_000
-_KEYS_PER_QUERY = {"sqlite": 10**7, "postgresql": 10**7, "mysql": 100_000, "mariadb": 100_000}
 _MYSQL_TIMESTAMP = 7  # the protocol's code for the one MySQL type that is an instant
 # A stored time may be in any zone, so filters are this much wider than asked and trimmed after.
 _ZONE_MARGIN = timedelta(days=1)
@@ -43,6 +44,7 @@ class SqlTable:
         self._connection, self._layout = connection, layout
         self._dialect = connection.dialect.name
         self._from = selectable(source)
+        self._filter: Expression = sa.true()
         with connection.execute(self._select(sa.text("*")).where(sa.false())) as probe:
             names, types = list(probe.keys()), [column[1] for column in probe.cursor.description]
         positions = layout.find(names, self.name)
@@ -99,28 +101,23 @@ class SqlTable:
         return MemoryTable(self.name, frame).between(role, start, end)
 
     def matching(self, role: str, keys: Raw, roles: Sequence[str] = ()) -> pd.DataFrame:
-        column: Expression = self._columns[role]
-        wanted = keys.tolist()
-        numeric = isinstance(self._example(role), int | float | Decimal)
-        if numeric:
-            # Only SQLite lets text share a column with numbers.
-            wanted = [k for k in map(_as_integer, wanted) if self._is_sqlite or isinstance(k, int)]
-        else:
-            column = sa.func.trim(sa.cast(column, sa.String))
-        size = _KEYS_PER_QUERY.get(self._dialect, 1000)
         rows: list[Any] = []
-        for at in range(0, len(wanted), size):
-            listed = column.in_(self._key_list(wanted[at : at + size], numeric))
-            rows += self._rows(self._select_roles(roles).where(listed))
+        for condition in key_conditions(
+            self._columns[role], self._example(role), keys, self._dialect
+        ):
+            rows += self._rows(self._select_roles(roles).where(condition))
         frame = self._parse(rows, roles)
         return frame[frame[role].isin(keys)]  # a database may compare without regard to case
 
-    def chunks(self, recent: tuple[str, date] | None = None) -> Iterator[pd.DataFrame]:
+    def since(self, role: str, day: date) -> Table:
+        narrowed = copy(self)
+        if self._day_of(role) is not None:
+            column = self._columns[role]
+            narrowed._filter = (column >= self._bound(role, day - _ZONE_MARGIN)) | column.is_(None)
+        return narrowed
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
         statement = self._select_roles(())
-        if recent and self._day_of(recent[0]) is not None:
-            column = self._columns[recent[0]]
-            since = self._bound(recent[0], recent[1] - _ZONE_MARGIN)
-            statement = statement.where((column >= since) | column.is_(None))
         with self._connection.execute(statement.execution_options(stream_results=True)) as result:
             for rows in result.partitions(_CHUNK_ROWS):
                 yield self._parse([tuple(row) for row in rows], ())
@@ -181,17 +178,8 @@ class SqlTable:
             self._examples[role] = alike[len(alike) // 2]
         return self._examples[role]
 
-    def _key_list(self, keys: list[Any], numeric: bool) -> Any:
-        """Any number of keys as one parameter, where the database allows it."""
-        if self._is_sqlite:
-            return sa.select(sa.func.json_each(json.dumps(keys)).table_valued("value").c.value)
-        if self._dialect == "postgresql":
-            array = sa.ARRAY[Any](sa.BigInteger if numeric else sa.Text)
-            return sa.select(sa.func.unnest(sa.cast(sa.literal(keys, array), array)))
-        return keys
-
     def _select(self, *columns: Any) -> sa.Select[Any]:
-        return sa.select(*columns).select_from(self._from)
+        return sa.select(*columns).select_from(self._from).where(self._filter)
 
     def _select_roles(self, roles: Sequence[str]) -> sa.Select[Any]:
         chosen = (
@@ -200,8 +188,13 @@ class SqlTable:
         return self._select(*chosen)
 
     def _rows(self, statement: sa.Executable) -> list[Any]:
+        driver_error = self._connection.dialect.loaded_dbapi.Error
         with self._connection.execute(statement) as result:
-            return [tuple(row) for row in result.fetchall()]
+            try:
+                # Straight from the driver, which halves the time that a large read takes.
+                return list(result.cursor.fetchall())
+            except driver_error as error:
+                raise DBAPIError.instance(None, None, error, driver_error) from None
 
     def _parse(self, rows: list[Any], roles: Sequence[str]) -> pd.DataFrame:
         roles = roles or list(self._columns)
@@ -223,8 +216,3 @@ def _as_day(value: object) -> date | None:
     except (ValueError, OverflowError):
         return None
     return day if FIRST_YEAR <= day.year <= LAST_YEAR else None
-
-
-def _as_integer(key: str) -> int | str:
-    whole = key.removeprefix("-").isdecimal() and len(key) <= 20
-    return int(key) if whole and abs(int(key)) < 2**63 else key

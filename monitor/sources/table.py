@@ -35,8 +35,11 @@ class Table(Protocol):
     def matching(self, role: str, keys: Raw, roles: Sequence[str] = ()) -> pd.DataFrame:
         """Rows whose key is one of `keys`: the given roles, or all."""
 
-    def chunks(self, recent: tuple[str, date] | None = None) -> Iterator[pd.DataFrame]:
-        """Every row, a part at a time. Rows before a `recent` role and day may be left out."""
+    def since(self, role: str, day: date) -> "Table":
+        """This table, less any rows from before that day that it is quicker to leave out."""
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
+        """Every row, a part at a time."""
 
     def has_repeats(self, role: str) -> bool: ...
 
@@ -64,7 +67,10 @@ class MemoryTable:
     def matching(self, role: str, keys: Raw, roles: Sequence[str] = ()) -> pd.DataFrame:
         return self._frame[self._frame[role].isin(keys)]
 
-    def chunks(self, recent: tuple[str, date] | None = None) -> Iterator[pd.DataFrame]:
+    def since(self, role: str, day: date) -> Table:
+        return self
+
+    def chunks(self) -> Iterator[pd.DataFrame]:
         yield self._frame
 
     def has_repeats(self, role: str) -> bool:

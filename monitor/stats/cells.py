@@ -20,11 +20,10 @@ class Cells:
         self._order = np.argsort(key, kind="stable")
         self._starts = np.flatnonzero(np.diff(key[self._order], prepend=-1))
         self.first_row: Ints = self._order[self._starts]
-        self.band: Ints = band[self.first_row]
         self.outcome: Ints = ranked.outcome[self.first_row]
         self.weights = cell_weights(ranked.subject[self._order], self._starts)
 
-    def mean(self, *values: Floats) -> Floats:
+    def mean(self, *values: Floats | Ints) -> Floats:
         """Mean of each per-row array in each cell."""
         sums = np.add.reduceat(np.array(values, float)[:, self._order], self._starts, axis=1)
         return np.asarray(sums / self.weights[:, 0])

@@ -5,7 +5,6 @@ from math import sqrt
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import brentq
 from scipy.special import stdtrit
 
 from monitor.stats.sample import Floats
@@ -55,11 +54,14 @@ def newcombe(auc: float, positives: float, negatives: float) -> Bounds:
         variance = candidate * (1 - candidate) * (1 + (mean_size - 1) * shape)
         return abs(auc - candidate) - Z95 * sqrt(variance / (positives * negatives))
 
-    inside = min(max(auc, 1e-9), 1 - 1e-9)
-    return (
-        0.0 if auc == 0 else brentq(outside, 0, inside),
-        1.0 if auc == 1 else brentq(outside, inside, 1),
-    )
+    def edge(beyond: float) -> float:
+        within = auc
+        for _ in range(40):
+            middle = (within + beyond) / 2
+            within, beyond = (within, middle) if outside(middle) > 0 else (middle, beyond)
+        return beyond
+
+    return edge(0.0), edge(1.0)
 
 
 def effective_size(values: Floats, subjects: NDArray[np.uint64], cautious: bool = False) -> float:

@@ -8,7 +8,9 @@ from monitor.stats.sample import Floats, Ints
 _PRIOR_WINDOWS = 4
 
 
-def stability(current: Floats, reference: Floats) -> tuple[Floats, Floats, Floats]:
+def stability(
+    current: Floats, reference: Floats, repeats: float = 1.0
+) -> tuple[Floats, Floats, Floats]:
     """Over the bins on the last axis: PSI, PSI less what chance adds, and a chi-square p-value."""
     used = (current + reference) > 0  # a bin that is empty on both sides is no bin
     now, then = (current + 0.5) * used, (reference + 0.5) * used
@@ -18,12 +20,12 @@ def stability(current: Floats, reference: Floats) -> tuple[Floats, Floats, Float
         psi = np.where(used, gap * np.log((now / n) / (then / m)), 0).sum(axis=-1)
         chi_square = np.where(used, n * m * gap**2 / (now + then), 0).sum(axis=-1)
     freedom = np.maximum(used.sum(axis=-1) - 1, 1)
-    by_chance = freedom * (1 / n + 1 / m)[..., 0]
-    return psi, psi - by_chance, special.chdtrc(freedom, chi_square)
+    by_chance = repeats * freedom * (1 / n + 1 / m)[..., 0]
+    return psi, psi - by_chance, special.chdtrc(freedom, chi_square / repeats)
 
 
 def share_shift(
-    hits: Floats, rows: Floats, reference_hits: Floats, reference_rows: Floats
+    hits: Floats, rows: Floats, reference_hits: Floats, reference_rows: Floats, repeats: float = 1.0
 ) -> tuple[Floats, Floats]:
     """The change in a proportion, and the p-value of a likelihood-ratio test of it."""
 
@@ -34,7 +36,7 @@ def share_shift(
     apart = likelihood(hits, rows) + likelihood(reference_hits, reference_rows)
     together = likelihood(hits + reference_hits, rows + reference_rows)
     change = hits / np.maximum(rows, 1) - reference_hits / np.maximum(reference_rows, 1)
-    return change, special.chdtrc(1, np.maximum(2 * (apart - together), 0))
+    return change, special.chdtrc(1, np.maximum(2 * (apart - together) / repeats, 0))
 
 
 def volume_p_value(counts: Floats, reference: Floats) -> Floats:

@@ -187,3 +187,39 @@ def test_a_plain_rule_warns_only_when_the_whole_interval_is_past_its_limit(proje
     }
     aucs = [r["value"] for r in project.export() if r["metric"] == "roc_auc"]
     assert min(aucs) < 0.74
+
+
+def test_events_with_no_time_of_recording_may_take_the_whole_lag_to_appear(project, stays):
+    predictions, labels = split(stays)
+    in_the_source = labels[labels["readmitted_at"] < week(16) - pd.Timedelta(days=6)]
+    project.write(predictions=predictions, labels=in_the_source)
+    assert warnings(project, labels={"recorded": None}) == {}
+    early = [
+        e.estimate.value
+        for e in project.snapshot().estimates
+        if (e.metric, e.slice) == ("observed_expected", OVERALL)
+    ]
+    assert early[:3] == pytest.approx([1, 1, 1], abs=0.25)
+
+
+@pytest.mark.parametrize("window", ["week", "day"])
+def test_patients_scored_on_five_days_running_raise_nothing(project, window):
+    once = make_stays(weeks=20, per_week=100, seed=1)
+    once[["readmitted_at", "recorded_at"]] = once[["readmitted_at", "recorded_at"]].clip(
+        lower=once["scored_at"] + pd.Timedelta(days=5), axis=0
+    )
+    days = [
+        once.assign(
+            stay=once["stay"] + n * 10**5, scored_at=once["scored_at"] + pd.Timedelta(days=n)
+        )
+        for n in range(5)
+    ]
+    warnings(
+        project,
+        pd.concat(days),
+        as_of=20,
+        window=window,
+        subgroups=[],
+        alerts={"recall_floor": 0.7},
+    )
+    assert project.snapshot().alerts == ()

@@ -7,6 +7,7 @@ import pytest
 
 from monitor.analysis.calendar import Window
 from monitor.analysis.survey import survey
+from monitor.errors import InputError
 
 ALL_OF_2025 = Window(date(2025, 1, 1), date(2026, 1, 1))
 
@@ -185,3 +186,27 @@ def test_each_prediction_meets_the_threshold_of_its_day(project):
     project.write(predictions=rows, labels=events())
     project.configure(changes=[{"date": date(2025, 3, 5), "note": "n", "threshold": 0.3}])
     assert read(project).frame["flagged"].tolist() == [True, False]
+
+
+@pytest.mark.parametrize(("yes", "no"), [("sepsis", "none"), ("+", "-")])
+def test_a_negative_that_looks_like_a_blank_needs_the_option(project, yes, no):
+    project.write(predictions=same_day(2), labels={"stay": [1, 2], "y": [yes, no]})
+    labels = {"value": "y", "positive": yes, "time": None, "recorded": None}
+    with pytest.raises(InputError, match="negative option"):
+        outcomes(project.configure(labels=labels))
+    assert outcomes(project.configure(labels=labels | {"negative": no})) == {"1": 1, "2": 0}
+
+
+def test_an_event_recorded_as_a_bare_date_is_not_before_that_days_prediction(project):
+    project.write(
+        predictions=same_day(1), labels=events((1, "2025-03-03 13:00", "2025-03-03"), key="patient")
+    )
+    assert outcomes(project.configure(horizon="6h", labels={"id": None, "subject": "patient"})) == {
+        "1": 1
+    }
+
+
+def test_binary_ids_match(project):
+    rows = same_day(2).assign(stay=[b"\x00\xff", b"\x01\xfe"])
+    project.write(predictions=rows, labels=events((b"\x01\xfe", "2025-03-09", None)))
+    assert outcomes(project) == {"00ff": 0, "01fe": 1}

@@ -232,3 +232,9 @@ def test_no_id_reaches_the_store_even_when_one_is_given_as_a_feature(project):
 
     with pytest.raises(InputError, match="more than the limit of 500"):
         project.configure(subgroups=["mrn"]).run()
+
+
+def test_a_shorter_horizon_that_leaves_no_event_is_not_taken_for_a_purge(project):
+    project.load(STAYS.head(400).assign(score=0.01)).run()
+    project.configure(horizon="6h").run()
+    assert {r["value"] for r in project.export() if r["metric"] == "prevalence"} == {0}

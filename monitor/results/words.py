@@ -1,4 +1,4 @@
-"""The phrases that alerts are written in."""
+"""The phrases that alerts, advice and reports are written in."""
 
 import re
 from collections.abc import Sequence
@@ -10,6 +10,8 @@ from monitor.results.tally import SCORE_FEATURE
 from monitor.stats.intervals import Estimate
 
 NEAR = timedelta(days=28)  # two things this close in time may have one cause
+# Not strftime, whose names follow the host's locale.
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 def plural(noun: str) -> str:
@@ -20,8 +22,12 @@ def plural(noun: str) -> str:
     return f"{noun}es" if noun.endswith(("s", "x", "ch", "sh")) else f"{noun}s"
 
 
+def month(when: date) -> str:
+    return _MONTHS[when.month - 1]
+
+
 def day(when: date) -> str:
-    return f"{when.day} {when:%b %Y}"
+    return f"{when.day} {month(when)} {when.year}"
 
 
 def where(key: Slice) -> str:
@@ -34,7 +40,7 @@ def window_name(model: Model, start: date) -> str:
     return {
         "day": f"on {day(start)}",
         "week": f"in the week of {day(start)}",
-        "month": f"in {start:%B %Y}",
+        "month": f"in {month(start)} {start.year}",
     }[model.window]
 
 
