@@ -3,7 +3,7 @@ BIN := .venv/bin
 # uv lives in an environment of its own, so that syncing .venv cannot remove it.
 UV := .tools/bin/uv
 
-.PHONY: setup demo test lint screenshot lock clean
+.PHONY: setup demo test lint bench screenshot lock clean
 
 setup: .venv/.synced
 
@@ -27,6 +27,15 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Peers stay out of the project's own environment.
+.peers/bin/python: | $(UV)
+	$(UV) venv --quiet --python .tools/bin/python .peers
+	$(UV) pip install --quiet --python .peers rapidstats pandas pyarrow
+
+# Needs PostgreSQL, an idle machine and about 15 minutes.
+bench: setup .peers/bin/python
+	$(BIN)/python -m benchmarks.speed
+
 # Needs Chromium.
 screenshot: setup
 	$(BIN)/python docs/screenshot.py
@@ -35,4 +44,4 @@ lock: | $(UV)
 	$(UV) lock
 
 clean:
-	rm -rf .venv .tools riskwatch-demo
+	rm -rf .venv .tools .peers riskwatch-demo
