@@ -21,6 +21,7 @@ from monitor.errors import InputError
 from monitor.results.periods import Finding, Period, merge_findings
 from monitor.results.slices import OVERALL
 from monitor.results.snapshot import Snapshot
+from monitor.results.words import day
 from monitor.sources.columns import Column, unreadable
 from monitor.sources.opening import challenger_role, forget_files
 from monitor.stats.measure import FEW
@@ -169,8 +170,8 @@ def _refuse_lost_labels(cohort: Cohort, stored: Sequence[Period]) -> None:
 def changes_since(model: Model, start: date) -> list[str]:
     """A new model, update or feed makes earlier scores a poor guide, and only its owner knows."""
     return [
-        f'A change is recorded for {change.date}: "{change.note}". Some of these rows are older. '
-        "If it altered the scores, base no decision on them."
+        f'A change is recorded for {day(change.date)}: "{change.note}". Some of these rows are '
+        "older. If it altered the scores, base no decision on them."
         for change in model.changes
         if change.date > start
     ]

@@ -82,7 +82,6 @@ def _remedies_of(
             measure(totals, [METRICS["recall"]])["recall"],
             float(np.mean(flags)) * rows_a_week,
             float(np.mean(today[holdout.judging])) * rows_a_week,
-            holdout.later_from,
         )
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from datetime import date
 from typing import Literal, Self
 
 from monitor.results.slices import Slice
@@ -38,7 +37,6 @@ class Remedy:
     recall: Estimate
     flags_a_week: float
     flags_a_week_now: float
-    tried_from: date | None  # None if cross-fitted
 
 
 @dataclass(frozen=True)
