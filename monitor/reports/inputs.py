@@ -59,7 +59,7 @@ def _bars(shares: Distribution) -> list[Bar]:
     bars = [bar for bar in every if max(bar.reference, bar.current) >= 0.0005]
     if len(bars) <= _MOST_BINS:
         return bars
-    largest = sorted(bars, key=lambda bar: -max(bar.reference, bar.current))
-    kept, rest = largest[: _MOST_BINS - 1], largest[_MOST_BINS - 1 :]
+    most_changed = sorted(bars, key=lambda bar: -abs(bar.current - bar.reference))
+    kept, rest = most_changed[: _MOST_BINS - 1], most_changed[_MOST_BINS - 1 :]
     others = Bar("(all others)", sum(b.reference for b in rest), sum(b.current for b in rest))
     return [*(bar for bar in bars if bar in kept), others]

@@ -33,6 +33,7 @@ def trend_png(trend: Trend, width: int = 160, height: int = 48) -> bytes:
                     axes.fill_between(x, low, high, color=_BLUE, alpha=0.15, linewidth=0)
                     axes.plot(x, y, "-o", color=_BLUE, linewidth=1.2, markersize=2, markevery=[-1])
                 else:
+                    axes.vlines(x, low, high, color=_BLUE, alpha=0.4, linewidth=0.7)
                     axes.plot(x, y, "--o", color=_BLUE, linewidth=0.7, markersize=2.5, mfc="white")
         picture = io.BytesIO()
         figure.savefig(picture, format="png", metadata={"Software": None})

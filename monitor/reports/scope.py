@@ -3,12 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 from typing import Self
 
 from monitor.config.model import SCORE_CEILING, Change, Grain, Model, ScoreKind
 from monitor.reports.wording import one, plural, sentence_case
 from monitor.results.judgement import Outlook, StandingGap
-from monitor.results.periods import Period, SliceResult
+from monitor.results.periods import Basis, Period, SliceResult
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
 from monitor.stats.intervals import Estimate
@@ -79,6 +80,18 @@ class Scope:
     @property
     def result(self) -> SliceResult | None:
         return self.headline.slices.get(self.key) if self.headline else None
+
+    @cached_property
+    def early(self) -> dict[tuple[date, Slice, str, Basis], Estimate]:
+        """The estimates that have a value, by window, slice, metric and basis."""
+        return {
+            (e.window_start, e.slice, e.metric, e.basis): e.estimate
+            for e in self.snapshot.estimates
+            if e.estimate.value is not None
+        }
+
+    def has_estimates(self, basis: Basis) -> bool:
+        return any(key[-1] == basis for key in self.early)
 
     def estimate(self, period: Period | None, metric: str, key: Slice | None = None) -> Estimate:
         """A figure as people may see it. Without a value, it says why."""

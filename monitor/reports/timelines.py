@@ -81,6 +81,10 @@ def evidence(scope: Scope, alert: Alert) -> Plot | None:
     if metric and (plot := sparkline(series := trend(scope, metric, RECENT, alert.slice))):
         plot.upright("alarm", alert.opened_window.toordinal())
         plot.title = f"{METRICS[metric].title}, {wording.counted(len(series.points), scope.grain)}"
+        if scope.headline and scope.value(metric, alert.slice) is not None:
+            figure = wording.figure(metric, scope.estimate(scope.headline, metric, alert.slice))
+            when = wording.dates(scope.headline.start, scope.headline.end)
+            plot.caption = f"{METRICS[metric].title} was {figure} from {when}."
         return plot
     return None
 
@@ -135,8 +139,7 @@ def _draw(plot: Plot, series: Trend, small: bool) -> None:
         if len(run) == 1 or run[-1] is series.known[-1] or not small:
             plot.dot("point", *_place(run[-1]), _hint(series, run[-1]))
     for run in series.runs(observed=False):
-        if not small:
-            plot.whiskers("whisker faint", _spans(run))
+        plot.whiskers("whisker faint", _spans(run))
         plot.line("provisional", map(_place, run))
         for point in run:
             plot.dot("early", *_place(point), _hint(series, point), "Early estimate")

@@ -50,11 +50,6 @@ class Trend:
 
 def trend(scope: Scope, metric: str, last: int | None = None, key: Slice | None = None) -> Trend:
     key = key or scope.key
-    early = {
-        (e.window_start, e.basis): e.estimate
-        for e in scope.snapshot.estimates
-        if e.slice == key and e.metric == metric and e.estimate.value is not None
-    }
     points, expected, newest = [], [], scope.newest
     for window in scope.snapshot.windows[-(last or 0) :]:
         point = Point(window.start, window.end, scope.estimate(window, metric, key))
@@ -62,9 +57,9 @@ def trend(scope: Scope, metric: str, last: int | None = None, key: Slice | None 
             # Part of a week is not like a whole one: it has no weekend.
             point = Point(window.start, window.end, Estimate(None, reason="not ended"))
         if window.status != "mature":
-            if estimate := early.get((window.start, "early_estimate")):
+            if estimate := scope.early.get((window.start, key, metric, "early_estimate")):
                 point = Point(window.start, window.end, estimate, "early_estimate")
-            if estimate := early.get((window.start, "label_free")):
+            if estimate := scope.early.get((window.start, key, metric, "label_free")):
                 expected.append(Point(window.start, window.end, estimate, "label_free"))
         points.append(point)
     return Trend(metric, tuple(points), *_target(scope, metric, key), tuple(expected))

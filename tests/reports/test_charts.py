@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import pairwise
 
@@ -13,7 +14,9 @@ from monitor.reports.heatmaps import heat_maps
 from monitor.reports.plot import axis, time_axis
 from monitor.reports.scope import Scope
 from monitor.reports.timelines import timelines
+from monitor.results.judgement import EarlyEstimate
 from monitor.results.slices import OVERALL, Slice
+from monitor.stats.intervals import Estimate
 
 
 def drawn(plot, style):
@@ -70,6 +73,17 @@ def test_only_mature_windows_are_on_the_observed_line(steady):
     assert early
     assert min(mark.x for mark in early) > plot.x.at(snapshot.windows[5].end.toordinal())
     assert drawn(plot, "target")[0][1] == pytest.approx(0.6, abs=0.001)
+
+
+def test_what_scores_alone_imply_is_a_line_of_its_own(steady):
+    model, snapshot = steady
+    implied = [
+        EarlyEstimate(window.start, OVERALL, "recall", "label_free", Estimate(0.99, 0.98, 1.0))
+        for window in snapshot.windows[-2:]
+    ]
+    (plot,) = timelines(Scope.of(model, replace(snapshot, estimates=tuple(implied))), "recall")
+    assert [y for _, y in drawn(plot, "earlier")] == pytest.approx([0.99] * 2, abs=0.001)
+    assert not [mark for mark in plot.marks if mark.style == "early"]
 
 
 def test_the_heat_map_marks_the_broken_site_by_more_than_colour(demo):

@@ -155,6 +155,7 @@ def test_a_new_model_says_when_its_first_results_are_due(project):
     assert "The first outcome figures are due by 19 Feb 2025" in sections["summary"]
     assert "of 300 predictions flagged at threshold 0.125, 13 to 19 Jan 2025" in sections["summary"]
     assert "workload" in sections
+    assert "years" not in sections.get("watch", "")  # unknown, which is not the same as slow
     assert not {"trends", "performance"} & sections.keys()
 
 
