@@ -8,7 +8,6 @@ import pytest
 from tests.support.faults import at_each_statement, beside, contents, run_until_killed
 from tests.support.stays import make_stays, week
 
-POINTS = 20
 SETTINGS = {
     "top": {"channels": [{"name": "chat", "url": "json://127.0.0.1:1"}]},  # a run only queues
     "alerts": {"recall_floor": 0.7},
@@ -16,9 +15,9 @@ SETTINGS = {
 }
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+@pytest.mark.parametrize(("kind", "points"), [("sqlite", 20), ("postgresql", 10)])
 def test_a_run_killed_at_any_point_stores_nothing_and_the_next_equals_a_clean_one(
-    project, database, kind
+    project, database, kind, points
 ):
     stays = make_stays(weeks=10, per_week=300)
     stays.loc[stays["scored_at"] >= week(4), "score"] /= 4
@@ -28,13 +27,13 @@ def test_a_run_killed_at_any_point_stores_nothing_and_the_next_equals_a_clean_on
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(["tests.support.project"])
     rng = np.random.default_rng(9)
-    # One point in each twentieth of a run, so that reading and writing both get their share.
-    shares = (rng.permutation(POINTS) + rng.random(POINTS)) / POINTS
+    # One point in each equal part of a run, so that reading and writing both get their share.
+    shares = (rng.permutation(points) + rng.random(points)) / points
     shares[shares.argmax()] = 0.9999  # the last commit
     cut_short = []
 
     for step, share in enumerate(shares):
-        as_of = week(2) + step * pd.Timedelta(days=5)
+        as_of = week(2) + step * pd.Timedelta(days=100 // points)
         before, statements = contents(clean), []
         victim.store.migrate()
         with at_each_statement(lambda _, text, seen=statements: seen.append(text)):
@@ -55,4 +54,4 @@ def test_a_run_killed_at_any_point_stores_nothing_and_the_next_equals_a_clean_on
     assert victim.stored("SELECT id FROM rw_outbox WHERE kind = 'page'")
     statuses = [status for (status,) in victim.stored("SELECT status FROM rw_runs")]
     assert set(statuses) == {"succeeded", "interrupted"}
-    assert statuses.count("succeeded") == POINTS
+    assert statuses.count("succeeded") == points

@@ -13,6 +13,7 @@ from tests.support.faults import beside, figures
 from tests.support.mail import MailServer, Receiver
 from tests.support.project import Project
 from tests.support.proxy import Proxy
+from tests.support.servers import free_port
 from tests.support.service import Service, wait_for
 from tests.support.stays import make_stays, week
 
@@ -167,6 +168,12 @@ def test_it_will_not_listen_beyond_loopback_without_a_token(project, monkeypatch
     monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("It listened."))
     result = project.command("serve", "--listen", "0.0.0.0:9464")
     assert (result.code, "Set RISKWATCH_TOKEN" in result.err) == (2, True)
+
+
+def test_a_store_that_is_away_at_start_ends_it(tmp_path):
+    project = Project(tmp_path, store_url=f"postgresql://me@127.0.0.1:{free_port()}/store")
+    result = project.command("serve", "--listen", "127.0.0.1:0")
+    assert (result.code, "Cannot use the store" in result.err) == (1, True)
 
 
 def test_a_port_that_is_taken_is_named(project):
