@@ -13,7 +13,7 @@ def cohorts():
     yield monitor.from_frame(make_stays(), "score", "readmitted", id="stay", time="scored_at")
 
 
-@pytest.mark.parametrize("cohort", cohorts(), ids=["cross-fitted", "dated"])
+@pytest.mark.parametrize("cohort", list(cohorts()), ids=["cross-fitted", "dated"])
 def test_no_subject_is_judged_by_a_choice_that_saw_them(cohort):
     def was_unseen(seen, rows):
         return ~np.isin(rows.subject, seen)
