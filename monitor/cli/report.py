@@ -27,7 +27,6 @@ def report(
     ] = False,
 ) -> None:
     """Write a model's report as one HTML file, or email it."""
-    from monitor.config.database import parse_url
     from monitor.reports.scope import WINDOWS_SHOWN
     from monitor.service.freshness import staleness
     from monitor.service.reporting import build_report
@@ -41,10 +40,7 @@ def report(
         )
     config, store = options.open_config(config_file)
     models = [config.select_one(model)] if out else config.select(model)
-    sources = [s for m in config.models for s in (m.predictions, m.labels)]
-    urls = [parse_url(url) for url in (config.store.url, *(s.url for s in sources)) if url]
-    databases = [Path(url.database or "") for url in urls if url.get_backend_name() == "sqlite"]
-    inputs = [config_file, *databases, *(source.path for source in sources if source.path)]
+    inputs = options.input_files(config_file, config)
     now = datetime.now(UTC)
     for chosen in models:
         if out or not send:
@@ -52,8 +48,7 @@ def report(
                 found = load_snapshot(connection, chosen.name, WINDOWS_SHOWN[chosen.window])
             snapshot = options.require_results(found, chosen.name)
             html = build_report(store, chosen, shareable=shareable, snapshot=snapshot)
-            target = out or Path(f"{chosen.name}-report.html")
-            emit(html, None if str(target) == "-" else target, inputs)
+            emit(html, out or Path(f"{chosen.name}-report.html"), inputs)
             if warning := staleness(config.service, snapshot.as_of, 0, now):
                 say(warning)
         if send:

@@ -3,9 +3,9 @@
 import re
 from datetime import date, timedelta
 
+from monitor.results import words
 from monitor.results.judgement import RULE_TITLES
 from monitor.results.slices import OVERALL, Slice
-from monitor.results.tally import SCORE_FEATURE
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 
@@ -17,8 +17,10 @@ PERCENTAGES = frozenset(
      "overridden_prevalence")
 )  # fmt: skip
 _SMALL = frozenset(("brier", "scaled_brier", "ece", "net_benefit", "mean_score"))
-# Not strftime, whose names follow the host's locale.
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+
+# The page says these as the alerts on it do.
+month, long_day, plural = words.month, words.day, words.plural
+where, listed = words.where, words.listing
 
 
 def number(metric: str, value: float, finer: int = 0, signed: bool = False) -> str:
@@ -62,16 +64,8 @@ def weeks(count: float | None) -> str:
     return counted(max(count, 1), "week") if count < 104 else counted(count / 52, "year")
 
 
-def month(day: date) -> str:
-    return _MONTHS[day.month - 1]
-
-
 def short_day(day: date) -> str:
     return f"{day.day} {month(day)}"
-
-
-def long_day(day: date) -> str:
-    return f"{short_day(day)} {day.year}"
 
 
 def dates(start: date, end: date) -> str:
@@ -91,14 +85,6 @@ def duration(length: timedelta) -> str:
     return counted(round(length / timedelta(minutes=1)), "minute")
 
 
-def plural(noun: str) -> str:
-    if re.search(r"[^aeiou]y$", noun):
-        return f"{noun[:-1]}ies"
-    if noun.endswith("is"):
-        return f"{noun} cases"
-    return f"{noun}es" if re.search(r"(s|x|z|ch|sh)$", noun) else f"{noun}s"
-
-
 def one(noun: str) -> str:
     """With its article."""
     article = "an" if re.match(r"(?i)[aeio]|u(?!ni|s)", noun) else "a"
@@ -111,12 +97,6 @@ def counted(count: float, noun: str) -> str:
 
 def sentence_case(text: str) -> str:
     return text[:1].upper() + text[1:]
-
-
-def listed(names: list[str], most: int = 3) -> str:
-    if len(names) > most:
-        names = [*names[:most], counted(len(names) - most, "other")]
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 def dimension_name(dimension: str) -> str:
@@ -133,16 +113,10 @@ def slice_name(key: Slice) -> str:
     return "overall" if key == OVERALL else f"{dimension_name(key.dimension)} {group_name(key)}"
 
 
-def where(key: Slice) -> str:
-    if key == OVERALL:
-        return "overall"
-    return f"at {key.group}" if key.dimension == "site" else f"for {slice_name(key)}"
-
-
 def rule_title(rule: str, topic: str = "") -> str:
     title = RULE_TITLES.get(rule) or sentence_case(rule.replace("_", " "))
     if rule in ("drift", "missing_values") and topic:
-        return f"{title} in {'the score' if topic == SCORE_FEATURE else topic}"
+        return f"{title} in {words.feature_name(topic)}"
     return f"{title} ({topic})" if topic else title
 
 
