@@ -31,7 +31,8 @@ ONSET = REFERENCE_WEEKS + 6
 QUIET_CASES = {
     "No change": Case(features=True),
     "Observed/expected 1.05": Case(risk_ratio=1.05),
-    "Slope 0.9": Case(slope=0.9),
+    "Slope 0.9, recall unchanged": Case(stretch=1 / 0.9),
+    "Slope 0.9, which takes recall under its floor": Case(slope=0.9),
     "A subgroup with recall 0.59 throughout": Case(low_risk_group=True),
     "Label feed 7 days slower": Case(label_shift=7),
     "Label feed with no lag any more": Case(label_shift=-7),
@@ -118,13 +119,18 @@ class Days:
 def quiet_year(case, seed):
     days = Days(Stream(seed, case, YEAR))
     first = 7 * REFERENCE_WEEKS + WAIT
-    paged = days.first_page(first, first + 364)[0] is not None
+    rules = {page.rule for page in days.first_page(first, first + 364)[1]}
     warnings = np.nan
     if case.features:
         alerts = judge(days.stream.facts(7 * (REFERENCE_WEEKS + 52))).alerts
         warnings = sum(alert.severity == "warning" for alert in alerts)
     year = slice(REFERENCE_WEEKS, REFERENCE_WEEKS + 52)
-    return paged, warnings, *(alarms[year].sum() for alarms in days.weekly_alarms())
+    return (
+        bool(rules),
+        "recall_low" in rules,
+        warnings,
+        *(alarms[year].sum() for alarms in days.weekly_alarms()),
+    )
 
 
 def detection(case, seed):
@@ -179,13 +185,15 @@ def main():
                 f"{led.mean():.1%} | {np.median(interval):.0f} | {np.median(sigma):.0f} |"
             )
 
-        print(f"\n| {options.years} years | Years with a false page | False warnings a year "
+        print(f"\n| {options.years} years | Years with a page | For recall | False warnings a year "
               "| Interval rule, alarms a year | Three sigma, alarms a year |")  # fmt: skip
         for series, (name, case) in enumerate(QUIET_CASES.items(), start=10):
             years = repeat(partial(quiet_year, case), options.years, series)
-            paged, warnings, interval, sigma = years.mean(axis=0)
+            paged, for_recall, warnings, interval, sigma = years.mean(axis=0)
             warned = "" if np.isnan(warnings) else f"{warnings:.3f}"
-            print(f"| {name} | {paged:.1%} | {warned} | {interval:.1f} | {sigma:.1f} |")
+            print(
+                f"| {name} | {paged:.1%} | {for_recall:.1%} | {warned} | {interval:.1f} | {sigma:.1f} |"
+            )
 
         runs = repeat(early_errors, 2 * options.years, 20)
         print(f"\n| Early recall, {len(runs)} runs | Bias | Its standard error | Coverage |")

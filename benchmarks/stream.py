@@ -49,7 +49,8 @@ class Case:
 
     onset: int = REFERENCE_WEEKS
     risk_ratio: float = 1.0
-    slope: float = 1.0
+    slope: float = 1.0  # the outcome follows the score less, which also lowers recall
+    stretch: float = 1.0  # scores spread out from the threshold, so the same rows are flagged
     low_risk_group: bool = False
     label_shift: float = 0.0  # days
     drop_at: str | None = None  # "all", or a site
@@ -103,6 +104,7 @@ def week_of_rows(rng, week, case):
     if changed:
         # Turned about the point that leaves the overall level of risk nearly as it was.
         risk = expit(-1.75 + case.slope * (log_odds + 1.75)) * case.risk_ratio
+        log_odds = CUT + case.stretch * (log_odds - CUT)
         if case.drop_at:
             log_odds -= _DROP * ((case.drop_at == "all") | (rows["group:site"] == case.drop_at))
 

@@ -44,7 +44,7 @@ def early_evidence(ledger: Ledger, baseline: Baseline, arrival: Arrival) -> Floa
     """Overestimated risk waits for mature windows, because a slow label feed imitates it."""
     evidence = np.zeros((len(ledger), len(CHARTS), len(ledger.slices)))
     evidence[:, RECALL] = _recall(ledger, baseline, arrival.known)
-    evidence[:, UNDER] = _risk(ledger, baseline, UNDER, arrival.known)
+    evidence[:, UNDER] = _risk(ledger, baseline, UNDER, arrival.at_most)
     return _each_outcome_once(evidence * arrival.on_pace, ledger)
 
 

@@ -13,6 +13,7 @@ from monitor.stats.measure import FEW
 from monitor.stats.sample import Floats
 
 _LEAST_KNOWN = 0.1
+_BATCH_DOUBT = 1.25  # how far one load may move a rate. Recall is a ratio, in which it cancels.
 _PRIOR_ROWS = 50  # how many of a slice's own rows in a band count as much as everyone's rate
 
 
@@ -44,6 +45,9 @@ def early_estimates(
                     "prevalence": adjusted_rate(events, rows, known, doubt, repeats),
                     "observed_expected": adjusted_ratio(events, rows, risk, known, doubt, repeats),
                 }
+                if rows @ arrival.at_most[w, at] > _BATCH_DOUBT * (rows @ known):
+                    reason = "too much depends on when labels were last loaded"
+                    found |= dict.fromkeys(names[1:], Estimate(None, reason=reason))
             for name in names:
                 yield EarlyEstimate(
                     window.start, maturing.slices[at], name, "early_estimate", found[name]

@@ -6,12 +6,14 @@ from datetime import date, datetime
 import numpy as np
 from scipy import special
 
+from monitor.alerts.arrival import batch_days
 from monitor.alerts.epochs import Epoch
-from monitor.alerts.ledger import GONE_AFTER, Ledger
+from monitor.alerts.ledger import COVERAGE_LIMIT, GONE_AFTER, Ledger
 from monitor.alerts.shares import ShareRule, watch_share
 from monitor.alerts.watch import Watch
 from monitor.analysis.calendar import DAY, Calendar
 from monitor.analysis.feeds import DUE_WHEN_DEAD, QuietFeed, is_unusual_silence
+from monitor.config.model import Model
 from monitor.results import words
 from monitor.results.judgement import Alert
 from monitor.results.slices import OVERALL
@@ -24,10 +26,11 @@ _ENOUGH_EVENTS = 100
 
 _COVERAGE = ShareRule(
     "label_coverage",
-    lambda ledger: (ledger.rows.sum(axis=(2, 3, 4)), ledger.predictions),
-    limit=0.05,
+    lambda ledger: (ledger.labelled, ledger.predictions),
+    limit=COVERAGE_LIMIT,
     direction=-1,
-    sentence="Only {now} of outcomes {where} are known once due, against {then} in the reference.",
+    sentence="Only {now} of outcomes {where} are known once due, against {then} in the reference. "
+    "Calibration cannot page on windows that are this short of labels.",
 )
 
 
@@ -57,31 +60,37 @@ def watch_prediction_feed(watch: Watch, ledger: Ledger, as_of: datetime) -> None
             watch.warnings[alert] = 1.0
 
 
-def watch_label_feed(watch: Watch, quiet: Sequence[QuietFeed]) -> None:
-    model, calendar = watch.model, Calendar.of(watch.model)
+def watch_label_feed(watch: Watch, quiet: Sequence[QuietFeed], today: date) -> list[str]:
+    """Returns a note for each gap that is too old to be a warning."""
+    model, notes = watch.model, []
+    newest = {feed.slice: feed for feed in quiet}
     for feed in quiet:
-        timed = model.labels.time or model.labels.recorded
-        since = (
-            f" since {words.day(feed.last_day - model.assumed_delay)}"
-            if feed.last_day and timed
-            else ""
-        )
-        since = since or (" for recent predictions" if feed.last_day else " yet")
         summary = (
-            f"No label has arrived {words.where(feed.slice)}{since}, though about "
+            f"No label arrived {words.where(feed.slice)} {_silence(feed, model)}, though about "
             f"{words.about(feed.due)} {words.plural(model.outcome)} were due. The {model.window}s "
-            "that would miss them are held as maturing, so no figure counts them as negative. "
-            "Check the label feed."
+            "that miss them are held as maturing, so no figure counts them as negative."
         )
-        opened = calendar.window_of(feed.last_day or min(feed.held, default=date.max)).start
-        watch.warnings[
-            Alert("labels_quiet", feed.slice, "", "warning", "firing", opened, summary)
-        ] = 1.0
+        if feed != newest[feed.slice] or (feed.resumed and today - feed.resumed > GONE_AFTER):
+            notes += [summary] if feed.slice == OVERALL or OVERALL not in newest else []
+            continue
+        opened = Calendar.of(model).window_of(feed.last_day or min(feed.held)).start
+        summary += " Load the missing labels." if feed.resumed else " Check the label feed."
+        alert = Alert("labels_quiet", feed.slice, "", "warning", "firing", opened, summary)
+        watch.warnings[alert] = 1.0
+    return notes
+
+
+def _silence(feed: QuietFeed, model: Model) -> str:
+    if not (model.labels.time or model.labels.recorded):
+        return f"for predictions from about {words.day(min(feed.held))}"
+    bounds = {"after": feed.last_day, "before": feed.resumed}
+    parts = [f"{side} {words.day(d - model.assumed_delay)}" for side, d in bounds.items() if d]
+    return " and ".join(parts) or "at all"
 
 
 def watch_label_quality(watch: Watch, epoch: Epoch) -> None:
     mature = epoch.watched.where(lambda window: window.status == "mature")
-    reference = epoch.reference if epoch.is_mature else None
+    reference = epoch.labelled_reference
     if reference:
         watch_share(watch, _COVERAGE, mature, reference)
     if mature and (watch.model.labels.time or watch.model.labels.recorded):
@@ -119,6 +128,10 @@ def _watch_delay(watch: Watch, mature: Ledger, reference: Ledger | None) -> None
     slower = (mean - mean_then) / DELAY_STEPS
     noise = np.sqrt(variance / independent + variance_then * mature.repeats / np.maximum(before, 1))
     judged &= before >= DUE_WHEN_DEAD
+    # With batch loads, a window's delay depends on where in the cycle it fell.
+    judged &= (slower < SLOWER_LIMIT) | (
+        slower * Calendar.of(model).wait.days > batch_days(mature) - 1
+    )
     fires = (
         judged & (slower > SLOWER_LIMIT) & (special.ndtr((mean_then - mean) / noise) < significance)
     )

@@ -40,6 +40,7 @@ class Facts:
     yardsticks: Mapping[date, Yardstick] = field(default_factory=dict)
     quiet_feeds: Sequence[QuietFeed] = ()
     firing: Sequence[Alert] = ()  # as the last run left them
+    purged_windows: int = 0
 
 
 def metrics_needed(model: Model) -> set[str]:
@@ -110,14 +111,16 @@ class _Judge:
             workload.watch_capacity(watch, ended)
             self._notes += watch_limits(watch, ended)
             feeds.watch_prediction_feed(watch, self._ledger, self._facts.as_of)
-            feeds.watch_label_feed(watch, self._facts.quiet_feeds)
+            today = self._calendar.today(self._facts.as_of)
+            self._notes += feeds.watch_label_feed(watch, self._facts.quiet_feeds, today)
         return watch_drift(watch, epoch.watched, yardstick, since) if yardstick else ([], [])
 
     def _arrival(self, maturing: Ledger) -> Arrival | None:
         if self._delays is None or not maturing:
             return None
         arrival = expected_arrival(maturing, self._delays, self._calendar, self._facts.as_of)
-        silent = [feed.slice for feed in self._facts.quiet_feeds]
+        starts = {window.start for window in maturing.windows}
+        silent = [feed.slice for feed in self._facts.quiet_feeds if feed.held & starts]
         unaffected = [all(key.excludes(other) for other in silent) for key in maturing.slices]
         return replace(arrival, on_pace=arrival.on_pace & np.array(unaffected))
 
@@ -126,7 +129,10 @@ class _Judge:
             return None
         model, watched, settings = self._model, epoch.watched, self._model.alerts
         baseline = make_baseline(
-            epoch.reference, len(watched.slices), settings.recall_floor, model.score_kind != "rank"
+            epoch.labelled_reference,
+            len(watched.slices),
+            settings.recall_floor,
+            model.score_kind != "rank",
         )
         is_mature = np.array([window.status == "mature" for window in watched.windows], bool)
         is_newer = np.arange(len(watched)) > np.flatnonzero(is_mature).max(initial=-1)
@@ -135,7 +141,8 @@ class _Judge:
             self._calendar.per_year, max(baseline.charts, 1), settings.false_page_budget
         )
         charted = watched.take(is_mature | (is_newer & (arrival is not None)))
-        return Charts(charted, int(is_mature.sum()), baseline, level, arrival)
+        coverage = (epoch.labelled_reference or self._mature).usual_coverage
+        return Charts(charted, int(is_mature.sum()), baseline, level, arrival, coverage)
 
     def _pages(self, charts: Charts, epoch: Epoch, warnings: Sequence[Alert]) -> list[Alert]:
         first = epoch.watched.windows[0].start if epoch.watched else date.max
@@ -143,7 +150,9 @@ class _Judge:
         signals = {}
         for signal in charts.signals(stored):
             (rule, topic), episode = CHARTS[signal.chart], signal.episode
-            summary = Explanation(self._model, charts, epoch.reference, signal).paragraph(warnings)
+            summary = Explanation(self._model, charts, epoch.labelled_reference, signal).paragraph(
+                warnings
+            )
             resolved = None if episode.cleared is None else charts.start_of(episode.cleared)
             alert = Alert(
                 rule, charts.ledger.slices[signal.at], topic, "page",
@@ -160,27 +169,29 @@ class _Judge:
             alert
             for alert in stored
             if arrival and alert.key not in keys and alert.slice in charts.ledger.slices
+            and alert.opened_at and charts.start_of(charts.mature) < alert.opened_at.date()
             and not arrival.on_pace[charts.ledger.slices.index(alert.slice)]
         ]  # fmt: skip
         return [*group_pages(firing, charts), *unjudged, *(a for a in signals if a not in firing)]
 
     def _estimates(self, epoch: Epoch, recent: Ledger) -> Iterable[EarlyEstimate]:
-        maturing = self._ledger.where(lambda window: window.status == "maturing")
+        # A window that is held behind mature ones is missing labels, not waiting for them.
+        after = self._mature.windows[-1].start if self._mature else date.min
+        maturing = self._ledger.where(lambda w: w.status == "maturing" and w.start > after)
         if arrival := self._arrival(maturing):
             if not arrival.on_pace.all():
                 self._notes.append(
                     "Labels are not arriving at their usual pace, so early estimates and early "
                     "pages are paused for the slices affected."
                 )
-            labelled, made = recent.rows.sum(axis=(0, 2, 3, 4)), recent.predictions.sum(axis=0)
-            coverage = np.where(made > 0, labelled, labelled[0]) / np.where(made > 0, made, made[0])
+            coverage = recent.usual_coverage
             return early_estimates(maturing, arrival, coverage, self._model.score_kind != "rank")
-        if maturing and epoch.reference and epoch.is_mature:
+        if maturing and epoch.labelled_reference:
             self._notes.append(
                 "With no label delays to learn from, estimates for maturing windows come from the "
                 "scores alone. They cannot see a change in what a score means, and never page."
             )
-            return label_free_estimates(maturing, epoch.reference)
+            return label_free_estimates(maturing, epoch.labelled_reference)
         return ()
 
     def _note_blind_spots(self, epoch: Epoch) -> None:
@@ -195,6 +206,11 @@ class _Judge:
             self._notes.append(f"{why}, so drift, volume and overrides are not watched.")
             if model.alerts.recall_floor is None:
                 self._notes.append("With no reference and no recall_floor, recall cannot page.")
+        if count := self._facts.purged_windows:
+            self._notes.append(
+                f"The results of {count} {model.window}{'s' * (count > 1)} are kept from rows that "
+                "have left the source. `riskwatch run --forget-purged` drops them."
+            )
         if isinstance(model.alerts.capacity, dict):
             sites = {key.group for key in self._ledger.slices if key.dimension == "site"}
             for name in sorted(model.alerts.capacity.keys() - sites):

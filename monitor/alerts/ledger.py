@@ -14,6 +14,7 @@ from monitor.results.slices import OVERALL, Slice
 from monitor.results.tally import Tally
 from monitor.stats.sample import Bools, Floats, Ints
 
+COVERAGE_LIMIT = 0.05  # the fall in the share of known outcomes that matters
 GONE_AFTER = timedelta(days=90)  # without a prediction, after which a slice's alerts resolve
 
 
@@ -68,6 +69,22 @@ class Ledger:
     @cached_property
     def events_by_flag(self) -> Floats:
         return np.asarray(self.events.sum(axis=(-1, -2)))
+
+    @cached_property
+    def labelled(self) -> Floats:
+        """Of mature windows."""
+        return np.asarray(self.rows.sum(axis=(2, 3, 4)))
+
+    @property
+    def coverage(self) -> Floats:
+        return np.asarray(self.labelled / np.maximum(self.predictions, 1))
+
+    @property
+    def usual_coverage(self) -> Floats:
+        """By slice. One that has no rows here gets that of the whole."""
+        labelled, made = self.labelled.sum(axis=0), self.predictions.sum(axis=0)
+        share = labelled / np.maximum(made, 1)
+        return np.asarray(np.where(made > 0, share, share[0]))
 
     @cached_property
     def gone(self) -> Bools:

@@ -8,10 +8,10 @@ from functools import cached_property
 import numpy as np
 
 from monitor.alerts.arrival import Arrival
-from monitor.alerts.baseline import CHARTS, Baseline
+from monitor.alerts.baseline import CHARTS, UNDER, Baseline
 from monitor.alerts.charts import early_evidence, mature_evidence
 from monitor.alerts.episodes import Episode, episodes
-from monitor.alerts.ledger import Ledger
+from monitor.alerts.ledger import COVERAGE_LIMIT, Ledger
 from monitor.results.judgement import Alert
 from monitor.stats.cusum import walk
 from monitor.stats.sample import Bools, Floats
@@ -34,11 +34,15 @@ class Charts:
     baseline: Baseline
     level: float
     arrival: Arrival | None  # of the windows that are not
+    usual_coverage: Floats  # by slice
 
     @cached_property
     def evidence(self) -> Floats:
         is_mature = np.arange(len(self.ledger)) < self.mature
-        parts = [mature_evidence(self.ledger.take(is_mature), self.baseline)]
+        mature = self.ledger.take(is_mature)
+        parts = [mature_evidence(mature, self.baseline)]
+        # Events are labelled first, so a window that is short of labels looks riskier than it is.
+        parts[0][:, UNDER:] *= (mature.coverage >= self.usual_coverage - COVERAGE_LIMIT)[:, None]
         if self.arrival:
             parts.append(early_evidence(self.ledger.take(~is_mature), self.baseline, self.arrival))
         return np.concatenate(parts)

@@ -101,7 +101,7 @@ def watch_overrides(watch: Watch, epoch: Epoch) -> None:
         sentence="{now} of flags {where} are being overridden, against {then} in the reference.",
     )
     watch_share(watch, rate, epoch.watched, epoch.reference)
-    if epoch.is_mature:
+    if epoch.labelled_reference:
         outcome = words.plural(model.outcome).replace("{", "{{").replace("}", "}}")
         outcomes = ShareRule(
             "overridden_outcomes",
@@ -112,4 +112,4 @@ def watch_overrides(watch: Watch, epoch: Epoch) -> None:
             "against {then} in the reference.",
         )
         mature = epoch.watched.where(lambda window: window.status == "mature")
-        watch_share(watch, outcomes, mature, epoch.reference)
+        watch_share(watch, outcomes, mature, epoch.labelled_reference)

@@ -1,8 +1,11 @@
 """Label feeds that have gone quiet. Silence from a dead feed must not read as "no events"."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
@@ -13,17 +16,22 @@ from monitor.results.slices import OVERALL, Slice
 from monitor.results.tally import DELAY_STEPS, Tally
 from monitor.stats.delay import known_share
 from monitor.stats.intervals import wilson
+from monitor.stats.sample import Floats
 
 DUE_WHEN_DEAD = 20  # a live feed misses this many in a row with probability e**-20
 _RECENT_DAYS = 180
-_TOLERATED_LOSS = 0.01  # of a window's events
+# Of a window's events. Once the feed is back, a small loss cannot be told from chance.
+_TOLERATED_LOSS, _TOLERATED_PAST_LOSS = 0.01, 0.1
+
+_Entry = tuple[Period, Tally, int]  # and the position of the slice in the tally
 
 
 @dataclass(frozen=True)
 class QuietFeed:
     slice: Slice
-    last_day: date | None  # None if no label has ever come
-    due: float  # events that should have come since
+    last_day: date | None  # None if no label had come before
+    resumed: date | None  # None while the silence lasts
+    due: float  # events that should have come in it
     held: frozenset[date]  # starts of the windows that are missing them
 
 
@@ -43,51 +51,107 @@ def is_unusual_silence(days_with_rows: Sequence[date], today: date, shortest: ti
 
 
 def quiet_label_feeds(windows: Sequence[Period], model: Model, as_of: datetime) -> list[QuietFeed]:
-    found = (_quiet_feed(key, windows, model, as_of) for key in feed_slices(windows))
-    return [feed for feed in found if feed]
+    """Each feed's silences that cost it events, oldest first."""
+    feeds = (_Feed(key, windows, model, as_of) for key in feed_slices(windows))
+    found = (feed.loss(*silence) for feed in feeds for silence in feed.silences())
+    return [loss for loss in found if loss]
 
 
-def _quiet_feed(
-    key: Slice, windows: Sequence[Period], model: Model, as_of: datetime
-) -> QuietFeed | None:
-    calendar = Calendar.of(model)
-    present = [(w, w.tally, w.position(key)) for w in windows if w.tally and key in w.slices]
-    days = [
-        window.start + int(day) * DAY
-        for window, tally, at in present
-        for day in np.flatnonzero(tally.arrivals[at])
-    ]
-    shortest = model.alerts.quiet_after
-    if model.labels.value and not model.labels.recorded:
-        shortest += model.label_lag  # their own time does not say when they reached the source
-    if days and not is_unusual_silence(days, calendar.today(as_of), shortest):
-        return None
-    last_day = max(days, default=None)
-    silent_from = calendar.midnight(last_day + DAY if last_day else present[0][0].start)
+class _Feed:
+    def __init__(
+        self, key: Slice, windows: Sequence[Period], model: Model, as_of: datetime
+    ) -> None:
+        self._key, self._model, self._as_of = key, model, as_of
+        self._calendar = Calendar.of(model)
+        self._windows = [
+            (w, w.tally, w.position(key)) for w in windows if w.tally and key in w.slices
+        ]
 
-    complete = [(t, at) for w, t, at in present if calendar.matures(w) <= silent_from]
-    rate = _event_rate(complete, [(tally, at) for _, tally, at in present])
-    delays = sum(
-        (tally.delays[at].sum(axis=0) for tally, at in complete), np.zeros(DELAY_STEPS + 1)
-    )
-    if delays.sum() < DUE_WHEN_DEAD:  # no curve to learn: an event is due only when it is overdue
-        delays = np.eye(DELAY_STEPS + 1)[DELAY_STEPS - 1]
+    def silences(self) -> Iterator[tuple[date | None, date | None]]:
+        """The days of the labels before and after each unusual silence, where there are any."""
+        model = self._model
+        arrivals = arrivals_by_day([window for window, _, _ in self._windows], self._key)
+        days = sorted(arrivals)
+        yield None, min(days, default=None)
+        if not days:
+            return
+        shortest = model.alerts.quiet_after
+        if model.labels.value and not model.labels.recorded:
+            shortest += model.label_lag  # their own time does not say when they reached the source
+        daily = sum(arrivals.values()) / ((days[-1] - days[0]).days + 1)
+        usual = median([(later - earlier).days for earlier, later in pairwise(days)] or [1]) * DAY
+        for earlier, later in pairwise(days):
+            gap = later - earlier
+            if gap > max(2 * usual, shortest) and daily * gap.days >= DUE_WHEN_DEAD / 2:
+                yield earlier, later
+        if is_unusual_silence(days, self._calendar.today(self._as_of), shortest):
+            yield days[-1], None
 
-    due, held = 0.0, set()
-    for window, tally, at in present:
-        made = tally.made[at].sum(axis=0)
-        now, then = (known_share(delays, calendar.ages(window, t)) for t in (as_of, silent_from))
-        missing = float(made @ (now - then))
-        due += rate * missing
-        if missing > _TOLERATED_LOSS * made.sum():
-            held.add(window.start)
-    return QuietFeed(key, last_day, due, frozenset(held)) if due >= DUE_WHEN_DEAD else None
+    def loss(self, last_day: date | None, resumed: date | None) -> QuietFeed | None:
+        calendar, as_of = self._calendar, self._as_of
+        began = calendar.midnight(last_day + DAY if last_day else self._windows[0][0].start)
+        ended = min(calendar.midnight(resumed), as_of) if resumed else as_of
+        touched, complete = [], []
+        for entry in self._windows:
+            if calendar.matures(entry[0]) > began and calendar.midnight(entry[0].start) < ended:
+                touched.append(entry)
+            elif calendar.matures(entry[0]) <= as_of:
+                complete.append(entry)
+        if resumed and not complete:
+            return None  # nothing says what should have come
+        delays = self._delays(complete)
+        rate = self._event_rate(complete or touched, delays, as_of if complete else began)
+
+        due = expected = arrived = 0.0
+        held = set()
+        for entry in touched:
+            window, tally, at = entry
+            before, after, now = (self._rows_in(entry, delays, t) for t in (began, ended, as_of))
+            rows, missing = tally.made[at].sum(), after - before
+            if self._model.labels.value:
+                missing = min(missing, rows - tally.arrivals[at].sum())
+            if missing > (_TOLERATED_PAST_LOSS if resumed else _TOLERATED_LOSS) * rows:
+                held.add(window.start)
+                due += rate * missing
+                expected += rate * now
+                arrived += float(tally.events[at].sum())
+        # A feed that comes back usually brings its backlog.
+        caught_up = resumed is not None and arrived > expected - due / 2
+        if due < DUE_WHEN_DEAD or caught_up:
+            return None
+        return QuietFeed(self._key, last_day, resumed, due, frozenset(held))
+
+    def _delays(self, complete: Sequence[_Entry]) -> Floats:
+        """Windows that a silence cut short make delays look shorter, and so fewer events due."""
+        for entries, fewest in ((complete, DUE_WHEN_DEAD), (self._windows, 1)):
+            delays = sum(
+                (t.delays[at].sum(axis=0) for _, t, at in entries), np.zeros(DELAY_STEPS + 1)
+            )
+            if delays.sum() >= fewest:
+                return delays
+        return np.eye(DELAY_STEPS + 1)[DELAY_STEPS - 1]  # an event is due only once it is overdue
+
+    def _rows_in(self, entry: _Entry, delays: Floats, moment: datetime) -> float:
+        """How many of a window's predictions would show their event by then, if they had one."""
+        window, tally, at = entry
+        share = known_share(delays, self._calendar.ages(window, moment))
+        return float(tally.made[at].sum(axis=0) @ share)
+
+    def _event_rate(self, entries: Sequence[_Entry], delays: Floats, until: datetime) -> float:
+        """On the low side. For a feed that has never sent an event, half of what is predicted."""
+        events = sum(int(tally.events[at].sum()) for _, tally, at in entries)
+        if rows := max(sum(self._rows_in(entry, delays, until) for entry in entries), events):
+            return wilson(events / rows, rows, z=1.0)[0]
+        risk = sum(float(tally.risk[at].sum()) for _, tally, at in entries)
+        return risk / max(sum(int(tally.rows[at].sum()) for _, tally, at in entries), 1) / 2
 
 
-def _event_rate(complete: list[tuple[Tally, int]], every: list[tuple[Tally, int]]) -> float:
-    """On the low side: from windows that the feed saw out, else half of what the model predicts."""
-    if rows := sum(int(tally.rows[at].sum()) for tally, at in complete):
-        events = sum(int(tally.events[at].sum()) for tally, at in complete)
-        return wilson(events / rows, rows, z=1.0)[0]
-    rows = sum(int(tally.rows[at].sum()) for tally, at in every)
-    return sum(float(tally.risk[at].sum()) for tally, at in every) / max(rows, 1) / 2
+def arrivals_by_day(windows: Sequence[Period], key: Slice) -> Counter[date]:
+    arrivals: Counter[int] = Counter()
+    for window in windows:
+        if window.tally and key in window.slices:
+            counts = window.tally.arrivals[window.position(key)]
+            days = np.flatnonzero(counts)
+            ordinals = days + window.start.toordinal()
+            arrivals.update(dict(zip(ordinals.tolist(), counts[days].tolist(), strict=True)))
+    return Counter({date.fromordinal(day): count for day, count in arrivals.items()})

@@ -99,6 +99,13 @@ def known_at(labels: pd.DataFrame, assumed_delay: timedelta) -> Instants:
     return np.where(np.isnat(recorded), happened + np.timedelta64(assumed_delay), recorded)
 
 
+def events_without_time(labels: pd.DataFrame) -> Bools:
+    if "time" not in labels:
+        return np.zeros(len(labels), bool)
+    stands = labels["withdrawn"].to_numpy() != 1 if "withdrawn" in labels else True
+    return np.asarray(np.isnat(_times(labels, "time")) & ~unreadable(labels, "time") & stands)
+
+
 def _times(labels: pd.DataFrame, role: str) -> Instants:
     return labels[role].to_numpy() if role in labels else np.full(len(labels), NO_TIME)
 
@@ -119,6 +126,8 @@ def standing_labels(
         outcome, strange = vocabulary.read(labels["value"])
         faults |= strange
     fault = np.full(len(labels), None, object)
+    if not vocabulary:
+        fault[events_without_time(labels)] = "event with no time, taken to be inside the horizon"
     for reason, rows in faults.items():
         fault[rows], outcome[rows] = reason, UNKNOWN
     table = pd.DataFrame(

@@ -51,6 +51,7 @@ def lost_labels(stored: Period, fresh: Period | None, labels_from: date | None) 
 
 def _lost_its_start(before: Ints, after: Ints) -> bool:
     first_left = int(np.argmax(after > 0))
+    starts_later = first_left > np.argmax(before > 0)
     same_from_there = np.array_equal(before[first_left + 1 :], after[first_left + 1 :])
     # A single row gone is taken for a correction, wherever it lay.
-    return same_from_there and bool(before.sum() - after.sum() > 1)
+    return same_from_there and bool(starts_later and before.sum() - after.sum() > 1)

@@ -14,7 +14,7 @@ from monitor.errors import UnavailableError
 from monitor.sources.columns import unreadable
 from monitor.sources.opening import label_layout, open_table, prediction_layout
 from monitor.sources.table import Table
-from monitor.sources.times import Instants, instant
+from monitor.sources.times import Instants, instant, midnights
 from monitor.stats.sample import UNKNOWN, Bools, Floats
 
 NO_TIME_FINDING = "prediction with an empty, unreadable or implausible time"
@@ -125,6 +125,9 @@ class Reader:
             events = events[events["event"].to_numpy() > began[rows]]
         first_event = events.groupby(frame["stay"].to_numpy()[events["row"]])["event"].min()
         ended = first_event.reindex(frame["stay"]).to_numpy()
+        # A bare date does not say which of that day's scores came first, so they all count.
+        bare_date = ended == midnights(ended, self.model.zone)
+        ended = ended + bare_date * (np.timedelta64(1, "D") - np.timedelta64(1, "us"))
         batch.drop("score made after the event", frame["time"].to_numpy() > ended)
 
         frame = batch.frame

@@ -25,6 +25,16 @@ def refuse_empty_source(seen: Survey, stored: Collection[Period]) -> None:
         )
 
 
+def refuse_timeless_events(seen: Survey) -> None:
+    """A table of outcomes with a row for every stay would make every stay an event."""
+    labels = seen.reader.model.labels
+    if not labels.value and seen.audit.without_time > seen.reader.label_rows / 2:
+        raise InputError(
+            f'Most labels have no time in column "{labels.time}", yet each row counts as an event. '
+            f"If those had no event, leave them out with a query: WHERE {labels.time} IS NOT NULL."
+        )
+
+
 def refuse_changed_predictions(seen: Survey) -> None:
     """Call after the last read. Labels are checked at every read, since a gap in them pages."""
     model = seen.reader.model

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from monitor.analysis.calendar import DAY, Calendar, Window
-from monitor.analysis.labels import known_at, learn_vocabulary
+from monitor.analysis.labels import events_without_time, known_at, learn_vocabulary
 from monitor.analysis.reader import Reader
 from monitor.config.limits import MAX_WINDOWS
 from monitor.config.model import Model
@@ -26,6 +26,7 @@ class LabelAudit:
     """Labels known by the as-of time. A label with no time is filed under `date.min`."""
 
     matched: int
+    without_time: int
     orphans: Mapping[date, int]  # with no prediction, by the day they became known
     first: datetime | None
 
@@ -126,9 +127,10 @@ def _audit(
     clock = "recorded" if model.labels.recorded else "time" if model.labels.time else None
     if clock and since:
         labels = labels.since(clock, since - model.assumed_delay)
-    matched, orphans, firsts = 0, Counter[date](), []
+    timeless, matched, orphans, firsts = 0, 0, Counter[date](), []
     for chunk in labels.chunks():
         known = known_at(chunk, model.assumed_delay)
+        timeless += int(events_without_time(chunk).sum())
         seen = ~(known > instant(as_of))
         keys, days = chunk["key"][seen], known[seen].astype("datetime64[D]")
         has_prediction = np.zeros(len(keys), bool)
@@ -139,4 +141,6 @@ def _audit(
         matched += int(has_prediction.sum())
         orphans.update(day or date.min for day in days[~has_prediction].tolist())
         firsts += np.sort(known[seen & ~np.isnat(known)])[:1].tolist()
-    return LabelAudit(matched, dict(orphans), min(firsts).replace(tzinfo=UTC) if firsts else None)
+    return LabelAudit(
+        matched, timeless, dict(orphans), min(firsts).replace(tzinfo=UTC) if firsts else None
+    )

@@ -18,10 +18,11 @@ from monitor.analysis.slices import partition
 from monitor.analysis.tallying import tally_window
 from monitor.config.model import Model
 from monitor.results.periods import Kind, Period, Status
+from monitor.results.slices import OVERALL
 from monitor.results.tally import Yardstick
 from monitor.sources.times import instant
 from monitor.stats.intervals import Estimate
-from monitor.stats.sample import Sample
+from monitor.stats.sample import Ints, Sample
 
 
 @dataclass(frozen=True)
@@ -92,10 +93,13 @@ def measure_pool(
     model = reader.model
     windows = [Window(member.start, member.end) for member in members]
     frame = read_windows(reader, spans, windows, drop=("id", "number:"))
+    members = [member for member in members if _is_still_whole(member, Rows(frame), model)]
+    if not members:
+        return Period(kind, windows[0].start, windows[-1].end, "mature", None, {})
+    if len(members) < len(windows):
+        frame = frame.loc[_positions(Rows(frame), members, model)]
     start, end = members[0].start, members[-1].end
     period = Period(kind, start, end, "mature", model.threshold_on(end - DAY), {})
-    if frame.empty:
-        return period
     parts = partition(frame, model.dimensions)
     return replace(
         period,
@@ -118,9 +122,8 @@ def read_windows(
     frames = []
     for span in spans:
         rows = reader.read(span)
-        wanted = np.concatenate([_within(rows, w, reader.model).frame.index for w in windows])
         kept = [name for name in rows.frame.columns if not name.startswith(drop)]
-        frames.append(rows.frame.loc[wanted, kept])
+        frames.append(rows.frame.loc[_positions(rows, windows, reader.model), kept])
     return stack(frames)
 
 
@@ -129,6 +132,17 @@ def model_sample(frame: pd.DataFrame, model: Model) -> Sample:
     return to_sample(frame, model.score_kind, model.label_lag if timed else None)
 
 
-def _within(rows: Rows, window: Window, model: Model) -> Rows:
+def _is_still_whole(window: Period, rows: Rows, model: Model) -> bool:
+    """A window that was kept through a purge cannot be pooled from what is left of it."""
+    outcome = _within(rows, window, model).frame["outcome"]
+    events = window.slices[OVERALL].positives or 0
+    return bool(len(outcome) >= 0.98 * window.predictions and (outcome == 1).sum() >= 0.98 * events)
+
+
+def _positions(rows: Rows, windows: Sequence[Window | Period], model: Model) -> Ints:
+    return np.concatenate([_within(rows, window, model).frame.index for window in windows])
+
+
+def _within(rows: Rows, window: Window | Period, model: Model) -> Rows:
     calendar = Calendar.of(model)
-    return rows.between(*(instant(calendar.midnight(day)) for day in window))
+    return rows.between(*(instant(calendar.midnight(day)) for day in (window.start, window.end)))

@@ -33,6 +33,7 @@ def demo(
     from monitor.cli.summary import group_table
     from monitor.demo.folder import write_demo
     from monitor.service.reporting import build_report
+    from monitor.service.run import RunOptions
     from monitor.store.snapshots import load_snapshot
 
     say("Making a synthetic hospital: five sites, 18 months of stays, a readmission model...")
@@ -40,7 +41,7 @@ def demo(
     config_file = write_demo(folder, datetime.now(UTC), ahead, store_url)
     config, store = options.open_config(config_file)
     (model,) = config.models
-    run_and_tell(config, config.models, store, full=True)
+    run_and_tell(config, config.models, store, RunOptions(full=True))
     with store.reading() as connection:
         snapshot = options.require_results(load_snapshot(connection, model.name), model.name)
     headline, report = snapshot.trailing, folder / "report.html"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,7 @@ from monitor.errors import InputError, RiskwatchError
 if TYPE_CHECKING:
     from monitor.config.model import Model
     from monitor.config.root import Config
+    from monitor.service.run import RunOptions
     from monitor.store.database import Store
 
 ALERT_EXIT_CODE = 3
@@ -31,14 +33,21 @@ def run(
     workers: Annotated[
         int | None, typer.Option(min=1, max=256, metavar="N", help="Use this many processes.")
     ] = None,
+    forget_purged: Annotated[
+        bool,
+        typer.Option("--forget-purged", help="Drop results whose rows have left the source."),
+    ] = False,
     fail_on_alert: Annotated[
         bool, typer.Option("--fail-on-alert", help="Exit with 3 while a page is firing.")
     ] = False,
 ) -> None:
     """Read the source, bring results and alerts up to date, and send what is due."""
+    from monitor.service.run import RunOptions
+
     config, store = options.open_config(config_file)
+    how = RunOptions(_moment(as_of), full, workers, forget_purged=forget_purged)
     try:
-        paging = run_and_tell(config, config.select(model), store, _moment(as_of), full, workers)
+        paging = run_and_tell(config, config.select(model), store, how)
     except typer.Exit:
         _send(config, store, reports=as_of is None)  # for the models that did run
         raise
@@ -67,19 +76,15 @@ def run_and_tell(
     config: "Config",
     models: "Sequence[Model]",
     store: "Store",
-    as_of: datetime | None = None,
-    full: bool = False,
-    workers: int | None = None,
+    how: "RunOptions",
 ) -> bool:
     """Whether a page is firing. Exits if any model failed."""
-    from monitor.service.run import RunOptions, run_models
+    from monitor.service.run import run_models
     from monitor.store.snapshots import load_snapshot
 
     store.migrate()
     with _progress_bars() as progress:
-        outcomes = run_models(
-            config, models, store, RunOptions(as_of, full, workers, True, progress)
-        )
+        outcomes = run_models(config, models, store, replace(how, progress=progress))
 
     paging, failures = False, []
     for name, outcome in outcomes.items():

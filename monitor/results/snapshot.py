@@ -39,6 +39,7 @@ class Memory:
     first_label: datetime | None = None
     label_definition: str = ""  # a fingerprint
     has_repeats: bool = False
+    purged: tuple[date, ...] = ()  # starts of the windows that are kept from purged rows
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import partial
+from typing import Literal
 
 from monitor.analysis import refusals
 from monitor.analysis.calendar import DAY, Calendar, Window
@@ -26,6 +27,7 @@ from monitor.results.tally import Yardstick
 from monitor.service.workers import Workers
 from monitor.store.models import History
 
+Depth = Literal["recent", "full", "forget_purged"]
 Progress = Callable[[int, int], None]  # windows done, windows to do
 
 
@@ -34,6 +36,7 @@ class Results:
     windows: dict[Window, Period] = field(default_factory=dict)  # all that now stand
     pools: list[Period] = field(default_factory=list)
     measured: dict[tuple[Kind, Window], Period] = field(default_factory=dict)  # new in this run
+    purged: list[date] = field(default_factory=list)  # starts of windows kept from purged rows
     quiet_feeds: Sequence[QuietFeed] = ()
     findings: tuple[Finding, ...] = ()
     memory: Memory = field(default_factory=Memory)
@@ -47,37 +50,28 @@ class Results:
         return [period for _, period in sorted(self.windows.items()) if period.slices]
 
 
-def refresh(
-    model: Model,
-    history: History,
-    as_of: datetime,
-    full: bool,
-    workers: Workers,
-    progress: Progress,
-) -> Results:
+class Refresh:
     """Reads the source and writes nothing."""
-    return _Refresh(model, history, as_of, full, workers, progress).run()
 
-
-class _Refresh:
     def __init__(
         self,
         model: Model,
         history: History,
         as_of: datetime,
-        full: bool,
+        depth: Depth,
         workers: Workers,
         progress: Progress,
     ) -> None:
         self._model, self._history, self._as_of = model, history, as_of
         self._workers, self._progress = workers, progress
+        self._forget_purged = depth == "forget_purged"
         self._calendar = Calendar.of(model)
         self._stored = {
             Window(period.start, period.end): period
             for period in history.windows
             if self._calendar.window_of(period.start) == (period.start, period.end)
         }
-        full = full or history.config_fingerprint != config_fingerprint(model)
+        full = depth != "recent" or history.config_fingerprint != config_fingerprint(model)
         self._settled = None if full else self._settled_stretch()
         self._results = Results(settled_until=self._settled.end if self._settled else None)
         had_repeats = self._settled is not None and history.memory.has_repeats
@@ -88,6 +82,7 @@ class _Refresh:
 
     def run(self) -> Results:
         refusals.refuse_empty_source(self._survey, self._stored.values())
+        refusals.refuse_timeless_events(self._survey)
         self._measure_yardsticks()
         self._measure_changed_windows()
         refusals.refuse_failed_join(self._survey, self._results.with_predictions)
@@ -102,12 +97,12 @@ class _Refresh:
         if self._history.as_of is None:
             return None
         cutoff = min(self._as_of, self._history.as_of) - self._model.revisit
-        settled = []
-        for window, period in sorted(self._stored.items()):
-            if period.status != "mature" or self._calendar.matures(window) > cutoff:
-                break
-            settled.append(window)
-        return Window(settled[0].start, settled[-1].end) if settled else None
+        ends = [
+            window.end
+            for window, period in self._stored.items()
+            if period.status == "mature" and self._calendar.matures(window) <= cutoff
+        ]
+        return Window(min(self._stored).start, max(ends)) if ends else None
 
     def _is_settled(self, window: Window) -> bool:
         settled = self._settled
@@ -126,7 +121,7 @@ class _Refresh:
                 task = partial(measure_yardstick, seen.reader, seen.spans(sizes))
                 found = self._workers.call(task) if sizes else None
                 shrunk = before and (found is None or found.rows < before.rows)
-                if shrunk and self._is_purged_from(span.start):
+                if shrunk and self._is_purged_from(span.start) and not self._forget_purged:
                     found = before
             if found:
                 self._yardsticks[span.end] = found
@@ -162,11 +157,19 @@ class _Refresh:
         for window in status:
             before, fresh = stored.get(window), found.get(window)
             stands = self._is_settled(window) or (window in found and fresh is None)
-            if before and before.status == status[window] == "mature":
-                # A purge can only end in a window that has nothing left just before it.
-                is_oldest = self._calendar.window_of(window.start - DAY) not in found
-                stands |= lost_predictions(before, fresh, is_oldest)
-                stands |= same_labels and lost_labels(before, fresh, labels_from)
+            if before and not stands and before.status == status[window] == "mature":
+                # Episodes move on to later windows, which looks like a purge and is none.
+                at_the_cut = window == min(found, default=None) and (
+                    not self._model.predictions.episode or self._is_purged_from(window.start)
+                )
+                purged = lost_predictions(before, fresh, at_the_cut)
+                purged |= same_labels and lost_labels(before, fresh, labels_from)
+                if purged and self._forget_purged:
+                    # An empty revision, so that no later run brings the old one back.
+                    fresh = fresh or Period("window", *window, "mature", before.threshold, {})
+                elif purged:
+                    results.purged.append(window.start)
+                    stands = True
             if before and stands:
                 results.windows[window] = before
             elif fresh:
@@ -250,7 +253,8 @@ class _Refresh:
         measured = self._workers.run([task for task, _, _ in orders])
         for (_, before, windows), pool in zip(orders, measured, strict=True):
             purged = pool.predictions < sum(window.predictions for window in windows)
-            if before and purged and (before.start, before.end) == (pool.start, pool.end):
+            span = Window(windows[0].start, windows[-1].end)
+            if before and purged and (before.start, before.end) == span:
                 results.pools.append(before)
             elif pool.slices:
                 results.pools.append(pool)
@@ -269,6 +273,7 @@ class _Refresh:
         earlier, now = self._history.memory.orphans, self._survey.audit.orphans
         orphans = {day: n for day, n in earlier.items() if date.min < day < cutoff}
         orphans |= {day: n for day, n in now.items() if not date.min < day < cutoff}
+        results.purged += [s for s in self._history.memory.purged if self._settled and s < cutoff]
         results.rows_dropped += self._survey.without_time
         results.memory = Memory(
             self._yardsticks,
@@ -276,6 +281,7 @@ class _Refresh:
             self._first_label(),
             label_fingerprint(self._model),
             self._survey.reader.has_repeats,
+            tuple(sorted(results.purged)),
         )
         results.findings = merge_findings(
             [

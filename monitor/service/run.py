@@ -17,7 +17,7 @@ from monitor.config.root import Config
 from monitor.errors import RiskwatchError
 from monitor.results.snapshot import Run
 from monitor.service.notices import announce
-from monitor.service.refresh import Progress, refresh
+from monitor.service.refresh import Depth, Progress, Refresh
 from monitor.service.workers import Workers, on_one_thread, start_workers
 from monitor.sources.opening import forget_files
 from monitor.store.alerts import load_alerts, save_alerts
@@ -45,6 +45,11 @@ class RunOptions:
     workers: int | None = None  # by default, as the config says
     wait: bool = True  # for another process that is running the model; else the error is Busy
     progress: Callable[[str, int, int], None] = _ignore_progress
+    forget_purged: bool = False  # drop the results of rows that are no longer in the source
+
+    @property
+    def depth(self) -> Depth:
+        return "forget_purged" if self.forget_purged else "full" if self.full else "recent"
 
 
 def run_models(
@@ -75,7 +80,7 @@ def _attempt(
                 run_id = start_run(connection, model.name, as_of, now, options.full)
             try:
                 progress = partial(options.progress, model.name)
-                return _run(config, model, store, run_id, as_of, options.full, workers, progress)
+                return _run(config, model, store, run_id, as_of, options.depth, workers, progress)
             except Exception as error:
                 failure = error if isinstance(error, RiskwatchError) else unexpected(error)
                 with suppress(RiskwatchError), store.writing() as connection:
@@ -93,7 +98,7 @@ def _run(
     store: Store,
     run_id: int,
     as_of: datetime,
-    full: bool,
+    depth: Depth,
     workers: Workers,
     progress: Progress,
 ) -> Run:
@@ -101,7 +106,7 @@ def _run(
         history = load_history(connection, model.name, metrics_needed(model))
         firing = load_alerts(connection, model.name, firing_only=True)
 
-    results = refresh(model, history, as_of, full, workers, progress)
+    results = Refresh(model, history, as_of, depth, workers, progress).run()
     memory, since = results.memory, results.settled_until or date.min
     # A look back at an earlier time knows nothing of later alerts, and tells no one.
     latest = max(as_of, history.latest_as_of or as_of)
@@ -114,6 +119,7 @@ def _run(
         memory.yardsticks,
         results.quiet_feeds,
         () if looking_back else firing,
+        len(results.purged),
     )
     judgement = on_one_thread(partial(judge, facts, since))
 

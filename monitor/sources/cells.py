@@ -42,6 +42,8 @@ def as_text(cell: object) -> str:
 
 def as_word(cell: object) -> str:
     """Text for comparing with a known word: without case, and "1.0" is "1"."""
+    if cell in (b"\x00", b"\x01"):  # MySQL's BIT(1)
+        return "1" if cell == b"\x01" else "0"
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", as_text(cell).casefold())
 
 

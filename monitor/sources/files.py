@@ -8,12 +8,13 @@ from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from monitor.config.limits import MAX_FILE_BYTES
 from monitor.config.sources import Spelling
 from monitor.errors import InputError, did_you_mean
-from monitor.sources.cells import as_text
+from monitor.sources.cells import Raw, as_text
 from monitor.sources.columns import Layout, count_matches, raw_cells
 
 _DELIMITERS = ",;\t|"
@@ -25,10 +26,18 @@ def read_file(path: Path, layout: Layout) -> pd.DataFrame:
     table = read_cells(path, layout.spelling, [c.name for c in layout.columns.values()])
     positions = layout.find(list(table.columns), path.name)
     unit = "line" if _format(path) == "csv" else "row"
-    return layout.parse(
-        {role: raw_cells(table.iloc[:, position]) for role, position in positions.items()},
-        lambda row: f"{path.name} {unit} {table.index[row]}",
-    )
+    raw = {role: raw_cells(table.iloc[:, position]) for role, position in positions.items()}
+    for role, column in layout.columns.items():
+        if column.kind == "key":
+            raw[role] = _without_decimal_point(raw[role])
+    return layout.parse(raw, lambda row: f"{path.name} {unit} {table.index[row]}")
+
+
+def _without_decimal_point(keys: Raw) -> Raw:
+    """A column of whole-number ids that has a blank is often saved as 7.0, 8.0 and so on."""
+    if all(isinstance(key, str) and re.fullmatch(r"(\d+\.0)?", key) for key in keys):
+        return np.array([key.removesuffix(".0") for key in keys], object)
+    return keys
 
 
 def read_cells(path: Path, spelling: Spelling, wanted: Collection[str] = ()) -> pd.DataFrame:

@@ -204,7 +204,7 @@ def test_the_time_that_a_chart_says_it_needs_is_about_what_it_takes():
 
 
 def test_the_benchmarks_first_years_are_quiet_where_a_weekly_interval_rule_is_not():
-    paged, warnings, by_interval, _ = np.sum(
+    paged, _, warnings, by_interval, _ = np.sum(
         [quiet_year(Case(features=True), n) for n in range(3)], axis=0
     )
     assert paged == 0 and warnings <= 3 and by_interval > 20

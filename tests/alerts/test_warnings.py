@@ -223,3 +223,65 @@ def test_patients_scored_on_five_days_running_raise_nothing(project, window):
         alerts={"recall_floor": 0.7},
     )
     assert project.snapshot().alerts == ()
+
+
+def no_pages(project):
+    return not [alert for alert in project.snapshot().alerts if alert.severity == "page"]
+
+
+def test_labels_lost_in_an_outage_hold_their_windows_until_the_backlog_comes(project):
+    stays = make_stays(weeks=22, per_week=600)
+    lost = stays["recorded_at"].between(week(11), week(14))
+    found = warnings(project, stays.assign(readmitted=stays["readmitted"] & ~lost), as_of=22)
+    assert "after 23 Mar 2025 and before 14 Apr 2025" in found["labels_quiet", OVERALL]
+    statuses = [window.status for window in project.snapshot().windows]
+    assert no_pages(project) and statuses[9:13] == ["maturing"] * 4 and statuses[15] == "mature"
+
+    stays.loc[lost, "recorded_at"] = week(15)
+    assert ("labels_quiet", OVERALL) not in warnings(project, stays, as_of=22)
+    assert {window.status for window in project.snapshot().windows[:16]} == {"mature"}
+
+
+def test_predictions_from_before_the_labels_begin_are_not_all_negative(project, stays):
+    stays["readmitted"] &= stays["recorded_at"] >= week(6)
+    warnings(project, stays, as_of=40, reference={"start": week(0), "end": week(9)})
+    snapshot = project.snapshot()
+    assert snapshot.reference.start >= week(4).date() and no_pages(project)
+    assert snapshot.outlook.charts and "before 17 Feb 2025" in snapshot.outlook.notes[0]
+
+
+def test_negatives_that_come_after_their_window_matures_do_not_page(project, stays):
+    slow = late(stays, first=8) & ~stays["readmitted"]
+    stays["y"] = stays["readmitted"].astype(int)
+    stays.loc[slow, "recorded_at"] = week(30)
+    labels = {"table": "outcomes", "value": "y", "time": None}
+    project.write(outcomes=stays[["stay", "y", "recorded_at"]])
+    assert ("label_coverage", OVERALL) in warnings(project, stays, labels=labels)
+    assert no_pages(project)
+
+
+@pytest.mark.parametrize(("cycle", "lag", "as_of"), [("W", "8d", 15.02), ("M", "35d", 12.2)])
+def test_a_batch_of_labels_that_has_just_come_in_does_not_page(project, cycle, lag, as_of):
+    stays = make_stays(weeks=16, per_week=2000)
+    stays["readmitted_at"] = stays["scored_at"] + pd.Timedelta(hours=3)
+    stays["recorded_at"] = stays["readmitted_at"].dt.to_period(cycle).dt.end_time.dt.floor("s")
+    assert warnings(project, stays, as_of=as_of, horizon="6h", label_lag=lag, features={}) == {}
+    rates = [
+        e.estimate.value for e in project.snapshot().estimates if e.metric == "observed_expected"
+    ]
+    assert no_pages(project) and all(rate is None or 0.7 < rate < 1.35 for rate in rates)
+
+
+@pytest.mark.parametrize("weeks", [1, 3, 6])
+@pytest.mark.parametrize("days_to_event", [None, 2])
+def test_a_short_history_whose_labels_are_all_in_is_no_dead_feed(project, weeks, days_to_event):
+    stays = make_stays(weeks, per_week=1500)
+    if days_to_event:
+        stays["readmitted_at"] = stays["recorded_at"] = stays["scored_at"] + pd.Timedelta(days=2)
+    project.load(stays).run()
+    assert {window.status for window in project.snapshot().windows} == {"mature"}
+
+
+def test_a_feed_that_has_never_sent_a_label_holds_every_window(project, stays):
+    assert ("labels_quiet", OVERALL) in warnings(project, stays.assign(readmitted=False))
+    assert project.snapshot().trailing is None

@@ -210,3 +210,16 @@ def test_binary_ids_match(project):
     rows = same_day(2).assign(stay=[b"\x00\xff", b"\x01\xfe"])
     project.write(predictions=rows, labels=events((b"\x01\xfe", "2025-03-09", None)))
     assert outcomes(project) == {"00ff": 0, "01fe": 1}
+
+
+def test_a_table_with_a_row_for_every_stay_is_not_read_as_all_events(project):
+    labels = events((1, "2025-03-09", None), (2, None, None), (3, None, None))
+    with pytest.raises(InputError, match="WHERE readmitted_at IS NOT NULL"):
+        project.write(predictions=same_day(3), labels=labels).run()
+    project.write(labels=labels.head(2))
+    assert findings(project) == {"event with no time, taken to be inside the horizon": 1}
+
+
+def test_a_stays_score_on_the_bare_date_of_its_event_counts(project):
+    project.write(predictions=same_day(1).assign(visit="V"), labels=events((1, "2025-03-03", None)))
+    assert outcomes(project.configure(predictions={"episode": "visit", "pick": "last"})) == {"1": 1}

@@ -11,7 +11,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 from monitor.errors import InputError, UnavailableError
 from monitor.results.slices import OVERALL
 from monitor.store.encoding import unpack_tally
-from tests.support.project import Project
+from tests.support.project import LATER, Project
 from tests.support.stays import THRESHOLD, make_stays, split, week
 
 STAYS = make_stays(weeks=10, per_week=200)
@@ -238,3 +238,27 @@ def test_a_shorter_horizon_that_leaves_no_event_is_not_taken_for_a_purge(project
     project.load(STAYS.head(400).assign(score=0.01)).run()
     project.configure(horizon="6h").run()
     assert {r["value"] for r in project.export() if r["metric"] == "prevalence"} == {0}
+
+
+def test_a_pool_is_not_measured_again_from_purged_labels(project):
+    project.load(STAYS).configure(**WATCHED).run(week(17))
+    before = project.export("metrics", "--period", "reference")
+    project.sql("DELETE FROM labels WHERE recorded_at < '2025-02-05'")
+    project.configure(**WATCHED, alerts={"recall_floor": 0.7}).run(week(17), full=True)
+    assert project.export("metrics", "--period", "reference") == before
+
+
+def test_kept_windows_are_noted_and_can_be_forgotten_for_good(project, tmp_path):
+    project.load(STAYS).run()
+    project.load(STAYS[STAYS["scored_at"] >= week(2)]).run(full=True)
+    project.run()
+    assert any("2 weeks are kept" in note for note in project.snapshot().outlook.notes)
+    assert project.command("run", "--forget-purged", "--as-of", LATER).code == 0
+    project.run(full=True)
+    assert project.export() == fresh_copy(project, tmp_path / "a", LATER).export()
+
+
+def test_rows_deleted_from_a_batch_that_shares_one_time_are_a_correction(project):
+    stays = STAYS.assign(scored_at=STAYS["scored_at"].dt.to_period("W").dt.start_time)
+    project.load(stays).run()
+    assert project.load(stays.iloc[5:]).run(full=True).windows_revised == 1

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from monitor.sources.cells import AmbiguousCell, read_groups, read_keys, read_numbers
+from monitor.sources.cells import AmbiguousCell, read_booleans, read_groups, read_keys, read_numbers
 from monitor.sources.times import read_times
 
 BERLIN = ZoneInfo("Europe/Berlin")
@@ -111,3 +111,7 @@ def test_day_and_month_are_never_guessed():
 def test_what_is_no_plausible_time_is_marked(written):
     times, unreadable = read_times(cells(written, "2025-03-25"), BERLIN, None)
     assert np.isnat(times).tolist() == unreadable.tolist() == [True, False]
+
+
+def test_a_bit_column_reads_as_yes_and_no():
+    assert read_booleans(cells(b"\x01", b"\x00", None))[0].tolist() == [1, 0, -1]

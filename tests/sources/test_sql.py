@@ -89,6 +89,7 @@ def test_queries_on_two_databases_with_ids_of_two_types(one, other, database, tm
 def test_files_give_the_result_of_tables(suffix, project, expected):
     sources = {}
     for name, rows in zip(TIMES, split(STAYS), strict=True):
+        rows = rows.astype({"stay": float if name == "labels" else int})
         write = {"csv": rows.to_csv, "parquet": rows.to_parquet, "xlsx": rows.to_excel}[suffix]
         write(project.folder / f"{name}.{suffix}", index=False)
         sources[name] = {"url": None, "table": None, "path": f"{name}.{suffix}"}
