@@ -191,9 +191,8 @@ def main():
             years = repeat(partial(quiet_year, case), options.years, series)
             paged, for_recall, warnings, interval, sigma = years.mean(axis=0)
             warned = "" if np.isnan(warnings) else f"{warnings:.3f}"
-            print(
-                f"| {name} | {paged:.1%} | {for_recall:.1%} | {warned} | {interval:.1f} | {sigma:.1f} |"
-            )
+            ours = f"{paged:.1%} | {for_recall:.1%} | {warned}"
+            print(f"| {name} | {ours} | {interval:.1f} | {sigma:.1f} |")
 
         runs = repeat(early_errors, 2 * options.years, 20)
         print(f"\n| Early recall, {len(runs)} runs | Bias | Its standard error | Coverage |")

@@ -129,7 +129,9 @@ class _Feed:
             )
             if delays.sum() >= fewest:
                 return delays
-        return np.eye(DELAY_STEPS + 1)[DELAY_STEPS - 1]  # an event is due only once it is overdue
+        at_the_deadline = np.zeros(DELAY_STEPS + 1)
+        at_the_deadline[DELAY_STEPS - 1] = 1  # an event is due only once it is overdue
+        return at_the_deadline
 
     def _rows_in(self, entry: _Entry, delays: Floats, moment: datetime) -> float:
         """How many of a window's predictions would show their event by then, if they had one."""
