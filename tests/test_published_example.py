@@ -1,15 +1,8 @@
-"""A worked example whose figures were published before riskwatch was written."""
-
 import numpy as np
-import pandas as pd
 import pytest
-from sklearn.datasets import make_classification
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_test_split
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 import monitor
+from tests.support.published import published_scores
 
 PUBLISHED = {
     "true_positives": "91",
@@ -30,22 +23,12 @@ PUBLISHED = {
 
 
 def test_the_published_table_is_reproduced():
-    features, outcome = make_classification(
-        n_samples=5000, n_features=12, n_informative=7, n_redundant=2, weights=[0.9, 0.1],
-        class_sep=0.9, random_state=42,
-    )  # fmt: skip
-    train, test, y_train, y_test = train_test_split(
-        features, outcome, test_size=0.25, stratify=outcome, random_state=42
-    )
-    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    folds = StratifiedKFold(5, shuffle=True, random_state=42)
-    unseen = cross_val_predict(model, train, y_train, cv=folds, method="predict_proba")[:, 1]
-    of_events = np.sort(unseen[y_train == 1])[::-1]
+    training, test = published_scores()
+    of_events = np.sort(training["score"][training["outcome"] == 1])[::-1]
     threshold = of_events[int(np.ceil(0.7 * len(of_events))) - 1]
     assert threshold == pytest.approx(0.149347, abs=1e-6)
 
-    frame = pd.DataFrame({"p": model.fit(train, y_train).predict_proba(test)[:, 1], "y": y_test})
-    found = monitor.evaluate(frame, "p", "y", threshold).set_index("metric")
+    found = monitor.evaluate(test, "score", "outcome", threshold).set_index("metric")
     for metric, figures in PUBLISHED.items():
         value, *interval = figures.split()
         row = found.loc[metric]

@@ -4,8 +4,8 @@ import pytest
 from sklearn.metrics import f1_score, fbeta_score, precision_score, recall_score
 
 import monitor
-from tests.support.decisions import published_training_scores
 from tests.support.project import riskwatch
+from tests.support.published import published_scores
 from tests.support.stays import THRESHOLD, week
 
 
@@ -24,7 +24,7 @@ def chosen(found):
 
 
 def test_the_published_threshold_is_reproduced(tmp_path):
-    published_training_scores().to_csv(tmp_path / "scores.csv")
+    published_scores()[0].to_csv(tmp_path / "scores.csv")
     command = "threshold", tmp_path / "scores.csv", "--score", "score", "--label", "outcome"
     assert riskwatch(*command, "--recall", "0.70").out.startswith("Proposed: 0.149347,")
     records = riskwatch(*command, "--recall", "0.70", "--format", "json").json()

@@ -67,25 +67,6 @@ def delong(outcome, first, second):
     return gaps[0].mean(), np.sqrt(sum(gap.var(ddof=1) / len(gap) for gap in gaps))
 
 
-def published_training_scores():
-    """Out-of-fold scores of the worked example whose threshold for a recall of 0.70 is 0.149347."""
-    from sklearn.datasets import make_classification
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_test_split
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    x, y = make_classification(
-        n_samples=5000, n_features=12, n_informative=7, n_redundant=2, weights=[0.9, 0.1],
-        class_sep=0.9, random_state=42,
-    )  # fmt: skip
-    x, _, y, _ = train_test_split(x, y, test_size=0.25, stratify=y, random_state=42)
-    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-    folds = StratifiedKFold(5, shuffle=True, random_state=42)
-    scores = cross_val_predict(model, x, y, cv=folds, method="predict_proba")[:, 1]
-    return pd.DataFrame({"score": scores, "outcome": y})
-
-
 def thresholds_meeting_target(runs, subjects, repeats=1, target=0.7, seed=0):
     """The shares of runs in which the plain and the cautious threshold truly meet the target."""
     rng, met = np.random.default_rng(seed), []

@@ -84,16 +84,11 @@ class Rows:
 
     def inputs(self) -> list[Path]:
         """The files that no output may replace."""
-        from monitor.config.database import parse_url
         from monitor.config.load import load_config
 
         if self.file:
             return [self.file]
-        config = load_config(self.config)
-        sources = [side for model in config.models for side in (model.predictions, model.labels)]
-        urls = [parse_url(url) for url in (config.store.url, *(s.url for s in sources)) if url]
-        databases = [Path(url.database or "") for url in urls if url.get_backend_name() == "sqlite"]
-        return [self.config, *databases, *(source.path for source in sources if source.path)]
+        return options.input_files(self.config, load_config(self.config))
 
     def _read_file(
         self,

@@ -46,5 +46,5 @@ def test_it_gives_every_view_with_its_columns_and_its_example_runs(project):
 def test_the_defaults_on_the_operations_page_are_the_real_ones():
     page = (DOCS / "operations.md").read_text(encoding="utf-8")
     defaults = dict(re.findall(r'^\| `(\w+)` \| `"?(.*?)"?` \|', page, re.M))
-    assert len(defaults) == 5
+    assert len(defaults) == 6
     assert ServiceSettings.model_validate(defaults) == ServiceSettings()
