@@ -126,8 +126,8 @@ def whole_run(folder, repeats):
 
 def nothing_new(folder, repeats):
     project = hospital(folder, 156, 19_231)
-    first, memory = run(project, 156)
-    again = median(run(project, 156, first=False)[0] for _ in range(repeats))
+    turns = [(*run(project, 156), run(project, 156, first=False)[0]) for _ in range(repeats)]
+    first, memory, again = map(median, zip(*turns, strict=True))
     print(f"Three years, 3 million rows in SQLite, wall s: first run {first:.1f} ({memory:.0f} MB)")
     print(f"  a run with nothing new {again:.1f}; {again / first:.1%} of the first")
 

@@ -1,5 +1,6 @@
 """`riskwatch run`."""
 
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -44,6 +45,7 @@ def run(
     """Read the source, bring results and alerts up to date, and send what is due."""
     from monitor.service.run import RunOptions
 
+    gc.freeze()  # going over all that was imported is a tenth of a run with nothing new
     config, store = options.open_config(config_file)
     how = RunOptions(_moment(as_of), full, workers, forget_purged=forget_purged)
     try:

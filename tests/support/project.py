@@ -1,6 +1,7 @@
 """A deployment in a temporary folder: a source database, a config and a store."""
 
 import contextlib
+import gc
 import io
 import json
 import sys
@@ -46,6 +47,8 @@ def riskwatch(*arguments):
             cli.main()
         except SystemExit as exit:
             code = exit.code or 0
+        finally:
+            gc.unfreeze()  # `run` counts on its process ending
     out.flush()
     return Result(code, out.buffer.getvalue().decode(), err.getvalue())
 
