@@ -4,6 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from monitor.demo.hospital import (
@@ -14,6 +15,7 @@ from monitor.demo.hospital import (
     make_hospital,
 )
 from monitor.errors import InputError
+from monitor.service.workers import on_one_thread
 
 _MARK = "# A synthetic hospital, written by `riskwatch demo`. No real patient is in it."
 _STORE = "sqlite:///riskwatch.db"
@@ -29,7 +31,8 @@ def write_demo(folder: Path, now: datetime, weeks_ahead: int = 0, store: str | N
         if taken and not ours:
             raise InputError(f"{folder} already has a {taken[0]}. Choose another --dir.")
         folder.mkdir(parents=True, exist_ok=True)
-        hospital = make_hospital(now, weeks_ahead)
+        # On a busy machine, scikit-learn's threads spend far longer waiting for each other.
+        hospital = on_one_thread(partial(make_hospital, now, weeks_ahead))
         config.write_text(_config(hospital, store or _STORE), encoding="utf-8")
         for name in _FILES[1:]:
             (folder / name).unlink(missing_ok=True)
