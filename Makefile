@@ -13,6 +13,7 @@ $(UV):
 
 .venv/.synced: pyproject.toml uv.lock | $(UV)
 	$(UV) sync --quiet --frozen --all-extras --compile-bytecode --python .tools/bin/python
+	$(BIN)/python -m compileall -q monitor
 	touch $@
 
 demo: setup

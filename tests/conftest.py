@@ -1,10 +1,13 @@
+import gc
 import os
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from monitor.config.load import load_config
 from monitor.demo.folder import write_demo
@@ -16,6 +19,9 @@ from tests.support.servers import fresh_database
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+threadpool_limits(1)  # each core already has a worker
+gc.set_threshold(100_000)  # with everything imported, the default costs a sixteenth of the time
 
 # The real readmission data is not part of the project. Its tests exist only where it does.
 REAL_DATA = os.environ.get("RISKWATCH_REAL_DATA")
@@ -46,12 +52,18 @@ def project(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def demo_config(tmp_path_factory):
+def demo_config(tmp_path_factory, worker_id):
     """The config file of the demo hospital, run as of DEMO_NOW. Tests only read it."""
-    path = write_demo(tmp_path_factory.mktemp("demo"), DEMO_NOW)
-    config = load_config(path)
-    outcomes = run_models(config, config.models, Store(config.store.url), RunOptions(DEMO_NOW))
-    assert isinstance(outcomes["readmission"], Run), outcomes
+    folder = tmp_path_factory.getbasetemp()
+    if worker_id != "master":
+        folder = folder.parent  # which all workers share
+    path = folder / "demo" / "riskwatch.toml"
+    with FileLock(folder / "demo.lock"):
+        if not path.exists():
+            config = load_config(write_demo(path.parent, DEMO_NOW))
+            store = Store(config.store.url)
+            outcomes = run_models(config, config.models, store, RunOptions(DEMO_NOW))
+            assert isinstance(outcomes["readmission"], Run), outcomes
     return path
 
 

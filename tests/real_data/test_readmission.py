@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import pandas as pd
 import pytest
 
 from tests.support.project import Project
+from tests.support.reports import Page
 
 KEYS = ["window_start", "dimension", "group"]
 
@@ -33,6 +35,18 @@ def assert_equals_expected(project, real_data):
     )
 
 
+def assert_reports_show_the_standing_faults_and_a_shareable_one_no_small_count(project):
+    full, shared = Page.of(project), Page.of(project, shareable=True)
+    for page in (full, shared):
+        assert "Calibration slope is off overall Standing gap" in page.sections["summary"]
+        assert "Paging" not in page.text
+        assert len(page.html.encode()) < 1_500_000
+
+    small_count = r"\[10-20\) (Standing gap )?\d+ ([1-9]|10) not enough data"
+    assert re.search(small_count, full.sections["groups"])
+    assert not re.search(small_count, shared.sections["groups"])
+
+
 @pytest.mark.parametrize("kind", ["postgresql", "mariadb"])
 def test_every_value_equals_scikit_learns_from_a_server(real_data, tmp_path, database, kind):
     project = deployment(real_data, tmp_path, database(kind))
@@ -51,6 +65,7 @@ def test_a_year_of_real_data_fills_in_pages_nothing_and_shows_its_standing_fault
     ]
     assert set(records["status"]) == {"open", "maturing", "mature"}
     assert set(observed["status"]) == {"mature"} and observed["window_end"].max() == "2025-05-19"
+    assert_reports_show_the_standing_faults_and_a_shareable_one_no_small_count(project)
 
     assert project.command("run", "--as-of", "2026-03-01", "--fail-on-alert").code == 0
     assert_equals_expected(project, real_data)
