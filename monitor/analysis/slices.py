@@ -9,6 +9,7 @@ import pandas as pd
 
 from monitor.config.limits import MAX_GROUP_NAME, MAX_GROUPS, MAX_SLICES
 from monitor.errors import InputError
+from monitor.results.periods import Finding
 from monitor.results.slices import MISSING_GROUP, OVERALL, Slice
 from monitor.sources.opening import group_role
 from monitor.stats.sample import Ints
@@ -83,6 +84,22 @@ def count_by_slice(
         for part in partitions
     ]
     return np.concatenate(tables).reshape(-1, *shape)
+
+
+def groups_split_by_case(frame: pd.DataFrame, dimensions: Dimensions) -> list[Finding]:
+    """Counts the rows outside each group's commonest spelling.
+
+    They are not merged, since case can carry meaning, and the commonest can change by window.
+    """
+    findings = []
+    for column in dict.fromkeys(column for columns in dimensions.values() for column in columns):
+        spellings: dict[str, list[int]] = {}
+        for name, rows in frame[group_role(column)].value_counts().items():
+            spellings.setdefault(str(name).casefold(), []).append(rows)
+        if rarer := sum(sum(sizes) - max(sizes) for sizes in spellings.values()):
+            reason = f'row whose "{column}" is kept apart from one that differs only in case'
+            findings.append(Finding(reason, rarer))
+    return findings
 
 
 def check_slice_count(slices: Iterable[Slice]) -> None:

@@ -12,7 +12,7 @@ from monitor.analysis.labels import learn_vocabulary
 from monitor.analysis.measuring import measure_slices
 from monitor.analysis.privacy import withheld_slices
 from monitor.analysis.rows import subject_hashes, to_sample
-from monitor.analysis.slices import partition
+from monitor.analysis.slices import groups_split_by_case, partition
 from monitor.config.model import DEFAULT_MIN_CELL, ScoreKind, check_threshold
 from monitor.config.sources import LabelValue, Spelling
 from monitor.errors import InputError, did_you_mean
@@ -90,7 +90,7 @@ def load_table(
     unlabelled = int((outcome < 0).sum()) - sum(finding.rows for finding in findings)
     findings.append(Finding("row with no label", unlabelled))
     findings.append(Finding("row with an empty or unreadable score", int(unscored.sum()), True))
-    return frame, merge_findings(findings)
+    return frame, merge_findings([*findings, *groups_split_by_case(frame, spec.dimensions)])
 
 
 def _check(spec: TableSpec) -> None:

@@ -14,10 +14,10 @@ from monitor.analysis.measuring import measure_slices
 from monitor.analysis.privacy import withheld_slices
 from monitor.analysis.reader import Reader
 from monitor.analysis.rows import Rows, stack, to_sample
-from monitor.analysis.slices import partition
+from monitor.analysis.slices import groups_split_by_case, partition
 from monitor.analysis.tallying import tally_window
 from monitor.config.model import Model
-from monitor.results.periods import Kind, Period, Status
+from monitor.results.periods import Kind, Period, Status, merge_findings
 from monitor.results.slices import OVERALL
 from monitor.results.tally import Yardstick
 from monitor.sources.times import instant
@@ -81,6 +81,9 @@ def _measure_window(rows: Rows, model: Model, order: WindowOrder, digest: str) -
     return replace(
         period,
         slices=slices,
+        findings=merge_findings(
+            [*rows.findings, *groups_split_by_case(rows.frame, model.dimensions)]
+        ),
         withheld=withheld_slices(parts, model.min_cell),
         tally=tally_window(rows.frame, parts, model, window, mature, order.yardstick),
     )

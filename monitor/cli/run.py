@@ -136,7 +136,7 @@ def _progress_bars() -> Iterator[Callable[[str, int, int], None]]:
 
     def show(model: str, done: int, total: int) -> None:
         if model not in tasks:
-            tasks[model] = bars.add_task(model)
+            tasks[model] = bars.add_task(model, total=total)
         bars.update(tasks[model], completed=done, total=total)
 
     with bars:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from monitor.analysis.calendar import DAY, Calendar, Window
 from monitor.analysis.reader import NO_TIME_FINDING
-from monitor.analysis.slices import partition
+from monitor.analysis.slices import groups_split_by_case, partition
 from monitor.analysis.survey import Survey, survey
 from monitor.config.model import Model
 from monitor.errors import InputError, RiskwatchError
@@ -72,7 +72,7 @@ def _data(model: Model, seen: Survey) -> Iterator[Verdict]:
     mature = {w: rows for w, rows in sizes.items() if calendar.status(w, now) == "mature"}
     span = _newest_span(seen, mature or sizes)
     rows, sampled = seen.reader.read(span), f"from {span.start} to {span.end - DAY}"
-    for finding in rows.findings:
+    for finding in [*rows.findings, *groups_split_by_case(rows.frame, model.dimensions)]:
         fate = " (left out)" if finding.dropped else ""
         yield warning("rows", f"{finding.rows:,} × {finding.reason}{fate}, {sampled}.")
     if rows.frame.empty:
