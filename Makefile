@@ -33,7 +33,7 @@ lint: setup
 	$(UV) venv --quiet --python .tools/bin/python .peers
 	$(UV) pip install --quiet --python .peers rapidstats pandas pyarrow
 
-# Needs PostgreSQL, an idle machine and about 15 minutes.
+# Needs PostgreSQL, an idle machine and 15 to 45 minutes.
 bench: setup .peers/bin/python
 	$(BIN)/python -m benchmarks.speed
 
