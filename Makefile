@@ -37,7 +37,7 @@ lint: setup
 bench: setup .peers/bin/python
 	$(BIN)/python -m benchmarks.speed
 
-# Needs Chromium.
+# Needs Chromium. The README shows it in the Inter font.
 screenshot: setup
 	$(BIN)/python docs/screenshot.py
 
