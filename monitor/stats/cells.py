@@ -1,9 +1,11 @@
 """A ranked sample cut into cells of like rows, which are resampled in place of the rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from monitor.stats.ordering import run_starts
-from monitor.stats.resampling import cell_weights
+from monitor.stats.resampling import cell_weights, with_sample
 from monitor.stats.sample import UNKNOWN, Bools, Floats, Ints, Sample
 
 RESOLUTION = 32
@@ -23,14 +25,15 @@ class Cells:
         self._order = np.argsort(key, kind="stable")
         self._starts = run_starts(key.take(self._order))
         self.first_row: Ints = self._order[self._starts]
-        self.weights = cell_weights(ranked.subject.take(self._order), self._starts)
+        self._sizes = np.diff(self._starts, append=len(ranked)).astype(float)
+        self._weights = cell_weights(ranked.subject.take(self._order), self._starts)
         self._outcome = ranked.outcome[self.first_row]
         self._subjects = ranked.subject
 
         present, first_cell = np.unique(kind[self.first_row], return_index=True)
         self._row_of_kind = self.first_row[first_cell]
         self._rows_by_kind = np.array([np.packbits(kind == each) for each in present])
-        self._weights_by_kind = (kind[self.first_row] == present[:, None]) @ self.weights
+        self._weights_by_kind = self.weigh(kind[self.first_row] == present[:, None])
 
     def count(self, *masks: Bools) -> Floats:
         """Rows in each mask, in the sample (column 0) and in every resample."""
@@ -42,22 +45,50 @@ class Cells:
         if whole_kinds.tobytes() == np.packbits(mask).tobytes():
             return np.asarray(kinds @ self._weights_by_kind)
         # The mask splits a kind, so its own rows are resampled.
-        return np.asarray(cell_weights(self._subjects[mask], np.zeros(1, int))[0])
+        return with_sample(mask.sum(), cell_weights(self._subjects[mask], np.zeros(1, int))[0])
+
+    def weigh(self, by_cell: Floats | Bools) -> Floats:
+        """Sum over rows of their cell's value, in the sample (column 0) and in every resample."""
+        return with_sample(by_cell @ self._sizes, by_cell.astype(np.float32) @ self._weights)
 
     def mean(self, values: Floats) -> Floats:
         """Of a per-row array, in each cell."""
         sums = np.add.reduceat(values.take(self._order), self._starts, dtype=float)
-        return np.asarray(sums / self.weights[:, 0])
+        return np.asarray(sums / self._sizes)
 
     def total(self, *values: Floats) -> Floats:
         """Sum of each per-row array in the sample (column 0, exact) and in every resample."""
-        return np.array([self.mean(each) for each in values]) @ self.weights
+        return self.weigh(np.array([self.mean(each) for each in values]))
 
-    def of_outcome(self, outcome: int) -> tuple[Floats, Ints]:
-        """The weights of its cells from the highest scores, and its rows, cell by cell."""
+    def of_outcome(self, outcome: int) -> "OutcomeCells":
         first, last = np.searchsorted(self._outcome, (outcome, outcome + 1))
         edges = np.append(self._starts, len(self._order))
-        return self.weights[first:last], self._order[edges[first] : edges[last]]
+        rows = self._order[edges[first] : edges[last]]
+        return OutcomeCells(self._sizes[first:last], self._weights[first:last], rows)
+
+
+class OutcomeCells(NamedTuple):
+    """The cells of one outcome, from the highest scores."""
+
+    sizes: Floats
+    weights: Floats  # cells by resamples
+    rows: Ints  # cell by cell
+
+    def resampled_places(self, places: Floats) -> Floats:
+        """How much resampled weight lies above each place, which counts rows down the cells."""
+        above = np.cumsum(self.sizes) - self.sizes
+        # The share of each cell that lies above each place: all, none, or a part of its own band.
+        shares = ((places[:, None] - above) / self.sizes).clip(0, 1).astype(np.float32)
+        return np.asarray(shares @ self.weights)
+
+    def mean(self, values: Floats | Ints) -> Floats:
+        """In each cell, of values that are in the order of `rows`."""
+        starts = (np.cumsum(self.sizes) - self.sizes).astype(int)
+        return np.asarray(np.add.reduceat(values, starts) / self.sizes)
+
+    def total(self, by_resample: Floats) -> Floats:
+        """In each resample, of a value that each cell has in it."""
+        return np.asarray(np.einsum("ij,ij->j", self.weights, by_resample), float)
 
 
 def tie_groups(descending: Floats) -> Ints:

@@ -1,7 +1,7 @@
 """95% intervals: the bootstrap's, and the closed forms that replace it when events are few."""
 
 from dataclasses import dataclass
-from math import sqrt
+from math import isfinite, sqrt
 from typing import Any
 
 import numpy as np
@@ -39,12 +39,13 @@ class Estimate:
 
 def percentile(resamples: Floats, level: float = 0.95) -> Bounds | None:
     """Undefined resamples are skipped. None if too many are."""
-    defined = np.sort(resamples[np.isfinite(resamples)])
+    defined = np.sort(resamples)
+    if not (isfinite(defined[0]) and isfinite(defined[-1])):  # NaN sorts last
+        defined = defined[np.isfinite(defined)]
     if len(defined) < _MIN_DEFINED_SHARE * len(resamples):
         return None
-    return quantile_of_sorted(defined, (1 - level) / 2), quantile_of_sorted(
-        defined, (1 + level) / 2
-    )
+    tail = (1 - level) / 2
+    return quantile_of_sorted(defined, tail), quantile_of_sorted(defined, 1 - tail)
 
 
 def quantile_of_sorted(values: Floats, share: float) -> float:

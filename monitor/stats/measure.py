@@ -30,9 +30,8 @@ def has_subjects(fewest: int, subjects: NDArray[np.uint64], rows: Bools) -> bool
     """Whether these rows are of at least so many subjects."""
     present = rows.nonzero()[0]
     # The first few rows nearly always settle it.
-    return any(
-        len(set(subjects[part].tolist())) >= fewest for part in (present[: 2 * fewest], present)
-    )
+    first = set(subjects[present[: 2 * fewest]].tolist())
+    return len(first) >= fewest or len(set(subjects[present].tolist())) >= fewest
 
 
 def applicable(sample: Sample, labelled: bool = True) -> list[Metric]:

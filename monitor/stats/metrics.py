@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Flag, auto
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -59,7 +60,7 @@ class Metric:
     scales_with: tuple[Rows, int] | None = None  # a count, and the power that it enters with
     is_free_of_counts: bool = False
 
-    @property
+    @cached_property
     def is_outcome_rate(self) -> bool:
         return Needs.LABELS in self.needs and self.unit != "count"
 

@@ -13,7 +13,7 @@ from monitor.stats.intervals import Bounds, Estimate, percentile
 from monitor.stats.measure import MIN_SUBJECTS, support
 from monitor.stats.metrics import Metric, Needs
 from monitor.stats.ordering import run_starts
-from monitor.stats.resampling import RESAMPLES, cell_weights
+from monitor.stats.resampling import RESAMPLES, cell_weights, with_sample
 from monitor.stats.sample import UNKNOWN, Bools, Floats, Sample
 from monitor.stats.totals import Totals
 
@@ -132,9 +132,9 @@ def _band_weights(ranked: Sample) -> Floats:
     bands = int(band[-1]) + 1
     cell = (1 - ranked.outcome.astype(int)) * bands + band
     order = np.argsort(cell, kind="stable")
-    filled, starts = np.unique(cell[order], return_index=True)
+    filled, starts, sizes = np.unique(cell[order], return_index=True, return_counts=True)
     weights = np.zeros((len(_OUTCOMES) * bands, 1 + RESAMPLES))
-    weights[filled] = cell_weights(ranked.subject[order], starts)
+    weights[filled] = with_sample(sizes, cell_weights(ranked.subject[order], starts))
     return weights.reshape(len(_OUTCOMES), bands, -1)
 
 

@@ -9,7 +9,7 @@ import hashlib
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.special import pdtr
 
@@ -42,10 +42,10 @@ def subject_weights(subjects: NDArray[np.uint64]) -> NDArray[np.uint8]:
     return _pool()[_offsets(subjects)].view(np.uint8).reshape(-1, RESAMPLES)
 
 
-def cell_weights(subjects: NDArray[np.uint64], starts: Ints) -> Floats:
-    """Total weight of each run of rows beginning at `starts`: cells by 1 + RESAMPLES.
+def cell_weights(subjects: NDArray[np.uint64], starts: Ints) -> NDArray[np.float32]:
+    """Total weight of each run of rows beginning at `starts`: cells by RESAMPLES.
 
-    Column 0 is the sample itself, in which every row has weight 1.
+    Seven digits are far more than an interval has, and half the bytes take half the time.
     """
     sizes = np.append(starts[1:], len(subjects)) - starts
     blocks = -(-sizes // _ROWS_PER_BLOCK)
@@ -53,7 +53,7 @@ def cell_weights(subjects: NDArray[np.uint64], starts: Ints) -> Floats:
     place = (np.arange(len(cell)) - (np.cumsum(blocks) - blocks)[cell]) * _ROWS_PER_BLOCK
     first_row, length = starts[cell] + place, np.minimum(sizes[cell] - place, _ROWS_PER_BLOCK)
 
-    resampled = np.zeros((len(starts), RESAMPLES), np.int32)
+    resampled = np.zeros((len(starts), RESAMPLES), np.float32)
     for first in range(0, len(cell), _BLOCKS_PER_PASS):
         part = slice(first, first + _BLOCKS_PER_PASS)
         longest_first = np.argsort(-length[part], kind="stable")
@@ -65,9 +65,14 @@ def cell_weights(subjects: NDArray[np.uint64], starts: Ints) -> Floats:
         runs = csr_array((np.ones(len(cells), np.uint64), np.argsort(longest_first), edges), shape)
         by_cell = runs @ sums.astype(np.uint16).view(np.uint64)
         resampled[cells[0] : cells[-1] + 1] += by_cell.view(np.uint16)
-    weights = np.empty((len(starts), 1 + RESAMPLES))
-    weights[:, 0], weights[:, 1:] = sizes, resampled
-    return weights
+    return resampled
+
+
+def with_sample(exact: ArrayLike, resampled: Floats) -> Floats:
+    """Along the last axis: the sample's own value, in full precision, and then each resample's."""
+    values = np.empty((*resampled.shape[:-1], 1 + RESAMPLES))
+    values[..., 0], values[..., 1:] = exact, resampled
+    return values
 
 
 def _block_sums(subjects: NDArray[np.uint64], first_row: Ints, length: Ints) -> NDArray[np.uint8]:

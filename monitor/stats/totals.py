@@ -7,6 +7,7 @@ import numpy as np
 from monitor.stats.calibration import fit_calibration, risk_on_line
 from monitor.stats.cells import CALIBRATION_BINS, RESOLUTION, Cells, quantile_bins
 from monitor.stats.logistic import logit, unrounded
+from monitor.stats.resampling import with_sample
 from monitor.stats.sample import UNKNOWN, Bools, Floats, Ints, Sample
 from monitor.stats.stays import StayTotals
 
@@ -54,7 +55,7 @@ class Totals:
         return self._weigh_labelled(self.cells.mean(values))
 
     def _weigh_labelled(self, by_cell: Floats) -> Floats:
-        return (by_cell * self.is_labelled[self.cells.first_row]) @ self.cells.weights
+        return self.cells.weigh(by_cell * self.is_labelled[self.cells.first_row])
 
     @property
     def probability(self) -> Floats:
@@ -86,27 +87,26 @@ class Totals:
     def ranking(self) -> tuple[Floats, Floats]:
         """ROC-AUC and average precision."""
         score = self.sample.score
-        (weights, rows), (other_weights, _) = self.cells.of_outcome(1), self.cells.of_outcome(0)
-        events, others, cuts = -score[self.is_event], -score[self.is_non_event], -score[rows]
+        of_events, of_others = self.cells.of_outcome(1), self.cells.of_outcome(0)
+        events, others = -score[self.is_event], -score[self.is_non_event]
+        cuts = -score[of_events.rows]
         # With the threshold at each event's score:
         true_flags = np.searchsorted(events, cuts, side="right")
         false_flags = np.searchsorted(others, cuts, side="right")
         outranked_by = (np.searchsorted(others, cuts) + false_flags) / 2  # a tie is half a pair
         exact_precision = (true_flags / (true_flags + false_flags)).sum()
 
-        sizes = weights[:, 0].astype(int)
-        places = np.array([true_flags, false_flags, outranked_by])
-        places = np.add.reduceat(places, np.cumsum(sizes) - sizes, axis=1) / sizes
-        (true_now,) = _resampled_places(weights, places[:1])
-        false_now, outranked_now = _resampled_places(other_weights, places[1:])
-        wrong_pairs = np.einsum("ij,ij->j", weights, outranked_now)
-        false_now += true_now
-        true_now /= np.maximum(false_now, 1e-9, out=false_now)
-        precision = np.einsum("ij,ij->j", weights, true_now)
+        true, false, outranked = map(of_events.mean, (true_flags, false_flags, outranked_by))
+        true_now, flags_now = of_events.resampled_places(true), of_others.resampled_places(false)
+        flags_now += true_now
+        true_now /= np.maximum(flags_now, 1e-9, out=flags_now)
+        precision = with_sample(true / (true + false) @ of_events.sizes, of_events.total(true_now))
         # A cell's mean precision is not quite the precision at its mean place.
         average_precision = (
             _from_sample(precision / self.positives) + exact_precision / self.positives[0]
         )
+        outranked_now = of_others.resampled_places(outranked)
+        wrong_pairs = with_sample(outranked_by.sum(), of_events.total(outranked_now))
         auc = 1 - wrong_pairs / (self.positives * self.negatives)
         return np.clip(auc, 0, 1), np.clip(average_precision, 0, 1)
 
@@ -159,17 +159,8 @@ class Totals:
         cells = self.cells
         in_bin = self.calibration_bin[cells.first_row] == np.arange(CALIBRATION_BINS)[:, None]
         mean_gap = cells.mean(self.is_event - self.probability)
-        return np.asarray((in_bin * mean_gap) @ cells.weights / self.labelled)
+        return np.asarray(cells.weigh(in_bin * mean_gap) / self.labelled)
 
 
 def _from_sample(values: Floats) -> Floats:
     return np.asarray(values - values[0])
-
-
-def _resampled_places(weights: Floats, places: Floats) -> Floats:
-    """How much resampled weight lies above each place, which counts rows down through the cells."""
-    sizes = weights[:, 0]
-    above = np.cumsum(sizes) - sizes
-    # The share of each cell that lies above each place: all, none, or a part of its own band.
-    shares = np.clip((places.reshape(-1, 1) - above) / sizes, 0, 1)
-    return np.asarray(shares @ weights).reshape(*places.shape, weights.shape[1])

@@ -74,9 +74,11 @@ def fit_line(risk: Floats, events: Floats) -> Update | None:
 
 def fit_isotonic(risk: Floats, events: Floats) -> Update | None:
     """Through the centre of each isotonic step. Flat steps would tie scores across a threshold."""
-    from sklearn.isotonic import IsotonicRegression  # slow to load, and most runs fit nothing
+    from scipy.optimize import isotonic_regression  # slow to load, and most runs fit nothing
 
-    fitted = IsotonicRegression().fit_transform(risk, events).round(_DECIMALS)
+    _, tie, rows = np.unique(risk, return_inverse=True, return_counts=True)
+    fitted = isotonic_regression(np.bincount(tie, events) / rows, weights=rows).x
+    fitted = fitted.round(_DECIMALS)[tie]
     new, step = np.unique(fitted, return_inverse=True)
     centres = (np.bincount(step, risk) / np.bincount(step)).round(_DECIMALS)
     old, distinct = np.unique(centres, return_index=True)

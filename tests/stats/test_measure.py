@@ -133,7 +133,7 @@ def test_cell_weights_equal_plain_sums_even_for_one_subject_in_thousands_of_rows
     subjects[3000:] = subjects[0]
     starts = np.array([0, 1, 30, 2500, 2501, 3000])
     expected = np.add.reduceat(subject_weights(subjects).astype(int), starts)
-    assert np.array_equal(cell_weights(subjects, starts)[:, 1:], expected)
+    assert np.array_equal(cell_weights(subjects, starts), expected)
 
 
 def test_weights_are_poisson_with_mean_one():
