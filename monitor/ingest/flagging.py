@@ -100,7 +100,7 @@ def contradicted_sites(frame: pd.DataFrame, model: Model) -> dict[str, float]:
 def stated_thresholds(frame: pd.DataFrame, model: Model, day: date) -> StatedThresholds:
     """Those of that day which may be printed beside these rows."""
     policy, wrong = model.policy_on(day), contradicted_sites(frame, model)
-    sites = sorted(set(sites_of(frame, model).fillna(""))) or [""]
+    sites = sorted(site or "" for site in sites_of(frame, model).unique()) or [""]
     each = {site: None if site in wrong else policy.threshold_at(site) for site in sites}
     if len(distinct := set(each.values())) == 1:
         return StatedThresholds(distinct.pop(), ())

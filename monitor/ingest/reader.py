@@ -80,12 +80,14 @@ class Reader:
     def _predictions(self, table: Table, start: np.datetime64, end: np.datetime64) -> pd.DataFrame:
         # One event can answer a subject's predictions in several windows, and must count once.
         reach = np.timedelta64(self.model.horizon if self._by_subject else 0, "us")
-        frame = table.between("time", start - reach, end + reach)
+        near, rest = table.split("time", start - reach, end + reach)
+        frame = near.between("time", start - reach, end + reach)
         related = "episode" if "episode" in frame else "id" if self.has_repeats else None
         if related:
             keyed = frame[related].notna() & ~unreadable(frame, "time")
-            relatives = table.matching(related, pd.unique(frame.loc[keyed, related].to_numpy()))
-            frame = stack([frame[~keyed], relatives])
+            keys = pd.unique(frame.loc[keyed, related].to_numpy())
+            relatives = [part.matching(related, keys) for part in (near, rest)]
+            frame = stack([frame[~keyed], *(r[~unreadable(r, "time")] for r in relatives)])
         is_made = frame["time"] <= instant(self.as_of)
         return frame if is_made.all() else frame[is_made]
 

@@ -81,7 +81,9 @@ def sites_of(frame: pd.DataFrame, model: Model) -> "pd.Series[str]":
     """As slices name them. All None for a model that has no sites."""
     if not model.site:
         return pd.Series([None] * len(frame), frame.index, dtype=object)
-    return frame[group_role(model.site)].astype(object).fillna(MISSING_GROUP)
+    sites = frame[group_role(model.site)].cat
+    names = np.array([*sites.categories, MISSING_GROUP], object)  # the code for none is -1
+    return pd.Series(names[sites.codes.to_numpy()], frame.index, dtype=object)
 
 
 def without_outcomes(frame: pd.DataFrame, rows: Bools) -> pd.DataFrame:

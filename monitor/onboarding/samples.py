@@ -20,7 +20,7 @@ from monitor.sources.cells import AmbiguousCell, Raw
 from monitor.sources.columns import raw_cells
 from monitor.sources.connection import read_only
 from monitor.sources.files import read_cells
-from monitor.sources.relation import Relation, by_column
+from monitor.sources.relation import Relation
 from monitor.sources.times import NO_TIME, Instants, read_times
 from monitor.stats.sample import Floats
 
@@ -127,8 +127,8 @@ def _table_names(connection: sa.Connection) -> list[str]:
 
 
 def _sample_table(relation: Relation, source: Source) -> TableSample:
-    rows = relation.rows(relation.select_values(relation.columns).limit(_ROWS))
-    pairs = zip(relation.columns, by_column(rows, relation.columns), strict=True)
+    some = relation.select_values(relation.columns).limit(_ROWS)
+    pairs = zip(relation.columns, relation.cells(some, relation.columns), strict=True)
     return TableSample(source, tuple(ColumnSample(c.name, raw, source) for c, raw in pairs))
 
 

@@ -127,7 +127,7 @@ def read_keys(raw: Raw) -> Raw:
     """Text, or None where a key is absent."""
     kind = pd.api.types.infer_dtype(raw, skipna=False)
     if kind == "integer":
-        return np.array(list(map(str, raw.tolist())), object)
+        return np.fromiter(map(str, raw.tolist()), object, len(raw))
     if kind == "string" and _are_plain_keys(raw):
         return raw.astype(object)
     present = ~pd.isna(raw)

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
+import numpy as np
+
 from monitor.sources.dialects.base import Condition, Dialect, Expression, KeyType, as_json
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[+-]?\d+)?", re.I | re.A)
 _WHOLE = re.compile(r"-?\d{1,38}", re.A)  # as many digits as every database has
 _HEX = re.compile("([0-9a-f]{2})+")
+_SPREAD_OF_A_RANGE = 2  # so that at most half of the ids in it are not wanted
 
 
 class Lookup(NamedTuple):
@@ -29,6 +32,10 @@ def lookups(column: Expression, example: object, keys: list[str], dialect: Diale
         return list(_by_list(column, keys, "text", dialect))
     digits = "".join(keys)
     if digits.isascii() and digits.isdecimal() and max(map(len, keys)) <= 18:  # as is usual
+        numbers = np.fromiter(map(int, keys), np.int64, len(keys))
+        low, high = int(numbers.min()), int(numbers.max())
+        if high - low < _SPREAD_OF_A_RANGE * len(keys):  # ids from a counter need no list
+            return [Lookup(keys, column.between(low, high))]
         return list(_by_list(column, keys, "integer", dialect))
 
     whole = list(filter(_WHOLE.fullmatch, keys))

@@ -1,8 +1,9 @@
 """A source's table or query as something to select from, and its cells as the driver gives them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, islice, repeat, takewhile
 from typing import Any
 
 import numpy as np
@@ -16,12 +17,13 @@ from monitor.config.sources import Source
 from monitor.sources.cells import Raw
 from monitor.sources.dialects import dialect_of
 from monitor.sources.dialects.base import Description, Expression
+from monitor.sources.fetching import PIECE_ROWS, by_column
 from monitor.sources.query_text import QueryParts, name_parts, without_semicolons
 
 Rows = list[tuple[Any, ...]]
 
 _ALIAS = "rw_source"
-_CHUNK_ROWS = 250_000
+_PIECES_IN_A_PART = 250_000 // PIECE_ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +63,23 @@ class Relation:
 
     def rows(self, statement: sa.Select[Any]) -> Rows:
         with self._executed(statement) as result:
-            # Straight from the driver, which halves the time that a large read takes.
-            rows = list(result.cursor.fetchall())
-        return rows if not rows or type(rows[0]) is tuple else list(map(tuple, rows))
+            return list(map(tuple, result.cursor.fetchall()))
 
-    def stream(self, statement: sa.Select[Any]) -> Iterator[Rows]:
+    def cells(self, statement: sa.Select[Any], columns: Sequence[SqlColumn]) -> list[Raw]:
+        """An array for each of the `columns` that the statement selects."""
+        with self._executed(statement) as result:
+            # Straight from the driver, which halves the time that a large read takes.
+            pieces = map(result.cursor.fetchmany, repeat(PIECE_ROWS))
+            return _as_stored(takewhile(len, pieces), columns)
+
+    def stream(
+        self, statement: sa.Select[Any], columns: Sequence[SqlColumn]
+    ) -> Iterator[list[Raw]]:
+        """As `cells`, a part at a time."""
         with self._executed(statement, stream_results=True) as result:
-            for rows in result.partitions(_CHUNK_ROWS):
-                yield list(map(tuple, rows))
+            pieces = result.partitions(PIECE_ROWS)
+            for first in pieces:
+                yield _as_stored(chain([first], islice(pieces, _PIECES_IN_A_PART - 1)), columns)
 
     @contextmanager
     def _executed(self, select: sa.Select[Any], **options: Any) -> Iterator[sa.CursorResult[Any]]:
@@ -99,11 +110,11 @@ def spelled(connection: sa.Connection, table: str) -> str:
     return ".".join(part and quote(part) for part in name_parts(table))
 
 
-def by_column(rows: Rows, columns: Sequence[SqlColumn]) -> list[Raw]:
-    grid = np.empty((len(rows), len(columns)), object)
-    if rows:
-        grid[:] = rows
-    return [column.as_stored(np.ascontiguousarray(grid[:, n])) for n, column in enumerate(columns)]
+def _as_stored(
+    pieces: Iterable[Sequence[Sequence[Any]]], columns: Sequence[SqlColumn]
+) -> list[Raw]:
+    arrays = by_column(pieces, len(columns))
+    return [column.as_stored(cells) for column, cells in zip(columns, arrays, strict=True)]
 
 
 def _verbatim(sql: str) -> sa.TextClause:

@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from functools import cached_property
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,13 +19,14 @@ from monitor.errors import InputError
 from monitor.sources.cells import Raw, as_word
 from monitor.sources.columns import Layout, unreadable
 from monitor.sources.dialects.base import Condition, Expression
+from monitor.sources.fetching import joined
 from monitor.sources.keys import Lookup, lookups
-from monitor.sources.relation import Relation, Rows, by_column
+from monitor.sources.relation import Relation, SqlColumn
 from monitor.sources.table import DayCounts, MemoryTable, Table
+from monitor.sources.times import ZONE_MARGIN, stored_days
 
-# A stored time may be in any zone, so filters are this much wider than asked and trimmed after.
 _Number = int | float | Decimal
-_ZONE_MARGIN = timedelta(days=1)
+_Cells = dict[str, Raw]  # by role
 
 
 class SqlTable:
@@ -49,11 +49,9 @@ class SqlTable:
         day = self._day_of(role)
         if day is None:
             return self._in_memory.days(role)
-        column = self._columns[role].stored
         days = self._select(day.label("rw_day"))
         if skip:
-            outside = (column < self._bound(role, skip[0])) | (column >= self._bound(role, skip[1]))
-            days = days.where(outside | column.is_(None))
+            days = days.where(self._outside(role, *skip))
         listed = days.subquery("rw_days").c.rw_day
         counted = sa.select(listed).add_columns(sa.func.count()).group_by(listed)
         rows: Counter[date] = Counter()
@@ -65,48 +63,43 @@ class SqlTable:
                 without_time += int(count)
         return DayCounts(dict(rows), without_time)
 
-    def between(self, role: str, start: np.datetime64, end: np.datetime64) -> pd.DataFrame:
+    def split(
+        self, role: str, start: np.datetime64, end: np.datetime64
+    ) -> tuple[MemoryTable, Table]:
         if self._day_of(role) is None:
-            return self._in_memory.between(role, start, end)
-        first, last = (moment.astype("datetime64[D]").item() for moment in (start, end))
+            return self._in_memory.split(role, start, end)
+        first, after = stored_days(start, end, self._stored_zone(role))
         column = self._columns[role].stored
-        rows = self._relation.rows(
-            self._select_roles(()).where(
-                column >= self._bound(role, first - _ZONE_MARGIN),
-                column < self._bound(role, last + 2 * _ZONE_MARGIN),
-            )
+        cells = self._cells(
+            (), column >= self._bound(role, first), column < self._bound(role, after)
         )
-        frame = self._parse(rows, ())
+        frame = self._parse(cells)
         # `days` counts "2025-01-06 25:61" under its day, so that day must get to report it.
-        position = list(self._columns).index(role)
         for row in np.flatnonzero(unreadable(frame, role)):
-            cell = rows[row][position]
+            cell = cells[role].item(row)
             if day := _as_day(cell // 86400 if isinstance(cell, _Number) else str(cell)[:10]):
                 frame.loc[row, role] = np.datetime64(day, "us") + np.timedelta64(12, "h")
-        return MemoryTable(self.name, frame).between(role, start, end)
+        return MemoryTable(self.name, frame), self._where(self._outside(role, first, after))
 
     def matching(self, role: str, keys: Raw, roles: Sequence[str] = ()) -> pd.DataFrame:
         example = self._example(role) if len(keys) else None
         needed = lookups(self._columns[role].stored, example, keys.tolist(), self._dialect)
         if len(needed) == 1 and needed[0].condition is not None:
-            rows = self._relation.rows(self._select_roles(roles).where(needed[0].condition))
-        else:
-            rows = [row for lookup in needed for row in self._only_those_of(lookup, role, roles)]
-        frame = self._parse(rows, roles)
-        return frame[frame[role].isin(keys)]
+            frame = self._parse(self._cells(roles, needed[0].condition))
+            return frame[frame[role].isin(keys)]
+        parts = [part for lookup in needed for part in self._only_those_of(lookup, role, roles)]
+        return self._parse(
+            {name: joined([part[name] for part in parts]) for name in roles or self._columns}
+        )
 
     def since(self, role: str, day: date) -> Table:
-        narrowed = copy(self)
-        if self._day_of(role) is not None:
-            column = self._columns[role].stored
-            is_recent = column >= self._bound(role, day - _ZONE_MARGIN)
-            is_placeholder = column < self._bound(role, date(FIRST_YEAR, 1, 1))
-            narrowed._filters = (is_recent | is_placeholder | column.is_(None),)
-        return narrowed
+        if self._day_of(role) is None:
+            return self
+        # What lies before the first plausible year is a placeholder, and so of no known day.
+        return self._where(self._outside(role, date(FIRST_YEAR, 1, 1), day - ZONE_MARGIN))
 
     def chunks(self) -> Iterator[pd.DataFrame]:
-        for rows in self._relation.stream(self._select_roles(())):
-            yield self._parse(rows, ())
+        return map(self._parse, self._stream(()))
 
     def has_repeats(self, role: str) -> bool:
         column = self._columns[role].stored
@@ -128,17 +121,35 @@ class SqlTable:
     @cached_property
     def _in_memory(self) -> MemoryTable:
         """For times that the database cannot order, such as 06/01/2025."""
-        return MemoryTable(self.name, self._parse(self._relation.rows(self._select_roles(())), ()))
+        return MemoryTable(self.name, self._parse(self._cells(())))
 
-    def _only_those_of(self, lookup: Lookup, role: str, roles: Sequence[str]) -> Iterator[Any]:
+    def _where(self, condition: Condition) -> Table:
+        narrowed = copy(self)
+        narrowed._filters = (*self._filters, condition)
+        return narrowed
+
+    def _outside(self, role: str, first: date, after: date) -> Condition:
+        column = self._columns[role].stored
+        is_beside = (column < self._bound(role, first)) | (column >= self._bound(role, after))
+        return is_beside | column.is_(None)
+
+    def _only_those_of(self, lookup: Lookup, role: str, roles: Sequence[str]) -> Iterator[_Cells]:
         """So that two lookups never give one row twice, and a whole table is never held."""
-        statement = self._select_roles(roles)
-        if lookup.condition is not None:
-            statement = statement.where(lookup.condition)
-        position = list(roles or self._columns).index(role)
-        for rows in self._relation.stream(statement):
-            keys = self._parse([(row[position],) for row in rows], [role])[role]
-            yield from compress(rows, keys.isin(lookup.keys))
+        conditions = () if lookup.condition is None else (lookup.condition,)
+        for part in self._stream(roles, *conditions):
+            is_wanted = self._parse({role: part[role]})[role].isin(lookup.keys).to_numpy()
+            yield {name: cells[is_wanted] for name, cells in part.items()}
+
+    def _stored_zone(self, role: str) -> tzinfo | None:
+        """The clock by which the database orders a time column, where that is certain."""
+        example = self._example(role)
+        if isinstance(example, str):  # each text may name a zone of its own
+            return None
+        if not isinstance(example, date):
+            return UTC
+        if self._columns[role].is_utc or getattr(example, "tzinfo", None):
+            return UTC if self._dialect.compares_in_utc else None
+        return self._layout.zone
 
     def _day_of(self, role: str) -> Expression | None:
         """SQL for the day of a time column, or None if the database cannot order its values."""
@@ -155,7 +166,7 @@ class SqlTable:
     def _is_epoch_seconds(self, role: str, number: float | Decimal) -> bool:
         """Asked of the reader of cells, so that the filter and the rows cannot disagree."""
         try:
-            read = self._parse([(number,)], [role])[role].to_numpy()[0]
+            read = self._parse({role: np.array([number], object)})[role].to_numpy()[0]
         except InputError:  # the whole column may settle what one cell does not
             return False
         return bool(
@@ -185,14 +196,26 @@ class SqlTable:
     def _select(self, *columns: Any) -> sa.Select[Any]:
         return self._relation.select(*columns).where(*self._filters)
 
-    def _select_roles(self, roles: Sequence[str]) -> sa.Select[Any]:
-        columns = [self._columns[role] for role in roles or self._columns]
-        return self._relation.select_values(columns).where(*self._filters)
+    def _cells(self, roles: Sequence[str], *conditions: Condition) -> _Cells:
+        """Of the given roles, or all."""
+        names, statement, columns = self._asking_for(roles, conditions)
+        return dict(zip(names, self._relation.cells(statement, columns), strict=True))
 
-    def _parse(self, rows: Rows, roles: Sequence[str]) -> pd.DataFrame:
-        roles = roles or list(self._columns)
-        cells = by_column(rows, [self._columns[role] for role in roles])
-        return self._layout.parse(dict(zip(roles, cells, strict=True)), lambda _: self.name)
+    def _stream(self, roles: Sequence[str], *conditions: Condition) -> Iterator[_Cells]:
+        names, statement, columns = self._asking_for(roles, conditions)
+        for part in self._relation.stream(statement, columns):
+            yield dict(zip(names, part, strict=True))
+
+    def _asking_for(
+        self, roles: Sequence[str], conditions: Sequence[Condition]
+    ) -> tuple[Sequence[str], sa.Select[Any], list[SqlColumn]]:
+        names = roles or list(self._columns)
+        columns = [self._columns[role] for role in names]
+        statement = self._relation.select_values(columns).where(*self._filters, *conditions)
+        return names, statement, columns
+
+    def _parse(self, cells: _Cells) -> pd.DataFrame:
+        return self._layout.parse(cells, lambda _: self.name)
 
 
 def _as_day(value: object) -> date | None:

@@ -29,8 +29,10 @@ class Table(Protocol):
     def days(self, role: str, skip: tuple[date, date] | None = None) -> DayCounts:
         """Rows on the days in `skip` (end exclusive) need not be counted."""
 
-    def between(self, role: str, start: np.datetime64, end: np.datetime64) -> pd.DataFrame:
-        """Rows with start <= time < end."""
+    def split(
+        self, role: str, start: np.datetime64, end: np.datetime64
+    ) -> "tuple[MemoryTable, Table]":
+        """In memory, the rows with start <= time < end and perhaps more. Then all the rest."""
 
     def matching(self, role: str, keys: Raw, roles: Sequence[str] = ()) -> pd.DataFrame:
         """Rows whose key is one of `keys`: the given roles, or all."""
@@ -64,7 +66,13 @@ class MemoryTable:
 
     def between(self, role: str, start: np.datetime64, end: np.datetime64) -> pd.DataFrame:
         times = self.frame[role].to_numpy()
-        return self.frame[(times >= start) & (times < end)]
+        inside = (times >= start) & (times < end)
+        return self.frame.copy(deep=False) if inside.all() else self.frame[inside]
+
+    def split(
+        self, role: str, start: np.datetime64, end: np.datetime64
+    ) -> "tuple[MemoryTable, Table]":
+        return self, MemoryTable(self.name, self.frame.iloc[:0])
 
     def matching(self, role: str, keys: Raw, roles: Sequence[str] = ()) -> pd.DataFrame:
         return self.frame[self.frame[role].isin(keys)]

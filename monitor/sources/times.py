@@ -1,7 +1,7 @@
 """Raw cells read as instants. A time without a zone is in the model's zone, never the host's."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -17,6 +17,7 @@ from monitor.stats.sample import Bools, Floats
 Instants = NDArray[np.datetime64]  # UTC, in microseconds
 
 NO_TIME = np.datetime64("NaT", "us")
+ZONE_MARGIN = timedelta(days=1)  # no clock is further from UTC
 # Counts that can only be seconds since 1970. From the upper end on, they may spell YYYYMMDDHH.
 EPOCH_SECONDS = (631_152_000, FIRST_YEAR * 10**6)
 
@@ -39,6 +40,22 @@ def midnights(instants: Instants, zone: ZoneInfo) -> Instants:
     """When each instant's day began in `zone`."""
     clock = pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone).tz_localize(None)
     return _instants(clock.floor("D"), zone)
+
+
+def stored_days(start: np.datetime64, end: np.datetime64, zone: tzinfo | None) -> tuple[date, date]:
+    """The days, end exclusive, under which times from `start` up to `end` may be written.
+
+    They are written by the clock of `zone`, or by any clock if that is None.
+    """
+    tick, margin = timedelta(microseconds=1), timedelta() if zone else ZONE_MARGIN
+
+    def clock_just_before(moment: np.datetime64) -> datetime:
+        # A time that a change of clocks skips is read as the moment after the change.
+        utc: datetime = moment.astype("datetime64[us]").item().replace(tzinfo=UTC)
+        return (utc - tick).astimezone(zone or UTC).replace(tzinfo=None)
+
+    first, last = clock_just_before(start) + tick - margin, clock_just_before(end) + margin
+    return first.date(), last.date() + timedelta(days=1)
 
 
 def read_times(raw: Raw, zone: ZoneInfo, date_format: str | None) -> tuple[Instants, Bools]:

@@ -51,6 +51,13 @@ def test_keys_that_a_column_of_integers_cannot_hold_find_nothing(kind, database)
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("wanted", [[3, 4, 6], [3, 400]], ids=["close", "far apart"])
+def test_only_the_wanted_numbers_are_found(kind, wanted, database):
+    found, _ = matching(database(kind), "BIGINT", [2, 3, 4, 5, 6, 7, 400], wanted)
+    assert found == list(map(str, wanted))
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_padding_is_no_part_of_a_key_but_case_is(kind, database):
     stored = ["a1\r\n", " a1", "\tb2\xa0", "B2", "c 3"]
     found = matching(database(kind), "VARCHAR(9)", stored, ["a1", "b2", "c 3"])

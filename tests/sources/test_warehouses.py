@@ -81,8 +81,9 @@ def test_every_way_of_storing_a_time_is_filtered_in_the_database(kind, warehouse
     with opened(server, **dict.fromkeys(spellings, "time")) as table:
         for role in spellings:
             wanted = NOON.dt.floor("D") if role == "dated" else NOON
-            assert table.between(role, start, end)[role].tolist() == wanted[4:6].tolist()
-            assert ">=" in server.statements[-1]
+            near, rest = table.split(role, start, end)
+            assert near.between(role, start, end)[role].tolist() == wanted[4:6].tolist()
+            assert near.count() <= 4 and near.count() + rest.count() == len(NOON)
             days = table.days(role, skip=(date(2025, 1, 8), date(2025, 1, 25)))
             assert days.rows == {date(2025, 1, day): 1 for day in (6, 7, 25)}
             assert table.since(role, date(2025, 1, 24)).count() == 3  # with a day's margin
@@ -139,7 +140,7 @@ def test_each_database_is_given_the_limits_that_it_offers(warehouse):
     def session(kind):
         server = warehouse(kind).write(scores=pd.DataFrame({"n": [1]}))
         with opened(server, timeout=timedelta(seconds=90), n="key") as table:
-            table.matching("n", keys([1]))
+            table.matching("n", keys([1, 9]))
         assert not server.sessions[0].commit.called
         return server.sessions[0], server.statements[0]
 

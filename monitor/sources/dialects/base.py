@@ -26,6 +26,7 @@ class Dialect:
 
     has_read_only = False
     has_indexes = True
+    compares_in_utc = False  # a time without a zone, against a column that has one
     mixes_types = False  # text may share a column with numbers
 
     # Keys go as one parameter, which `unpack` makes into rows of text in a column `k`.

@@ -57,6 +57,7 @@ class DuckDB(Dialect):
     package = "duckdb-engine"
     has_read_only = True
     has_indexes = False
+    compares_in_utc = True
     unpack = """SELECT unnest(from_json(:rw_keys, '["VARCHAR"]')) AS k"""
 
     def connect_arguments(self, seconds: int) -> dict[str, Any]:

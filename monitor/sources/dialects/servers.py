@@ -25,6 +25,7 @@ class PostgreSQL(Dialect):
     drivers: ClassVar[Mapping[str, str]] = {"psycopg": 'riskwatch\'s "postgres" extra'}
     system_library = "libpq (libpq5 on Debian and Ubuntu)"
     has_read_only = True
+    compares_in_utc = True
     unpack = "SELECT unnest(CAST(:rw_keys AS TEXT[])) AS k"
     parameters = 60_000
     _TIME_TYPES = (1082, 1114, 1184)  # date, timestamp and timestamptz
@@ -80,6 +81,7 @@ class MySQL(Dialect):
     title = "MySQL"
     drivers: ClassVar[Mapping[str, str]] = {"pymysql": 'riskwatch\'s "mysql" extra'}
     has_read_only = True
+    compares_in_utc = True
     parameters = 100_000
     _TIMESTAMP = 7  # the protocol's code for the one type that is an instant
 
