@@ -62,6 +62,17 @@ def send_due(config: Config, store: Store, now: datetime) -> Delivered:
     return Delivered(sum(courier.sent for courier in couriers), failures)
 
 
+def why_waiting(config: Config, store: Store) -> str | None:
+    """What holds up the messages that are still to be sent, if a failure does."""
+    with store.reading() as connection:
+        waiting = outbox.load_waiting(connection, [model.name for model in config.models])
+    failed = next((one for one in waiting if one.last_error), None)
+    return failed and (
+        f"Messages waiting: {len(waiting)}. {failed.last_error} "
+        f"The next try is from {failed.next_attempt_at:%Y-%m-%d %H:%M} UTC."
+    )
+
+
 def send_test(config: Config) -> dict[str, str | None]:
     """Send to each channel directly. Returns the error, or None, by the channel's name."""
     return {channel.name: _try(config, channel.name, ()) for channel in config.channels}

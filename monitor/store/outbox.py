@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -45,6 +45,7 @@ class Waiting:
     created_at: datetime
     attempts: int
     next_attempt_at: datetime
+    last_error: str | None
 
     @property
     def thread(self) -> str:
@@ -83,7 +84,7 @@ def enqueue(connection: sa.Connection, message: Message, now: datetime) -> None:
 def load_waiting(connection: sa.Connection, models: Collection[str]) -> list[Waiting]:
     """Oldest first."""
     c = outbox.c
-    columns = (c.id, c.channel, c.recipients, c.created_at, c.attempts, c.next_attempt_at)
+    columns = (c[field.name] for field in fields(Waiting))
     query = sa.select(*columns).where(_WAITING, c.model.in_(models)).order_by(c.created_at, c.id)
     return [
         Waiting(**{**row._asdict(), "recipients": tuple(row.recipients)})

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from monitor.delivery.sending import LEASE, Delivered, send_test
+from monitor.delivery.sending import LEASE, Delivered, send_test, why_waiting
 from monitor.errors import UnavailableError
 from monitor.store import outbox
 from tests.delivery.conftest import NOW
@@ -63,6 +63,18 @@ def test_retries_back_off_and_keep_their_id(post, hook):
     hook.status = 200
     assert post.send(minutes=16) == Delivered(1)
     assert {request.json["id"] for request in hook.posts} == {message.id}
+
+
+def test_a_message_that_waits_for_its_next_try_is_told_of(post, hook):
+    post.configure(hook=hook.url)
+    post.queue("hook")
+    hook.status = 503
+    post.send()
+    why = why_waiting(post.project.config, post.project.store)
+    assert "503" in why and "2026-03-02 07:01 UTC" in why
+    hook.status = 200
+    post.send(minutes=2)
+    assert why_waiting(post.project.config, post.project.store) is None
 
 
 def test_a_message_is_given_up_after_days_of_trying_but_not_of_downtime(post, hook):
