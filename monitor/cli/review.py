@@ -27,7 +27,8 @@ def review(
     from monitor.pipeline.review import make_review
 
     config, store = options.open_config(config_file)
-    made = make_review(config.select(model), store, start, end, datetime.now(UTC), shareable)
+    models, now = config.select(model), datetime.now(UTC)
+    made = make_review(models, store, start, end, now, shareable, compared=format == "html")
     if format == "html":
         dates = made.models[0].chosen.period
         text, out = made.html, out or Path(f"review-{dates.start}-{dates.end}.html")

@@ -1,7 +1,7 @@
 """Stored results as records, for `riskwatch export` and the Python API."""
 
 from collections.abc import Iterable
-from datetime import date
+from dataclasses import replace
 from typing import Literal
 
 from monitor.export import records
@@ -22,16 +22,10 @@ def stored_records(
     snapshot: Snapshot, what: What, period: Pooling, dates: Window
 ) -> list[records.Record]:
     """The windows that start within `dates`, or the alerts that were open at any time in them."""
+    if what == "alerts":
+        return list(records.alert_records(replace(snapshot, alerts=snapshot.alerts_within(dates))))
     start, end = (day.isoformat() for day in dates)
     found: Iterable[records.Record]
-    if what == "alerts":
-        never = date.max.isoformat()
-        found = records.alert_records(snapshot)
-        return [
-            r
-            for r in found
-            if r["opened_window"] < end and (r["resolved_window"] or never) >= start
-        ]
     if what == "drift":
         found = records.drift_records(snapshot)
     elif period == "window":

@@ -43,12 +43,13 @@ def make_review(
     end: date | str,
     now: datetime,
     shareable: bool,
+    compared: bool = True,
 ) -> Review:
-    """A model whose source cannot be read stays in it, with the cause."""
+    """A model whose source cannot be read stays in it. Only the page needs it `compared`."""
     dates = Selection(start, end).dates
     if not 1900 <= dates.start.year <= dates.end.year < 2200:
         raise InputError("Give a start and an end between the years 1900 and 2199.")
-    found = [on_one_thread(partial(review_model, model, store, dates, now)) for model in models]
+    found = [on_one_thread(partial(review_model, m, store, dates, now, compared)) for m in models]
     errors = {one.model.name: one.error for one in found if one.error}
     return Review(
         [shareable_review(one) for one in found] if shareable else found, errors, shareable

@@ -34,8 +34,13 @@ _WITHOUT_OUTCOMES: tuple[Lack, ...] = ("not mature", "labels missing", "labels p
 _CORRECTIONS = 0.02  # of a window's rows or events, which may go without there being a purge
 
 
-def review_model(model: Model, store: Store, dates: Window, now: datetime) -> ModelReview:
-    """As of the last run, since only a run can tell which windows lack their labels."""
+def review_model(
+    model: Model, store: Store, dates: Window, now: datetime, compared: bool
+) -> ModelReview:
+    """As of the last run, since only a run can tell which windows lack their labels.
+
+    If `compared`, the dates before and the reference are measured too.
+    """
     with store.reading() as connection:
         stored = load_snapshot(connection, model.name, curves=False, small_slices=True)
     as_of, calendar = stored.as_of if stored else now, Calendar.of(model)
@@ -43,8 +48,9 @@ def review_model(model: Model, store: Store, dates: Window, now: datetime) -> Mo
     reference = monitored.reference if monitored else None
     try:
         seen = survey(model, as_of)
-        chosen, before = (_stretch(seen, stored, each) for each in (dates, dates_before(dates)))
-        if not stored and (references := calendar.references(model, as_of)):
+        chosen = _stretch(seen, stored, dates)
+        before = _stretch(seen, stored, dates_before(dates)) if compared else None
+        if compared and not stored and (references := calendar.references(model, as_of)):
             reference = _stretch(seen, None, references[-1]).period
     except RiskwatchError as error:
         unread = Stretch(_empty(dates))

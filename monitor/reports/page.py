@@ -35,7 +35,6 @@ from monitor.results.fingerprint import config_fingerprint
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
-from monitor.results.status import MonitorStatus
 from monitor.stats.metrics import METRICS
 from monitor.store.revisions import Revision
 from monitor.text import words
@@ -102,9 +101,8 @@ def render_evaluation(name: str, spec: TableSpec, period: Period, today: date) -
     """The sections that apply to one file, which has no dates."""
     undated = datetime.min.replace(tzinfo=UTC)
     snapshot = Snapshot(
-        name, undated, "", version(), (), shown(period), None, (), (), (), MonitorStatus(),
-        period.findings,
-    )  # fmt: skip
+        name, undated, "", version(), trailing=shown(period), findings=period.findings
+    )
     scope = Scope(snapshot, spec.score_kind, unit="stay" if spec.stays else "row")
     positive = "" if spec.positive is None else f' being "{spec.positive}"'
     how = {

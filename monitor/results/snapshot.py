@@ -73,14 +73,14 @@ class Snapshot:
     as_of: datetime
     config_fingerprint: str
     version: str
-    windows: tuple[Period, ...]  # those that hold predictions, oldest first
-    trailing: Period | None  # the newest mature windows, pooled: the headline figures
-    reference: Period | None
-    estimates: tuple[EarlyEstimate, ...]
-    drift: tuple[Drift, ...]
-    alerts: tuple[Alert, ...]  # firing first, then the most recent
-    status: MonitorStatus
-    findings: tuple[Finding, ...]  # over all history
+    windows: tuple[Period, ...] = ()  # those that hold predictions, oldest first
+    trailing: Period | None = None  # the newest mature windows, pooled: the headline figures
+    reference: Period | None = None
+    estimates: tuple[EarlyEstimate, ...] = ()
+    drift: tuple[Drift, ...] = ()
+    alerts: tuple[Alert, ...] = ()  # firing first, then the most recent
+    status: MonitorStatus = field(default_factory=MonitorStatus)
+    findings: tuple[Finding, ...] = ()  # over all history
     runs: Standing = Standing()
     days_old: int | None = None  # set by its reader, if it is too old to speak for today
     year: Period | None = None  # the last twelve months' counts, and the rates that follow
@@ -96,6 +96,15 @@ class Snapshot:
     @property
     def ended(self) -> tuple[Alert, ...]:
         return tuple(alert for alert in self.alerts if alert.state != "firing")
+
+    def alerts_within(self, dates: Window) -> tuple[Alert, ...]:
+        """Those that were open at any time in them."""
+        return tuple(
+            alert
+            for alert in self.alerts
+            if alert.opened_window < dates.end
+            and (alert.resolved_window or date.max) >= dates.start
+        )
 
     def has_suspect_labels(self, key: Slice, pool: Period | None = None) -> bool:
         """Whether a slice's figures may lack outcomes: by default, its headline figures."""

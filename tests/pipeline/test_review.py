@@ -140,7 +140,7 @@ def test_the_command_gives_the_same_in_each_format(hospital, reviewed, tmp_path,
 
 def reviewing(project, start, end):
     dates = Window(week(start).date(), week(end).date())
-    return review_model(project.config.models[0], project.store, dates, NOW).chosen
+    return review_model(project.config.models[0], project.store, dates, NOW, compared=False).chosen
 
 
 def holes(stretch):

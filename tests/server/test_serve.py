@@ -88,8 +88,8 @@ def test_outages_show_and_the_next_tick_runs_and_the_log_holds_nothing_private(t
             # A database that quotes a cell in its error, and an id where a score should be.
             source.sql("ALTER TABLE predictions RENAME TO scores")
             source.sql(
-                "CREATE VIEW predictions AS SELECT stay, patient, scored_at, site, "
-                "('id ' || patient)::float AS score FROM scores"
+                "CREATE VIEW predictions AS SELECT stay, patient, site, ('id ' || patient)::float "
+                "AS score, localtimestamp - interval '2 days' AS scored_at FROM scores"
             )
             wait_for(lambda: "does not fit" in service.log, lambda: service.log)
             source.sql("DROP VIEW predictions")

@@ -94,7 +94,7 @@ def test_calibration_and_net_benefit_equal_independent_calculations():
     score, outcome = calibrated(3000)
     score = expit(0.7 * logit(score) - 0.2)
     found = {name: e.value for name, e in measured(sample_of(score, outcome)).items()}
-    fit = LogisticRegression(C=np.inf, tol=1e-10).fit(logit(score)[:, None], outcome)
+    fit = LogisticRegression(C=1e12, tol=1e-10).fit(logit(score)[:, None], outcome)
     shift = brentq(lambda a: expit(logit(score) + a).sum() - outcome.sum(), -5, 5)
     tenths = np.argsort(score).reshape(10, -1)
     flagged, prevalence = score >= THRESHOLD, outcome.mean()

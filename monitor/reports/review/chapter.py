@@ -10,7 +10,7 @@ from monitor.disclosure.small_slices import shown
 from monitor.disclosure.too_few import has_too_few
 from monitor.reports.gaps import Gaps, gaps
 from monitor.reports.groups import Listing, listing
-from monitor.reports.review.history import Entry, alerts_within, history, is_blind
+from monitor.reports.review.history import Entry, history, is_blind
 from monitor.reports.scope import Scope
 from monitor.reports.targets import Miss, misses
 from monitor.resources import version
@@ -51,11 +51,8 @@ class Chapter:
 
     @cached_property
     def _monitored(self) -> Snapshot:
-        name, as_of = self.review.model.name, self.review.as_of
-        never_run = Snapshot(
-            name, as_of, "", version(), (), None, None, (), (), (), MonitorStatus(), ()
-        )
-        return self.review.monitored or never_run
+        review = self.review
+        return review.monitored or Snapshot(review.model.name, review.as_of, "", version())
 
     @cached_property
     def scope(self) -> Scope:
@@ -68,7 +65,7 @@ class Chapter:
             trailing=shown(period) if period.slices else None,
             reference=self.review.reference and shown(self.review.reference),
             year=None,
-            alerts=tuple(alerts_within(monitored, self.dates)),
+            alerts=monitored.alerts_within(self.dates),
             status=MonitorStatus(
                 suspect_windows=status.suspect_windows,
                 switches=tuple(s for s in status.switches if s.day < self.dates.end),

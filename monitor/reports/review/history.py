@@ -26,7 +26,7 @@ class Entry(NamedTuple):
 def history(model: Model, snapshot: Snapshot, dates: Window) -> list[Entry]:
     """Whatever began or went on within the dates, oldest first."""
     found = [*_of_the_model(model, snapshot, dates), *_decisions(model, dates)]
-    for incident in incidents(alerts_within(snapshot, dates)):
+    for incident in incidents(snapshot.alerts_within(dates)):
         found.append(_alert(model, incident.lead, len(incident.others)))
         # One acknowledgement can cover each alert of a fault.
         events = {(e.at, e.text): e for alert in incident.alerts for e in alert.acknowledgements}
@@ -35,14 +35,6 @@ def history(model: Model, snapshot: Snapshot, dates: Window) -> list[Entry]:
             day, text = event.at.astimezone(model.zone).date(), subject_of(incident.lead)
             found.append(Entry(day, "Acknowledged", "good", f"{text}, seen{by}.{note}"))
     return sorted(found, key=lambda entry: entry.day)
-
-
-def alerts_within(snapshot: Snapshot, dates: Window) -> list[Alert]:
-    return [
-        alert
-        for alert in snapshot.alerts
-        if alert.opened_window < dates.end and (alert.resolved_window or date.max) >= dates.start
-    ]
 
 
 def is_blind(alert: Alert) -> bool:
