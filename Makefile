@@ -13,14 +13,15 @@ $(UV):
 
 .venv/.synced: pyproject.toml uv.lock | $(UV)
 	$(UV) sync --quiet --frozen --all-extras --compile-bytecode --python .tools/bin/python
-	$(BIN)/python -m compileall -q monitor
+	$(BIN)/python -m compileall -q monitor migrations
 	touch $@
 
 demo: setup
 	$(BIN)/riskwatch demo
 
+# Three workers keep two cores busy, as tests also wait on servers and time-outs.
 test: setup
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 3 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

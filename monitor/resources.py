@@ -1,5 +1,6 @@
 """What ships with the package besides code."""
 
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 
@@ -10,5 +11,6 @@ def resource_folder(name: str) -> Path:
     return package / name if (package / name).is_dir() else package.parent / name
 
 
+@cache
 def version() -> str:
     return metadata.version("riskwatch")

@@ -11,18 +11,21 @@ from threadpoolctl import threadpool_limits
 
 from monitor.config.load import load_config
 from monitor.demo.folder import write_demo
+from monitor.measure import slices
 from monitor.pipeline.run import RunOptions, run_models
 from monitor.results.snapshot import Run
 from monitor.store.database import Store
 from monitor.store.snapshots import load_snapshot
 from tests.support.project import Project
+from tests.support.remembering import remembering
 from tests.support.servers import fresh_database
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-threadpool_limits(1)  # each core already has a worker
+threadpool_limits(1)  # the workers already fill the cores
 gc.set_threshold(100_000)  # with everything imported, the default costs a sixteenth of the time
+slices.measure_slice = remembering(slices.measure_slice)
 
 # The real readmission data is not part of the project. Its tests exist only where it does.
 REAL_DATA = os.environ.get("RISKWATCH_REAL_DATA")

@@ -54,12 +54,12 @@ def measure_ranked(
     """Of what `ranked` gives."""
     metrics = applicable(sample, labelled=mature) if metrics is None else metrics
     return {
-        key: _measure_slice(rows, metrics, mature, with_curves)
+        key: measure_slice(rows, metrics, mature, with_curves)
         for key, rows in _slices(sample, partitions)
     }
 
 
-def _measure_slice(
+def measure_slice(
     rows: Sample, metrics: Sequence[Metric], mature: bool, with_curves: bool
 ) -> SliceResult:
     totals = Totals(rows)
