@@ -54,7 +54,6 @@ def run(
     format: options.TextOrJson = "text",
 ) -> None:
     """Read the source, bring results and alerts up to date, and send what is due."""
-    from monitor.delivery.sending import why_waiting
     from monitor.export.records import to_json
     from monitor.pipeline.run import RunOptions
     from monitor.pipeline.summary import parse_as_of, send_what_is_due
@@ -70,8 +69,6 @@ def run(
         say(f"Messages sent: {delivered.sent}.")
     for failure in delivered.failures:
         say(f"Not sent: {failure}")
-    if not delivered.failures and (why := why_waiting(config, store)):
-        say(why)
     exit_if_failed(summaries)
     failing = [
         alert

@@ -17,6 +17,7 @@ from monitor.delivery.mail import send_mail
 from monitor.store import outbox
 from monitor.store.database import Store
 from monitor.store.outbox import Message, Waiting
+from monitor.text.words import counted
 
 LEASE = timedelta(minutes=10)  # how long a process that died while sending holds a message
 _FIRST_WAIT, _LONGEST_WAIT = timedelta(minutes=1), timedelta(minutes=30)
@@ -67,9 +68,11 @@ def why_waiting(config: Config, store: Store) -> str | None:
     with store.reading() as connection:
         waiting = outbox.load_waiting(connection, [model.name for model in config.models])
     failed = next((one for one in waiting if one.last_error), None)
-    return failed and (
-        f"Messages waiting: {len(waiting)}. {failed.last_error} "
-        f"The next try is from {failed.next_attempt_at:%Y-%m-%d %H:%M} UTC."
+    if failed is None:
+        return None
+    return (
+        f"{counted(len(waiting), 'message')} will be tried again from "
+        f"{failed.next_attempt_at:%Y-%m-%d %H:%M:%S} UTC. The last error: {failed.last_error}"
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from monitor.config.limits import FIRST_YEAR, LAST_YEAR
 from monitor.config.model import Model
 from monitor.config.root import Config
-from monitor.delivery.sending import Delivered, send_due
+from monitor.delivery.sending import Delivered, send_due, why_waiting
 from monitor.errors import InputError, RiskwatchError
 from monitor.pipeline.run import RunOptions, run_models
 from monitor.reports.verdict import verdict
@@ -61,7 +61,10 @@ def send_what_is_due(config: Config, store: Store, reports: bool) -> Delivered:
         from monitor.delivery.weekly import queue_due_reports
 
         queue_due_reports(config, store, datetime.now(UTC))
-    return send_due(config, store, datetime.now(UTC))
+    delivered = send_due(config, store, datetime.now(UTC))
+    if not delivered.failures and (why := why_waiting(config, store)):
+        return Delivered(delivered.sent, (why,))
+    return delivered
 
 
 def parse_as_of(given: str | date | None, name: str = "--as-of") -> datetime | None:

@@ -71,7 +71,7 @@ def test_a_message_that_waits_for_its_next_try_is_told_of(post, hook):
     hook.status = 503
     post.send()
     why = why_waiting(post.project.config, post.project.store)
-    assert "503" in why and "2026-03-02 07:01 UTC" in why
+    assert "503" in why and "2026-03-02 07:01:" in why
     hook.status = 200
     post.send(minutes=2)
     assert why_waiting(post.project.config, post.project.store) is None
