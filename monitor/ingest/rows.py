@@ -57,6 +57,12 @@ class Rows:
         return type(self)(self.frame.iloc[first:last], faults)
 
     @property
+    def predictions(self) -> int:
+        """A stay's row stands for all of its scores."""
+        frame = self.frame
+        return int(frame["score_count"].sum()) if "score_count" in frame else len(frame)
+
+    @property
     def findings(self) -> tuple[Finding, ...]:
         return merge_findings(Finding(f.reason, len(f.times), f.dropped) for f in self.faults)
 

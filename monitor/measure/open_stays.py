@@ -18,6 +18,12 @@ _FEW_RUNNING = 0.1  # that are still being scored, so that its flags and scores 
 _LONGEST_WAIT = timedelta(days=60)  # some stays are never given an end
 
 
+def revisit_span(model: Model) -> timedelta:
+    """How long a window is read again after it is due. Its stays may be open for much of that."""
+    has_open_stays = model.counts_every_score or model.labels.kind
+    return max(model.revisit, _LONGEST_WAIT) if has_open_stays else model.revisit
+
+
 def status_of_stays(
     frame: pd.DataFrame, model: Model, window: Window, status: Status, as_of: datetime
 ) -> Status:
@@ -25,7 +31,7 @@ def status_of_stays(
     if (
         "open" not in frame
         or frame.empty
-        or as_of > Calendar.of(model).matures(window) + _LONGEST_WAIT
+        or as_of >= Calendar.of(model).matures(window) + _LONGEST_WAIT
     ):
         return status
     if model.counts_every_score:

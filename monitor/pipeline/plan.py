@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from monitor.config.model import Model
 from monitor.ingest.survey import Survey
+from monitor.measure.open_stays import revisit_span
 from monitor.pipeline.purges import (
     first_day_with_rows,
     labels_purged_before,
@@ -40,7 +41,7 @@ def settled_stretch(model: Model, history: History, as_of: datetime, depth: Dept
     ):
         return None
     stored, calendar = _stored_windows(model, history), Calendar.of(model)
-    cutoff = min(as_of, history.as_of) - model.revisit
+    cutoff = min(as_of, history.as_of) - revisit_span(model)
     ends = [
         w.end for w, p in stored.items() if p.status == "mature" and calendar.matures(w) <= cutoff
     ]

@@ -58,7 +58,7 @@ def do_job(reader: Reader, job: Job) -> JobResults:
         if len(rows.frame) or rows.findings:
             periods[window] = _window(rows, reader, _order(window, job, profiles, reader.model))
             dropped = sum(finding.rows for finding in rows.findings if finding.dropped)
-            rows_read, rows_dropped = rows_read + len(rows.frame) + dropped, rows_dropped + dropped
+            rows_read, rows_dropped = rows_read + rows.predictions + dropped, rows_dropped + dropped
 
     unread = {w: period for w, period in job.standing.items() if w not in job.to_measure}
     windows = unread | {w: fresh or job.standing[w] for w, fresh in periods.items()}
@@ -70,8 +70,7 @@ def _read(reader: Reader, windows: Sequence[Window]) -> Kept:
     rows = reader.read(Window(windows[0].start, windows[-1].end))
     partition(rows.frame, reader.model.shown_dimensions)  # refuses an id given as a subgroup
     kept = {window: PackedRows.of(rows_in(rows, window, reader.model)) for window in windows}
-    # A stay's row stands for all of its scores.
-    size = int(rows.frame["score_count"].sum()) if "score_count" in rows.frame else len(rows.frame)
+    size = rows.predictions
     del rows
     release_memory_of(size)
     return kept

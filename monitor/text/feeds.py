@@ -118,8 +118,11 @@ def _missing(model: Model, place: str, loss: Loss) -> list[str]:
 
 def _silence(model: Model, key: Slice, silence: Silence) -> list[str]:
     if silence.last_day and not silence.first_held:
+        # A stay counts on the day of one of its scores, though more may follow.
+        is_of_stays = model.predictions.episode
+        what = "new stay has been scored" if is_of_stays else "prediction has been made"
         return [
-            f"No prediction has been made {where(key)} since {long_day(silence.last_day)}.",
+            f"No {what} {where(key)} since {long_day(silence.last_day)}.",
             f"About {about(max(silence.rows, 1))} a day is usual. Check the model and its feed.",
         ]
     action = "Load the missing labels." if silence.resumed else "Check the label feed."

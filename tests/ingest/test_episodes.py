@@ -114,7 +114,7 @@ def test_intervals_are_of_stays_so_repeating_each_score_does_not_narrow_them(few
 def test_a_run_counts_stays_that_cross_windows_once(tmp_path, database, kind, few):
     onsets = ONSETS[ONSETS["stay_id"].isin(few["stay_id"])]
     project = Project(tmp_path, database(kind)).write(predictions=few, labels=onsets)
-    configure(project).run(LATER)
+    assert configure(project).run(LATER).rows_read == len(few)
     wanted = by_a_loop(few.merge(onsets, how="left"), THRESHOLD)
     found = overall(project.export("metrics", "--period", "trailing"), wanted)
     assert found == pytest.approx(wanted, abs=1e-5)

@@ -230,3 +230,16 @@ def test_a_window_matures_from_its_discharges(project):
 
     assert status(100) == {"maturing"}
     assert status(108) == {"mature"}
+
+
+def test_a_short_revisit_does_not_settle_a_window_whose_stays_are_open(project):
+    stays = STAYS.copy()
+    is_long = stays["admitted_at"].between(FIRST + 14 * DAY, FIRST + 20 * DAY)
+    stays.loc[is_long, "discharged_at"] = FIRST + 70 * DAY
+    project.write(predictions=PREDICTIONS, stays=stays)
+    configure(project, PLAIN | {"path": None, "table": "stays"}, revisit="7d")
+    for day in (90, 112):
+        project.run(FIRST + day * DAY)
+    routine = project.export()
+    assert project.run(FIRST + 112 * DAY, full=True).windows_revised == 0
+    assert project.export() == routine
