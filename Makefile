@@ -19,9 +19,8 @@ $(UV):
 demo: setup
 	$(BIN)/riskwatch demo
 
-# Three workers keep two cores busy, as tests also wait on servers and time-outs.
 test: setup
-	$(BIN)/pytest -q -n 3 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check .

@@ -23,7 +23,7 @@ from tests.support.servers import fresh_database
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-threadpool_limits(1)  # the workers already fill the cores
+threadpool_limits(1)  # each core already has a worker
 gc.set_threshold(100_000)  # with everything imported, the default costs a sixteenth of the time
 slices.measure_slice = remembering(slices.measure_slice)
 
