@@ -8,22 +8,31 @@ _MAX_STEPS = 60
 _LAST_STEP = 1e-5  # in log-odds. Newton's method then leaves an error of about its square
 
 
-def risk_on_line(log_odds: Floats, intercept: float, slope: float) -> Floats:
-    risk = log_odds * -slope
-    risk -= intercept
-    with np.errstate(over="ignore"):
-        np.exp(risk, out=risk)
-    risk += 1
-    return np.asarray(np.reciprocal(risk, out=risk))
+class Lines:
+    """The risks that lines through a sample's log-odds give."""
+
+    def __init__(self, log_odds: Floats) -> None:
+        self.log_odds = log_odds
+        self._odds_against = np.exp(-log_odds)  # most lines tried have a slope of 1, and share it
+
+    def risk(self, intercept: float, slope: float) -> Floats:
+        with np.errstate(over="ignore"):
+            if slope == 1:
+                against = self._odds_against * np.exp(-intercept)
+            else:
+                against = np.exp(self.log_odds * -slope - intercept)
+        against += 1
+        return np.asarray(np.reciprocal(against, out=against))
 
 
-def fit_calibration(log_odds: Floats, event: Bools, with_slope: bool) -> tuple[float, float] | None:
+def fit_calibration(lines: Lines, event: Bools, with_slope: bool) -> tuple[float, float] | None:
     """Intercept and slope, or None where the likelihood has no maximum."""
+    log_odds = lines.log_odds
     ends = float(log_odds.min()), float(log_odds.max())
     events, events_x = np.count_nonzero(event), log_odds[event].sum()
     intercept, slope = 0.0, 1.0
     for _ in range(_MAX_STEPS):
-        risk = risk_on_line(log_odds, intercept, slope)
+        risk = lines.risk(intercept, slope)
         variance = 1 - risk
         variance *= risk
         r, v = events - risk.sum(), variance.sum()

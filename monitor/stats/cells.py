@@ -34,15 +34,21 @@ class Cells:
         self._row_of_kind = self.first_row[first_cell]
         self._rows_by_kind = np.array([np.packbits(kind == each) for each in present])
         self._weights_by_kind = self.weigh(kind[self.first_row] == present[:, None])
+        self._counted: dict[bytes, Floats] = {}
 
     def count(self, *masks: Bools) -> Floats:
         """Rows in each mask, in the sample (column 0) and in every resample."""
         return np.array([self._count(mask) for mask in masks])
 
     def _count(self, mask: Bools) -> Floats:
+        bits = np.packbits(mask).tobytes()
+        if bits not in self._counted:  # many metrics share their rows
+            self._counted[bits] = self._resampled(mask, bits)
+        return self._counted[bits]
+
+    def _resampled(self, mask: Bools, bits: bytes) -> Floats:
         kinds = mask[self._row_of_kind]
-        whole_kinds = np.bitwise_or.reduce(self._rows_by_kind[kinds])
-        if whole_kinds.tobytes() == np.packbits(mask).tobytes():
+        if np.bitwise_or.reduce(self._rows_by_kind[kinds]).tobytes() == bits:
             return np.asarray(kinds @ self._weights_by_kind)
         # The mask splits a kind, so its own rows are resampled.
         return with_sample(mask.sum(), cell_weights(self._subjects[mask], np.zeros(1, int))[0])
@@ -74,12 +80,14 @@ class OutcomeCells(NamedTuple):
     weights: Floats  # cells by resamples
     rows: Ints  # cell by cell
 
-    def resampled_places(self, places: Floats) -> Floats:
+    def resampled_places(self, *places: Floats) -> Floats:
         """How much resampled weight lies above each place, which counts rows down the cells."""
         above = np.cumsum(self.sizes) - self.sizes
+        distinct = np.unique(places)  # the sets differ only where scores tie
+        which = np.searchsorted(distinct, places)
         # The share of each cell that lies above each place: all, none, or a part of its own band.
-        shares = ((places[:, None] - above) / self.sizes).clip(0, 1).astype(np.float32)
-        return np.asarray(shares @ self.weights)
+        shares = ((distinct[:, None] - above) / self.sizes).clip(0, 1).astype(np.float32)
+        return np.asarray(shares @ self.weights).take(which, axis=0)
 
     def mean(self, values: Floats | Ints) -> Floats:
         """In each cell, of values that are in the order of `rows`."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from monitor.stats.ordering import run_starts
+from monitor.stats.ordering import run_sizes
 from monitor.stats.sample import Floats
 
 Z95 = 1.959963984540054
@@ -87,15 +87,15 @@ def effective_size(values: Floats, subjects: NDArray[np.uint64], cautious: bool 
 
     `cautious` allows for that being estimated from few subjects, as Korn and Graubard do.
     """
-    starts = run_starts(np.sort(subjects))
-    sizes = np.diff(starts, append=len(subjects))
+    sizes = run_sizes(np.sort(subjects))
     rows = len(values)
     if len(sizes) == rows:
         return float(rows)
-    if_identical = rows**2 / float(np.sum(sizes**2))  # Kish: a subject's rows all agree
+    if_identical = rows**2 / float(sizes @ sizes)  # Kish: a subject's rows all agree
     residuals = values - values.mean()
     if not residuals.any():
         return if_identical
+    starts = np.cumsum(sizes) - sizes
     clustered = float(np.sum(np.add.reduceat(residuals[np.argsort(subjects)], starts) ** 2))
     if clustered < 1e-12:
         return if_identical

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from monitor.stats.intervals import Bounds, Estimate, effective_size, newcombe, percentile, wilson
 from monitor.stats.metrics import METRICS, Metric, Needs
+from monitor.stats.ordering import run_sizes
 from monitor.stats.sample import Bools, Floats, Sample
 from monitor.stats.totals import Totals
 
@@ -28,10 +29,7 @@ def support(positives: int, negatives: int) -> Support:
 
 def has_subjects(fewest: int, subjects: NDArray[np.uint64], rows: Bools) -> bool:
     """Whether these rows are of at least so many subjects."""
-    present = rows.nonzero()[0]
-    # The first few rows nearly always settle it.
-    first = set(subjects[present[: 2 * fewest]].tolist())
-    return len(first) >= fewest or len(set(subjects[present].tolist())) >= fewest
+    return len(run_sizes(np.sort(subjects[rows]))) >= fewest
 
 
 def applicable(sample: Sample, labelled: bool = True) -> list[Metric]:
@@ -122,7 +120,13 @@ class _Intervals:
         return wilson(float(counted.mean()), size), "wilson"
 
     def _at_least(self, subjects: int, rows: Bools) -> bool:
+        if np.count_nonzero(rows) > (subjects - 1) * self._most_rows_of_one:
+            return True  # fewer subjects could not have so many rows
         return has_subjects(subjects, self._subjects, rows)
+
+    @cached_property
+    def _most_rows_of_one(self) -> int:
+        return int(run_sizes(np.sort(self._subjects)).max(initial=0))
 
     def _both_classes(self, subjects: int) -> bool:
         return self._scarcer_class >= subjects

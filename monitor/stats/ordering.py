@@ -33,3 +33,9 @@ def run_starts(values: NDArray[Any]) -> NDArray[np.intp]:
     is_first = np.ones(len(values), bool)
     is_first[1:] = values[1:] != values[:-1]
     return np.flatnonzero(is_first)
+
+
+def run_sizes(values: NDArray[Any]) -> NDArray[np.intp]:
+    """How long each run of equal values is."""
+    starts = run_starts(values)
+    return np.asarray(np.append(starts[1:], len(values)) - starts)

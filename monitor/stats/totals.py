@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.stats.calibration import fit_calibration, risk_on_line
+from monitor.stats.calibration import Lines, fit_calibration
 from monitor.stats.cells import CALIBRATION_BINS, RESOLUTION, Cells, quantile_bins
 from monitor.stats.logistic import logit, unrounded
 from monitor.stats.resampling import with_sample
@@ -97,7 +97,8 @@ class Totals:
         exact_precision = (true_flags / (true_flags + false_flags)).sum()
 
         true, false, outranked = map(of_events.mean, (true_flags, false_flags, outranked_by))
-        true_now, flags_now = of_events.resampled_places(true), of_others.resampled_places(false)
+        (true_now,) = of_events.resampled_places(true)
+        flags_now, outranked_now = of_others.resampled_places(false, outranked)
         flags_now += true_now
         true_now /= np.maximum(flags_now, 1e-9, out=flags_now)
         precision = with_sample(true / (true + false) @ of_events.sizes, of_events.total(true_now))
@@ -105,7 +106,6 @@ class Totals:
         average_precision = (
             _from_sample(precision / self.positives) + exact_precision / self.positives[0]
         )
-        outranked_now = of_others.resampled_places(outranked)
         wrong_pairs = with_sample(outranked_by.sum(), of_events.total(outranked_now))
         auc = 1 - wrong_pairs / (self.positives * self.negatives)
         return np.clip(auc, 0, 1), np.clip(average_precision, 0, 1)
@@ -131,12 +131,18 @@ class Totals:
     def _fit(self, with_slope: bool) -> tuple[float, float] | None:
         if not (self.positives[0] and self.negatives[0]):
             return None
-        known = slice(None) if self.is_labelled.all() else self.is_labelled
-        return fit_calibration(self.log_odds[known], self.is_event[known], with_slope)
+        known = self.is_labelled
+        if known.all():
+            return fit_calibration(self._lines, self.is_event, with_slope)
+        return fit_calibration(Lines(self.log_odds[known]), self.is_event[known], with_slope)
+
+    @cached_property
+    def _lines(self) -> Lines:
+        return Lines(self.log_odds)
 
     def _derivatives(self, fit: tuple[float, float], powers: int) -> Floats:
         """Sums of the residual and of the variance, times each power of the log-odds from 0."""
-        variance = risk_on_line(self.log_odds, *fit)
+        variance = self._lines.risk(*fit)
         residual = self.is_event - variance
         variance *= 1 - variance
         means = []
