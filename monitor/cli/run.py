@@ -54,12 +54,13 @@ def run(
     format: options.TextOrJson = "text",
 ) -> None:
     """Read the source, bring results and alerts up to date, and send what is due."""
+    gc.set_threshold(100_000)  # imports and drivers make millions of objects, and few cycles
     from monitor.export.records import to_json
     from monitor.pipeline.run import RunOptions
     from monitor.pipeline.summary import parse_as_of, send_what_is_due
 
-    gc.freeze()  # going over all that was imported is a tenth of a run with nothing new
     config, store = options.open_config(config_file)
+    gc.freeze()  # going over all that was imported is a tenth of a run with nothing new
     how = RunOptions(parse_as_of(as_of), full, workers, forget_purged=forget_purged)
     summaries = run_and_tell(config, config.select(model), store, how)
     if format == "json":

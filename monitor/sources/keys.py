@@ -32,7 +32,7 @@ def lookups(column: Expression, example: object, keys: list[str], dialect: Diale
         return list(_by_list(column, keys, "text", dialect))
     digits = "".join(keys)
     if digits.isascii() and digits.isdecimal() and max(map(len, keys)) <= 18:  # as is usual
-        numbers = np.fromiter(map(int, keys), np.int64, len(keys))
+        numbers = np.fromstring(" ".join(keys), np.int64, sep=" ")
         low, high = int(numbers.min()), int(numbers.max())
         if high - low < _SPREAD_OF_A_RANGE * len(keys):  # ids from a counter need no list
             return [Lookup(keys, column.between(low, high))]

@@ -86,7 +86,9 @@ class SqlTable:
         needed = lookups(self._columns[role].stored, example, keys.tolist(), self._dialect)
         if len(needed) == 1 and needed[0].condition is not None:
             frame = self._parse(self._cells(roles, needed[0].condition))
-            return frame[frame[role].isin(keys)]
+            # Few predictions have an event, so the rows found make a smaller set than the keys.
+            wanted = set(frame[role].tolist()).intersection(keys.tolist())
+            return frame[frame[role].isin(wanted)]
         parts = [part for lookup in needed for part in self._only_those_of(lookup, role, roles)]
         return self._parse(
             {name: joined([part[name] for part in parts]) for name in roles or self._columns}

@@ -15,7 +15,7 @@ _COLUMN_OF = {"lead": "is_lead", "rows": "row_count"}
 def to_row(table: sa.Table, record: Any, **more: object) -> dict[str, Any]:
     row = {_COLUMN_OF.get(name, name): value for name, value in vars(record).items()}
     row |= {"dimension": record.slice.dimension, "group_name": record.slice.group} | more
-    return {name: value for name, value in row.items() if name in table.c}
+    return {name: row[name] for name in row.keys() & table.c.keys()}
 
 
 def from_row(kind: type[T], row: sa.Row[Any], **more: object) -> T:
