@@ -9,7 +9,6 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
-import numpy as np
 import pandas as pd
 
 from monitor.results.periods import Finding, Period, merge_findings
@@ -51,9 +50,7 @@ def _findings(column: str, in_case: int, in_any_way: int) -> list[Finding]:
 def groups_that_look_alike(frame: pd.DataFrame, dimensions: Dimensions) -> tuple[Finding, ...]:
     findings = []
     for column in dict.fromkeys(column for columns in dimensions.values() for column in columns):
-        groups = frame[group_role(column)].cat
-        rows = np.bincount(groups.codes.to_numpy(int) + 1, minlength=len(groups.categories) + 1)[1:]
-        sizes = dict(zip(map(str, groups.categories), rows.tolist(), strict=True))
+        sizes = {str(name): n for name, n in frame[group_role(column)].value_counts().items()}
         in_case = _rarer_rows(sizes, str.casefold)
         findings += _findings(column, in_case, max(_rarer_rows(sizes, _outline), in_case))
     return merge_findings(findings)

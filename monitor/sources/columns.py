@@ -52,12 +52,8 @@ class Layout:
         frame: dict[str, Any] = {}
         for role, values in raw.items():
             column = self.columns[role]
-            held = pd.api.types.infer_dtype(values)
-            if held in ("mixed", "mixed-integer"):
+            if pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer"):
                 values = _single_values(values, column.name, place)
-            # Keys must stay exactly what a database can be asked for.
-            if column.kind != "key" and held != "string":
-                values = cells.as_double(cells.decoded(values, self.parsing.encoding))
             with column.naming_its_faults(place):
                 frame[role], bad = self._read(column, values, place)
             if bad is not None:
@@ -67,6 +63,8 @@ class Layout:
     def _read(
         self, column: Column, raw: Raw, place: Callable[[int], str]
     ) -> tuple[Any, Bools | None]:
+        if column.kind != "key":  # keys must stay exactly what a database can be asked for
+            raw = cells.as_double(cells.decoded(raw, self.parsing.encoding))
         match column.kind:
             case "key":
                 return pd.Series(cells.read_keys(raw), dtype=object), None
