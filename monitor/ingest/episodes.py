@@ -9,6 +9,7 @@ import pandas as pd
 from monitor.config.model import TIER_COLUMN
 from monitor.ingest.rows import content_hashes
 from monitor.sources.opening import group_role
+from monitor.stats.ordering import run_sizes
 from monitor.stats.sample import Ints
 from monitor.stats.stays import NO_EVENT, SINGLE_SCORE, StayRules, stay_figures
 
@@ -65,7 +66,7 @@ def every_score_each(frame: pd.DataFrame, rules: StayRules) -> pd.DataFrame:
     return stays.assign(
         **stay_figures(scores, stay, flagged, is_over, rules),
         scores=packed,
-        score_count=np.diff(starts, append=len(frame)),
+        score_count=run_sizes(starts, len(frame)),
         last=np.maximum.reduceat(made, starts),
         all_content=np.add.reduceat(content, starts),
     )

@@ -13,7 +13,7 @@ from monitor.results.counts import SCORE_FEATURE, Bins, ReferenceProfile
 from monitor.results.fingerprint import fingerprint
 from monitor.results.slices import Partition
 from monitor.sources.opening import group_role, number_role
-from monitor.stats.ordering import run_starts
+from monitor.stats.ordering import run_sizes, run_starts
 from monitor.stats.sample import Bools, Ints
 
 _DECILES = np.arange(1, 10) / 10
@@ -53,7 +53,7 @@ def profile_by_column(
         bins,
         [key for part in parts for key in part.slices],
         counts,
-        _mean_size(np.diff(run_starts(subjects), append=len(subjects))),
+        _mean_size(run_sizes(run_starts(subjects), len(subjects))),
         _mean_size(columns(["subject", "event"]).dropna().value_counts(sort=False).to_numpy()),
     )
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.stats.ordering import run_starts
+from monitor.stats.ordering import run_sizes, run_starts
 from monitor.stats.resampling import cell_weights, with_sample
 from monitor.stats.sample import UNKNOWN, Bools, Floats, Ints, Sample
 
@@ -25,7 +25,7 @@ class Cells:
         self._order = np.argsort(key, kind="stable")
         self._starts = run_starts(key.take(self._order))
         self.first_row: Ints = self._order[self._starts]
-        self._sizes = np.diff(self._starts, append=len(ranked)).astype(float)
+        self._sizes = run_sizes(self._starts, len(ranked)).astype(float)
         self._weights = cell_weights(ranked.subject.take(self._order), self._starts)
         self._outcome = ranked.outcome[self.first_row]
         self._subjects = ranked.subject
@@ -83,8 +83,8 @@ class OutcomeCells(NamedTuple):
     def resampled_places(self, *places: Floats) -> Floats:
         """How much resampled weight lies above each place, which counts rows down the cells."""
         above = np.cumsum(self.sizes) - self.sizes
-        distinct = np.unique(places)  # the sets differ only where scores tie
-        which = np.searchsorted(distinct, places)
+        # The sets of places differ only where scores tie.
+        distinct, which = np.unique(places, return_inverse=True)
         # The share of each cell that lies above each place: all, none, or a part of its own band.
         shares = ((distinct[:, None] - above) / self.sizes).clip(0, 1).astype(np.float32)
         return np.asarray(shares @ self.weights).take(which, axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.stats.intervals import effective_size, quantile_of_sorted, wilson
 from monitor.stats.logistic import expit, fit_logistic, logit, unrounded
-from monitor.stats.ordering import run_starts
+from monitor.stats.ordering import run_sizes, run_starts
 from monitor.stats.sample import Floats, Sample
 from monitor.stats.stays import StayTotals
 from monitor.stats.totals import Totals
@@ -180,7 +180,7 @@ def _smooth_calibration(ranked: Sample) -> tuple[list[float], list[float]]:
     fit = None
     if len(knots) >= 3:
         starts = run_starts(np.floor(log_odds / _LOG_ODDS_STEP))
-        rows = np.diff(starts, append=len(ranked)).astype(float)
+        rows = run_sizes(starts, len(ranked)).astype(float)
         sums, events = (np.add.reduceat(a, starts, dtype=float) for a in (log_odds, ranked.outcome))
         fit = fit_logistic(_spline_terms(sums / rows, knots), events, rows=rows)
     if fit is None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from monitor.stats.ordering import run_sizes
+from monitor.stats.ordering import run_sizes, run_starts
 from monitor.stats.sample import Floats
 
 Z95 = 1.959963984540054
@@ -87,7 +87,8 @@ def effective_size(values: Floats, subjects: NDArray[np.uint64], cautious: bool 
 
     `cautious` allows for that being estimated from few subjects, as Korn and Graubard do.
     """
-    sizes = run_sizes(np.sort(subjects))
+    starts = run_starts(np.sort(subjects))
+    sizes = run_sizes(starts, len(subjects))
     rows = len(values)
     if len(sizes) == rows:
         return float(rows)
@@ -95,7 +96,6 @@ def effective_size(values: Floats, subjects: NDArray[np.uint64], cautious: bool 
     residuals = values - values.mean()
     if not residuals.any():
         return if_identical
-    starts = np.cumsum(sizes) - sizes
     clustered = float(np.sum(np.add.reduceat(residuals[np.argsort(subjects)], starts) ** 2))
     if clustered < 1e-12:
         return if_identical

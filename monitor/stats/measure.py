@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from monitor.stats.intervals import Bounds, Estimate, effective_size, newcombe, percentile, wilson
 from monitor.stats.metrics import METRICS, Metric, Needs
-from monitor.stats.ordering import run_sizes
+from monitor.stats.ordering import run_sizes, run_starts
 from monitor.stats.sample import Bools, Floats, Sample
 from monitor.stats.totals import Totals
 
@@ -29,7 +29,7 @@ def support(positives: int, negatives: int) -> Support:
 
 def has_subjects(fewest: int, subjects: NDArray[np.uint64], rows: Bools) -> bool:
     """Whether these rows are of at least so many subjects."""
-    return len(run_sizes(np.sort(subjects[rows]))) >= fewest
+    return len(run_starts(np.sort(subjects[rows]))) >= fewest
 
 
 def applicable(sample: Sample, labelled: bool = True) -> list[Metric]:
@@ -126,7 +126,8 @@ class _Intervals:
 
     @cached_property
     def _most_rows_of_one(self) -> int:
-        return int(run_sizes(np.sort(self._subjects)).max(initial=0))
+        starts = run_starts(np.sort(self._subjects))
+        return int(run_sizes(starts, len(self._subjects)).max(initial=0))
 
     def _both_classes(self, subjects: int) -> bool:
         return self._scarcer_class >= subjects

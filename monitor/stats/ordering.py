@@ -35,7 +35,6 @@ def run_starts(values: NDArray[Any]) -> NDArray[np.intp]:
     return np.flatnonzero(is_first)
 
 
-def run_sizes(values: NDArray[Any]) -> NDArray[np.intp]:
-    """How long each run of equal values is."""
-    starts = run_starts(values)
-    return np.asarray(np.append(starts[1:], len(values)) - starts)
+def run_sizes(starts: NDArray[Any], rows: int) -> NDArray[np.intp]:
+    """How many of the rows each run holds."""
+    return np.asarray(np.append(starts[1:], rows) - starts)

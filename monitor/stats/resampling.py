@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from scipy.special import pdtr
 
+from monitor.stats.ordering import run_sizes
 from monitor.stats.sample import Floats, Ints
 
 RESAMPLES = 1000
@@ -47,7 +48,7 @@ def cell_weights(subjects: NDArray[np.uint64], starts: Ints) -> NDArray[np.float
 
     Seven digits are far more than an interval has, and half the bytes take half the time.
     """
-    sizes = np.append(starts[1:], len(subjects)) - starts
+    sizes = run_sizes(starts, len(subjects))
     blocks = -(-sizes // _ROWS_PER_BLOCK)
     cell = np.repeat(np.arange(len(starts)), blocks)
     place = (np.arange(len(cell)) - (np.cumsum(blocks) - blocks)[cell]) * _ROWS_PER_BLOCK

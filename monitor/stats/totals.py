@@ -131,10 +131,14 @@ class Totals:
     def _fit(self, with_slope: bool) -> tuple[float, float] | None:
         if not (self.positives[0] and self.negatives[0]):
             return None
+        return fit_calibration(*self._labelled_rows, with_slope)
+
+    @cached_property
+    def _labelled_rows(self) -> tuple[Lines, Bools]:
         known = self.is_labelled
         if known.all():
-            return fit_calibration(self._lines, self.is_event, with_slope)
-        return fit_calibration(Lines(self.log_odds[known]), self.is_event[known], with_slope)
+            return self._lines, self.is_event
+        return Lines(self.log_odds[known]), self.is_event[known]
 
     @cached_property
     def _lines(self) -> Lines:
