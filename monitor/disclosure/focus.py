@@ -29,6 +29,7 @@ def only_slice(snapshot: Snapshot, key: Slice) -> Snapshot:
             findings=(),
             advice=advice,
             site_findings=(),
+            site_scores=(),
             nests=(),
         )
 

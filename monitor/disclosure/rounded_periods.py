@@ -35,6 +35,7 @@ def rounded_period(period: Period, known: Collection[Slice] = ()) -> Period:
         advice=period.advice and _rounded_advice(period.advice, period),
         counts=None,
         site_findings=(),
+        site_scores=(),
         versions=(),
         funnel=(),
     )

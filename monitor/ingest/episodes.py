@@ -29,9 +29,11 @@ def one_score_each(frame: pd.DataFrame, pick: str) -> pd.DataFrame:
     preference = {"first": made, "last": -made, "max": -frame["score"].to_numpy()}[pick]
     order = np.lexsort((content_hashes(frame.drop(columns="stay")), made, preference))
     frame = frame.assign(score_count=by_stay["score"].transform("size"))
+    if pick != "first":  # the choice may change for as long as the stay goes on
+        frame["last"] = by_stay["time"].transform("max")
     if pick == "max":  # a snooze can put the flag on a lower score
         frame["flagged"] = by_stay["flagged"].transform("any")
-    return frame.iloc[order].drop_duplicates("stay").drop(columns=["stay", "onset"])
+    return frame.iloc[order].drop_duplicates("stay").drop(columns="onset")
 
 
 def every_score_each(frame: pd.DataFrame, rules: StayRules) -> pd.DataFrame:
@@ -41,7 +43,7 @@ def every_score_each(frame: pd.DataFrame, rules: StayRules) -> pd.DataFrame:
     frame, content = frame.iloc[order], content[order]
     stay = pd.factorize(frame["stay"].to_numpy())[0]
     starts, made = np.flatnonzero(np.diff(stay, prepend=-1)), frame["time"].to_numpy()
-    stays = frame.iloc[starts].drop(columns="stay").reset_index(drop=True)
+    stays = frame.iloc[starts].reset_index(drop=True)
     if frame.empty:
         figures = dict.fromkeys(("lead", "in_horizon", "fired", "days", "score_count", "scores"), 0)
         return stays.assign(**figures, last=stays["time"])

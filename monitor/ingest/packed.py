@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
-from monitor.ingest.rows import Faulty, Rows
+from monitor.ingest.rows import DayOfScores, Faulty, Rows
 
 _NEARLY_ALL_DISTINCT = ("time", "subject", "content")
 
@@ -29,18 +29,19 @@ class PackedRows:
     size: int
     columns: dict[str, _Column]
     faults: Sequence[Faulty]
+    scored: Sequence[DayOfScores]
 
     @classmethod
     def of(cls, rows: Rows) -> Self:
         columns = {name: _pack(rows.frame[name]) for name in rows.frame.columns if name != "id"}
-        return cls(len(rows.frame), columns, rows.faults)
+        return cls(len(rows.frame), columns, rows.faults, rows.scored)
 
     def without(self, *prefixes: str) -> Self:
         kept = {name: c for name, c in self.columns.items() if not name.startswith(prefixes)}
         return replace(self, columns=kept)
 
     def unpacked(self) -> Rows:
-        return Rows(stacked([self]), self.faults)
+        return Rows(stacked([self]), self.faults, self.scored)
 
 
 def stacked(parts: Sequence[PackedRows], only: Sequence[str] = ()) -> pd.DataFrame:

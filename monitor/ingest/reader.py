@@ -75,7 +75,7 @@ class Reader:
             if self.model.predictions.episode:
                 self._one_row_a_stay(batch, labels)
             self._label(batch, labels)
-        return Rows(self._finish(batch.frame), batch.faults).between(start, end)
+        return Rows(self._finish(batch.frame), batch.faults, batch.scored).between(start, end)
 
     def _predictions(self, table: Table, start: np.datetime64, end: np.datetime64) -> pd.DataFrame:
         # One event can answer a subject's predictions in several windows, and must count once.
@@ -166,20 +166,19 @@ class Reader:
         frame["onset"] = onset = first_event.reindex(frame["stay"]).to_numpy("datetime64[us]")
         if model.counts_every_score:
             batch.drop(AFTER_THE_EVENT, frame["time"].to_numpy() >= onset, blinds=False)
-            batch.frame = every_score_each(batch.frame, model.stay_rules)
+            batch.replace_scores(every_score_each(batch.frame, model.stay_rules))
             return
         # A bare date does not say which of that day's scores came first, so they all count.
         bare_date = onset == midnights(onset, model.zone)
         onset = onset + bare_date * (np.timedelta64(1, "D") - np.timedelta64(1, "us"))
         batch.drop(AFTER_THE_EVENT, frame["time"].to_numpy() > onset, blinds=False)
-        batch.frame = one_score_each(batch.frame, model.predictions.pick or "")
+        batch.replace_scores(one_score_each(batch.frame, model.predictions.pick or ""))
 
     def _label_from_stays(self, batch: Batch) -> None:
         model, now = self.model, instant(self.as_of)
         if pick := model.predictions.pick:
-            batch.frame = one_score_each(
-                batch.frame.assign(stay=number_stays(batch.frame), onset=0), pick
-            )
+            batch.frame["stay"] = number_stays(batch.frame)
+            batch.replace_scores(one_score_each(batch.frame.assign(onset=0), pick))
         frame, keys = batch.frame, batch.frame[model.label_key]
         with open_table(model.labels, label_layout(model)) as table:
             stays = stays_around(table, pd.unique(keys.dropna().to_numpy()))
@@ -226,10 +225,7 @@ class Reader:
             batch.note(reason, rows, blinds=bool((found.outcome[rows] == UNKNOWN).all()))
         if model.counts_every_score:
             onset = frame.pop("onset")
-            frame["event"], frame["ends"] = (
-                onset.where(frame["outcome"] == 1),
-                onset.fillna(frame["last"]),
-            )
+            frame["ends"] = onset.fillna(frame["last"])
             is_due = frame["last"] + Calendar.of(model).wait <= instant(self.as_of)
             frame["open"] = ~is_due & onset.isna()
         elif self._by_subject and not model.predictions.episode:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
-from typing import Self
+from typing import NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -38,6 +38,14 @@ class Faulty:
         return replace(self, times=self.times[rows], sites=self.sites[rows])
 
 
+class DayOfScores(NamedTuple):
+    """Where stays have many: the scores made on one day, of one site's stays."""
+
+    midnight: np.datetime64
+    site: str | None
+    scores: int
+
+
 @dataclass(frozen=True)
 class Rows:
     """In order of time. These never leave the process that read them.
@@ -50,11 +58,13 @@ class Rows:
 
     frame: pd.DataFrame
     faults: Sequence[Faulty] = field(default_factory=tuple)
+    scored: Sequence[DayOfScores] = field(default_factory=tuple)
 
     def between(self, start: np.datetime64, end: np.datetime64) -> Self:
         first, last = np.searchsorted(self.frame["time"].to_numpy(), np.array([start, end]))
         faults = [f.take((f.times >= start) & (f.times < end)) for f in self.faults]
-        return type(self)(self.frame.iloc[first:last], faults)
+        scored = [day for day in self.scored if start <= day.midnight < end]
+        return type(self)(self.frame.iloc[first:last], faults, scored)
 
     @property
     def predictions(self) -> int:
@@ -70,6 +80,13 @@ class Rows:
     def site_findings(self) -> tuple[SiteFinding, ...]:
         rows = Counter((site, f.reason, f.blinds) for f in self.faults for site in f.sites.tolist())
         return tuple(SiteFinding(s, why, n, blinds) for (s, why, blinds), n in sorted(rows.items()))
+
+    @property
+    def site_scores(self) -> tuple[tuple[str | None, int], ...]:
+        scores: Counter[str | None] = Counter()
+        for day in self.scored:
+            scores[day.site] += day.scores
+        return tuple(sorted(scores.items()))
 
 
 def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -186,7 +186,7 @@ def _as_stays(frame: pd.DataFrame, rules: StayRules) -> tuple[pd.DataFrame, list
     frame = frame[~np.any(list(dropped.values()), axis=0)]
     if frame.empty:
         raise InputError("No score has a time, and lies before its stay's event.")
-    stays = every_score_each(frame, rules)
+    stays = every_score_each(frame, rules).drop(columns="stay")
     findings = [Finding(reason, int(rows.sum()), True) for reason, rows in dropped.items()]
     unknown = int((stays["outcome"] == UNKNOWN).sum())
     return stays, [*findings, Finding("stay with an unreadable event time", unknown)]

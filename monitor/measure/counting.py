@@ -88,9 +88,6 @@ def count_window(
         daily_inputs=list(inputs),
         newcomers=part_of(new) if new else None,
         held=None if held is None else part_of([held] * len(partitions)),
-        scores=_total(partitions, np.ones(len(frame), bool), frame["score_count"].to_numpy())
-        if "score_count" in frame
-        else None,
         singles=_singles(frame, partitions, model, labelled if held is None else labelled & ~held)
         if model.counts_every_score
         else None,

@@ -20,7 +20,7 @@ _LONGEST_WAIT = timedelta(days=60)  # some stays are never given an end
 
 def revisit_span(model: Model) -> timedelta:
     """How long a window is read again after it is due. Its stays may be open for much of that."""
-    has_open_stays = model.counts_every_score or model.labels.kind
+    has_open_stays = model.predictions.pick not in (None, "first") or model.labels.kind
     return max(model.revisit, _LONGEST_WAIT) if has_open_stays else model.revisit
 
 
@@ -28,17 +28,14 @@ def status_of_stays(
     frame: pd.DataFrame, model: Model, window: Window, status: Status, as_of: datetime
 ) -> Status:
     """No further on than the calendar's `status`."""
-    if (
-        "open" not in frame
-        or frame.empty
-        or as_of >= Calendar.of(model).matures(window) + _LONGEST_WAIT
-    ):
+    if frame.empty or as_of >= Calendar.of(model).matures(window) + _LONGEST_WAIT:
         return status
-    if model.counts_every_score:
+    if "last" in frame:
         just_now = instant(as_of - min(model.horizon, DAY))
-        if (frame["open"] & (frame["last"] > just_now)).mean() > _FEW_RUNNING:
+        if (frame.get("open", True) & (frame["last"] > just_now)).mean() > _FEW_RUNNING:
             return "open"
-    return "maturing" if status == "mature" and frame["open"].mean() > _FEW_OPEN else status
+    is_waiting = "open" in frame and frame["open"].mean() > _FEW_OPEN
+    return "maturing" if status == "mature" and is_waiting else status
 
 
 def funnel(frame: pd.DataFrame, is_mature: bool) -> tuple[tuple[str, int], ...]:

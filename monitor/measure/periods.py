@@ -51,7 +51,7 @@ def measure_window(rows: Rows, model: Model, order: WindowOrder, digest: str) ->
     period = Period(
         "window", *window, order.status, stated.common, {},
         findings=rows.findings, fingerprint=digest, site_findings=rows.site_findings,
-        held_sites=order.held_sites, site_thresholds=stated.by_site,
+        held_sites=order.held_sites, site_thresholds=stated.by_site, site_scores=rows.site_scores,
     )  # fmt: skip
     if rows.frame.empty:
         return period

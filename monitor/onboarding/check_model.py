@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date, datetime
 from math import ceil
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -38,6 +39,7 @@ from monitor.store.models import NO_HISTORY, History, load_history
 from monitor.text.words import counted
 
 _TOLERATED = 0.05  # of labels that are late or have no prediction
+_TRAILING_OFF = 0.25  # of the usual rows in a window
 _WINDOWS = 12  # the newest mature ones cannot yet show how late a label can be
 _NAMED_SLICES = 8
 
@@ -102,6 +104,9 @@ def _data(model: Model, seen: Survey) -> Iterator[Check]:
         yield _join_rate(model, seen)
     yield _reference(model, sizes, now)
 
+    if model.predictions.episode:  # an extract trails off in the last scores of its longest stays
+        fewest = _TRAILING_OFF * median(sizes.values())
+        sizes = {window: rows for window, rows in sizes.items() if rows >= fewest}
     mature = {w: rows for w, rows in sizes.items() if calendar.status(w, now) == "mature"}
     span = _newest_span(seen, mature or sizes)
     rows, sampled = seen.reader.read(span), f"from {span.start} to {span.end - DAY}"
@@ -111,7 +116,7 @@ def _data(model: Model, seen: Survey) -> Iterator[Check]:
         yield level("rows", f"{finding.rows:,} × {finding.reason}{fate}, {sampled}.")
     if rows.frame.empty:
         raise InputError(f"No prediction {sampled} can be used.")
-    yield _flags(rows.frame, sampled)
+    yield _flags(model, rows.frame, sampled)
     yield from _disagreements(model, rows.frame, sampled)
     if model.predictions.intervention:
         yield _care(rows.frame, sampled)
@@ -170,9 +175,13 @@ def _reference(model: Model, sizes: dict[Window, int], now: datetime) -> Check:
     return ok("reference", f"About {rows:,} predictions, {span.start} to {span.end - DAY}.")
 
 
-def _flags(frame: pd.DataFrame, sampled: str) -> Check:
+def _counted_rows(model: Model) -> str:
+    return "stays" if model.predictions.episode else "predictions"
+
+
+def _flags(model: Model, frame: pd.DataFrame, sampled: str) -> Check:
     share = frame["flagged"].mean()
-    found = f"{share:.1%} of predictions {sampled} are flagged."
+    found = f"{share:.1%} of {_counted_rows(model)} {sampled} are flagged."
     if 0 < share < 1:
         return ok("flags", found)
     return warning("flags", f'{found} Check "threshold", "score_kind" and "flag".')
@@ -204,13 +213,12 @@ def _care(frame: pd.DataFrame, sampled: str) -> Check:
 def _outcomes(model: Model, frame: pd.DataFrame, sampled: str) -> Check:
     known = frame.loc[frame["outcome"] != UNKNOWN, "outcome"]
     coverage, events = len(known) / len(frame), int(known.sum())
-    found = (
-        f"{counted(events, 'event')} in {len(known):,} predictions with a known outcome, {sampled}."
-    )
+    among = f"{len(known):,} {_counted_rows(model)}"
+    found = f"{counted(events, 'event')} in {among} with a known outcome, {sampled}."
     if coverage < 0.8 and not model.labels.kind:
         return warning(
             "outcomes",
-            f"{found} That is {coverage:.0%} of predictions. If a prediction with no label had "
+            f"{found} That is {coverage:.0%} of them all. If a prediction with no label had "
             'no event, select only the events and remove "value".',
         )
     if not events:

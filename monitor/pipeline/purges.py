@@ -34,8 +34,10 @@ def labels_purged_before(
 
 def lost_predictions(stored: Period, fresh: Period | None, is_oldest: bool) -> bool:
     """Whether a purge has taken all of a window's predictions, or its first ones."""
-    if stored.counts is None or fresh is None or fresh.counts is None:
-        return stored.counts is not None and fresh is None
+    if stored.counts is None or fresh is None:
+        return stored.counts is not None
+    if fresh.counts is None:  # it may have been left with scores of stays that count later
+        return is_oldest and bool(fresh.site_scores)
     before, after = stored.counts.made[0].sum(axis=0), fresh.counts.made[0].sum(axis=0)
     return is_oldest and _lost_its_start(before, after)
 

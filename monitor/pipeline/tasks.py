@@ -55,7 +55,7 @@ def do_job(reader: Reader, job: Job) -> JobResults:
     periods, rows_read, rows_dropped = {}, 0, 0
     for window in sorted(job.to_measure):
         rows = kept[window].unpacked()
-        if len(rows.frame) or rows.findings:
+        if len(rows.frame) or rows.findings or rows.scored:
             periods[window] = _window(rows, reader, _order(window, job, profiles, reader.model))
             dropped = sum(finding.rows for finding in rows.findings if finding.dropped)
             rows_read, rows_dropped = rows_read + rows.predictions + dropped, rows_dropped + dropped
@@ -107,7 +107,7 @@ def _window(rows: Rows, reader: Reader, order: WindowOrder) -> Period | None:
         still_open = str(rows.frame["open"].sum())
     digest = fingerprint(
         rows.frame["content"].to_numpy().tobytes(),
-        repr((rows.site_findings, order.held_sites)),
+        repr((rows.site_findings, rows.site_scores, order.held_sites)),
         config_fingerprint(model),
         status + still_open,
         order.profile.fingerprint if order.profile else "",

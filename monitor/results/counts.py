@@ -52,7 +52,6 @@ class WindowCounts:
     # The part that is from held sites, stacked as `newcomers`, and its predictions by slice.
     held: Floats | None = None
     held_predictions: Ints | None = None
-    scores: Ints | None = None  # slice: those behind its rows, where a stay has many
     # With pick = "every": slice; rows, events and risk of single scores; flagged; score band.
     singles: Floats | None = None
 

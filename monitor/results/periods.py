@@ -105,6 +105,8 @@ class Period:
     versions: tuple[VersionDay, ...] = ()
     funnel: tuple[tuple[str, int], ...] = ()  # what became of its stays, if they are the labels
     nests: tuple[Nest, ...] = ()
+    # Where stays have many: the scores made in it, whichever window their stay belongs to.
+    site_scores: tuple[tuple[str | None, int], ...] = ()
 
     @property
     def span(self) -> Window:

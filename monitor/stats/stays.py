@@ -175,8 +175,8 @@ class StayTotals:
     def tenths(self) -> tuple[Floats, Floats, Floats]:
         """Scores, events and summed risk in each tenth of the scores, from the lowest."""
         _, near, stay = self._singles
-        shares = np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS
-        edges = np.quantile(self._risk, shares, method="higher")
+        firsts = np.arange(1, CALIBRATION_BINS) * len(near) // CALIBRATION_BINS
+        edges = np.partition(self._risk, firsts)[firsts]
         cell = np.searchsorted(edges, self._risk, side="right") * len(self._stays) + stay
         size = CALIBRATION_BINS * len(self._stays)
         rows, events, risk = (

@@ -60,8 +60,9 @@ def unpack_counts(packed: bytes) -> WindowCounts:
         for part, shape, whole in zip(parts, index["shapes"], index["whole"], strict=True)
     ]
     named = len(index["arrays"])
+    stored: dict[str, Any] = dict(zip(index["arrays"], arrays[:named], strict=True))
     return WindowCounts(
-        **dict(zip(index["arrays"], arrays[:named], strict=True)),
+        **{name: stored[name] for name in _ARRAYS if name in stored},
         features=dict(zip(index["features"], arrays[named:], strict=True)),
         **{name: index[name] for name in _NAMES if name in index},
     )

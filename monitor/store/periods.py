@@ -36,6 +36,7 @@ class _Details:
     versions: tuple[VersionDay, ...] = ()
     funnel: tuple[tuple[str, int], ...] = ()
     nests: tuple[Nest, ...] = ()
+    site_scores: tuple[tuple[str | None, int], ...] = ()
 
 
 def key_of(period: Period) -> PeriodKey:

@@ -219,3 +219,27 @@ def test_init_proposes_every_score(tmp_path, few):
     stays = [r["value"] for r in records if (r["metric"], r["group"]) == ("predictions", "all")]
     assert sum(stays) == 1200
     assert any(r["metric"] == "lead_time_median" for r in records)
+
+
+def test_a_label_delay_is_from_an_event_to_its_own_record(project, few):
+    first = ONSETS[ONSETS["stay_id"].isin(few["stay_id"])]
+    first = first.assign(recorded_at=first["onset_at"] + 240 * HOUR)
+    second = first.assign(onset_at=first["onset_at"] + 48 * HOUR)
+    second = second.assign(recorded_at=second["onset_at"] + 24 * HOUR)
+    configure(project.write(predictions=few, labels=pd.concat([first, second]))).run(LATER)
+    wanted = {"label_delay_median": 1, "late_label_share": 0}
+    assert overall(project.export("metrics", "--period", "trailing"), wanted) == wanted
+
+
+def test_stays_of_one_score_have_the_calibration_error_of_those_scores():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"stay_id": range(407), "scored_at": NOW, "risk": rng.beta(1, 4, 407)})
+    rows["event"] = rng.random(407) < rows["risk"]
+    rows["onset_at"] = (rows["scored_at"] + HOUR).where(rows["event"])
+    tenths = np.split(
+        rows.sort_values("risk").eval("event - risk").to_numpy(), np.arange(1, 10) * 407 // 10
+    )
+    wanted = {"ece": sum(abs(tenth.sum()) for tenth in tenths) / 407}
+    for columns in (COLUMNS, {"label": "event"}):
+        found = monitor.evaluate(rows, "risk", threshold=THRESHOLD, **columns)
+        assert overall(found.to_dict("records"), wanted) == pytest.approx(wanted, abs=1e-6)

@@ -37,7 +37,9 @@ class Feeds:
         self.calendar = Calendar.of(model)
         self.today = self.calendar.today(as_of)
         filled = [window for window in windows if window.slices]
-        named = {Slice("site", f.site) for w in windows for f in w.site_findings if f.site}
+        sites = {finding.site for window in windows for finding in window.site_findings}
+        sites |= {site for window in windows for site, _ in window.site_scores}
+        named = {Slice("site", site) for site in sites if site}
         self.slices = [OVERALL, *sorted(named.union(feed_slices(filled)[1:]))]
         self.series = CountSeries.as_read(filled, self.slices)
         first = filled[0].start

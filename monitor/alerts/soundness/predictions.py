@@ -6,13 +6,14 @@ from datetime import date
 import numpy as np
 
 from monitor.alerts.seasons import recurs
-from monitor.alerts.series import GONE_AFTER, by_window_and_slice
+from monitor.alerts.series import GONE_AFTER
 from monitor.alerts.soundness.feeds import Feeds
 from monitor.ingest.episodes import AFTER_THE_EVENT
 from monitor.measure.feeds import DUE_WHEN_DEAD, is_unusual_silence
 from monitor.results.calendar import DAY
 from monitor.results.counts import TIME_STEPS
 from monitor.results.figures import Loss, Silence
+from monitor.results.periods import Period
 from monitor.results.slices import MISSING_GROUP, OVERALL, Slice
 from monitor.results.soundness import FeedFault
 from monitor.stats.excursions import Excursion, excursions
@@ -46,11 +47,17 @@ class RowGrid:
         self.is_watched = np.array([[span.start >= feeds.usual_span.end] for span in self.spans])
         place = {span.start: w for w, span in enumerate(self.spans)}
         self.rows = np.zeros((len(self.spans), len(feeds.slices)))  # usable or not
-        self.rows[[place[window.start] for window in feeds.series.windows]] = by_window_and_slice(
-            feeds.series.windows,
-            feeds.slices,
-            lambda c: c.made.sum(axis=(1, 2)) if c.scores is None else c.scores,
-        )
+        self.rows[[place[w.start] for w in feeds.series.windows]] = feeds.series.predictions
+
+        def cells_of(window: Period, site: str | None) -> tuple[int, list[int]]:
+            own = [feeds.slices.index(Slice("site", site))] if site else []
+            return place[window.start], [0, *own]
+
+        # Scores count when they were made. By their stays, the newest windows would look short.
+        self.rows[[place[w.start] for w in feeds.windows if w.site_scores]] = 0
+        for window in feeds.windows:
+            for site, scores in window.site_scores:
+                self.rows[cells_of(window, site)] += scores
         # Faults are counted in scores, and those of one stay come and go together.
         self.sharing = max(self.rows[:, 0].sum() / feeds.series.predictions[:, 0].sum(), 1)
         self.faulty: dict[str, Floats] = {}
@@ -58,10 +65,7 @@ class RowGrid:
         for window in feeds.windows:
             dropped = {finding.reason for finding in window.findings if finding.dropped}
             for site, reason, rows, blinds in window.site_findings:
-                cells = (
-                    place[window.start],
-                    [0, *([feeds.slices.index(Slice("site", site))] if site else [])],
-                )
+                cells = cells_of(window, site)
                 self.faulty.setdefault(reason, np.zeros_like(self.rows))[cells] += rows
                 self.rows[cells] += rows * (reason in dropped)
                 self.blinding |= {reason} if blinds else set()
