@@ -14,7 +14,7 @@ from monitor.store.encoding import from_json
 from monitor.store.models import Findings
 from monitor.store.periods import current, load_periods
 from monitor.store.runs import standing
-from monitor.store.tables import models, periods
+from monitor.store.tables import models, periods, slices
 
 
 def load_snapshot(
@@ -37,7 +37,8 @@ def load_snapshot(
     is_window, start = periods.c.kind == "window", periods.c.window_start
     since = date.min
     if windows is not None:
-        starts = sa.select(start).where(current(model), is_window).order_by(start.desc())
+        has_rows = sa.exists().where(slices.c.period_id == periods.c.id)
+        starts = sa.select(start).where(current(model), is_window, has_rows).order_by(start.desc())
         since = connection.scalar(starts.offset(windows - 1).limit(1)) or date.min
     found = load_periods(
         connection, current(model) & (~is_window | (start >= since)), curves=curves

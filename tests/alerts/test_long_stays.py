@@ -89,3 +89,16 @@ def test_check_looks_past_the_last_scores_of_an_extract_of_stays(project):
     said = watch(project, pd.concat([scores, longest]), onsets, "every").command("check")
     assert said.code == 0, said.out
     assert "stays with a known outcome" in " ".join(said.out.split())
+
+
+@pytest.mark.parametrize("score", [0.01, None])
+def test_the_verdict_stands_while_the_newest_window_has_no_stay_to_measure(project, score):
+    scores, onsets = steady_ward()
+    scores = scores[scores["stay"] < 22 * 70]
+    scores = scores.assign(score=scores["score"].where(scores["scored_at"] < week(22), score))
+    watch(project, scores, onsets, "every")
+    before, after = (
+        project.command("run", "--as-of", moment.isoformat(), "--format", "json").json()[0]
+        for moment in (week(22) - pd.Timedelta(hours=1), NOW)
+    )
+    assert after["verdict"] == before["verdict"] != "not enough data yet"
