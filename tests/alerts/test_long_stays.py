@@ -96,9 +96,9 @@ def test_the_verdict_stands_while_the_newest_window_has_no_stay_to_measure(proje
     scores, onsets = steady_ward()
     scores = scores[scores["stay"] < 22 * 70]
     scores = scores.assign(score=scores["score"].where(scores["scored_at"] < week(22), score))
-    watch(project, scores, onsets, "every")
+    watch(project, scores, onsets, "every", score_kind="rank")
     before, after = (
         project.command("run", "--as-of", moment.isoformat(), "--format", "json").json()[0]
         for moment in (week(22) - pd.Timedelta(hours=1), NOW)
     )
-    assert after["verdict"] == before["verdict"] != "not enough data yet"
+    assert after["verdict"] == before["verdict"] == "healthy"
