@@ -65,6 +65,8 @@ class PagingRule(Rule):
     tests: tuple[Callable[["PagingRule", Baseline], PagingTest], ...]  # each has a CUSUM
     # Whether the reference's pool already missed the target, by its whole interval.
     standing_gap: Callable[["PagingRule", Model, Slice, SliceResult], StandingGap | None]
+    # The metric to quote where care is recorded. None where no measured figure allows for care.
+    metric_under_care: str | None = None
     concern: str = ""  # for the calibration tile
 
 

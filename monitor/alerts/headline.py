@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from monitor.alerts.rules import RULES
+from monitor.alerts.rules import PAGING_RULES
 from monitor.config.model import Model
 from monitor.disclosure.too_few import published
 from monitor.results.alerts import Alert
@@ -22,9 +22,10 @@ def with_headline(
     def headline(rule: str, key: Slice, pool: Period | None = pool) -> Headline | None:
         if pool is None or key not in pool.slices or key in pool.withheld:
             return None
-        metric = RULES[rule].metric or ""
-        if model.predictions.intervention and metric != "recall":
-            metric = f"untreated_{metric}"  # as these rules judge it
+        declared = PAGING_RULES[rule]
+        metric = declared.metric_under_care if model.predictions.intervention else declared.metric
+        if metric is None:
+            return None
         estimate = published(pool.slices[key], metric)
         estimate = without_care.get(key, estimate) if metric == "recall" else estimate
         return None if estimate.value is None else Headline(estimate, pool.start, pool.end)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 
 from monitor.results.slices import OVERALL, Slice
 from tests.support.stays import FIRST_MONDAY, THRESHOLD, week
@@ -125,6 +126,16 @@ def test_a_real_fall_in_recall_under_the_same_care_pages(project):
     project.load(with_care(scores=-0.6))
     project.configure(**SETTINGS, predictions={"intervention": "treated"}).run(week(18))
     assert ("recall_low", OVERALL) in {(alert.rule, alert.slice) for alert in pages(project)}
+
+
+def test_a_lasting_slope_page_under_care_quotes_the_untreated_rows(project):
+    stays = stream(20, per_week=1500)
+    flattened = expit(-1.8 + 0.4 * (logit(stays["score"]) + 2.1))
+    redraw(stays, from_week(stays, 6), flattened)
+    stays["treated"] = (stays["score"] >= THRESHOLD) & (stays["stay"] % 2 == 0)
+    project.load(stays).configure(**SETTINGS, predictions={"intervention": "treated"}).run(week(20))
+    (page,) = (a for a in pages(project) if (a.rule, a.slice) == ("calibration_slope", OVERALL))
+    assert page.figures.estimate.ci_low < 0.4 < page.figures.estimate.ci_high
 
 
 @pytest.mark.parametrize("log_odds", [-2.6, 6.5])

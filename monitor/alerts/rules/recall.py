@@ -196,6 +196,7 @@ RECALL_LOW = PagingRule(
     title="Recall is low",
     bad="low",
     metric="recall",
+    metric_under_care="recall",
     runbook="RiskwatchRecallLow",
     tests=(RecallTest,),
     standing_gap=_gap,

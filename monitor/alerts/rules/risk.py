@@ -116,6 +116,7 @@ _rule = partial(
     PagingRule,
     needs=Requires.PROBABILITY,
     metric="observed_expected",
+    metric_under_care="untreated_observed_expected",
     tests=(RiskTest,),
     standing_gap=_gap,
 )
