@@ -57,9 +57,13 @@ def _longer_than_zero(duration: timedelta) -> timedelta:
     return duration
 
 
-def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
+def config_folder(info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path.cwd())
-    return folder / path.expanduser()
+    return folder
+
+
+def _from_config_folder(path: Path, info: ValidationInfo) -> Path:
+    return config_folder(info) / path.expanduser()
 
 
 def _sqlite_from_config_folder(url: SecretStr, info: ValidationInfo) -> SecretStr:

@@ -1,6 +1,7 @@
 """Database URLs in the config, and words about a database that are safe to show."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import SecretStr
@@ -55,21 +56,22 @@ def describe(url: URL) -> str:
     )
 
 
-def cause(error: Exception, url: URL) -> str:
+def cause(error: Exception, url: URL, secrets: Iterable[str] = ()) -> str:
     """The database's own words, unless they may quote a value from a row."""
-    original, words = _from_driver(error), own_words(error, url)
+    original, words = _from_driver(error), own_words(error, url, secrets)
     is_of_data = isinstance(error, DataError) or str(getattr(original, "sqlstate", ""))[:2] == "22"
     if is_of_data or _ABOUT_A_VALUE.search(words):
         return f"a value does not fit its type ({type(original).__name__})"
     return words
 
 
-def own_words(error: Exception, url: URL) -> str:
-    """Without the url's secrets. Safe to show only if no row has been touched."""
+def own_words(error: Exception, url: URL, secrets: Iterable[str] = ()) -> str:
+    """Without the url's secrets or those given. Safe to show only if no row has been touched."""
     words = _first_sentence(_from_driver(error))
     options = url.normalized_query
-    secrets = [text for name in options if _SECRET_OPTION.search(name) for text in options[name]]
-    for secret in filter(None, (url.password, *secrets)):
+    in_url = [text for name in options if _SECRET_OPTION.search(name) for text in options[name]]
+    # The longest first, so that a secret which holds another is hidden whole.
+    for secret in sorted(filter(None, (url.password, *in_url, *secrets)), key=len, reverse=True):
         words = words.replace(secret, "***")
     return words.rstrip(".")[:300]
 

@@ -111,7 +111,8 @@ class Model(Section):
         if not (isinstance(predictions, dict) and isinstance(labels, dict)):
             return given
         if "url" in predictions and not {"url", "path"} & labels.keys():
-            return {**given, "labels": {**labels, "url": predictions["url"]}}
+            shared = {k: v for k, v in predictions.items() if k in ("url", "connect_args")}
+            return {**given, "labels": shared | labels}
         return given
 
     @field_validator("timezone")

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from monitor.config.base import DatabaseUrl, LocalPath, Name, PositiveDuration, Section
+from monitor.config.connect_args import ConnectArgs
 
 LabelValue = bool | int | float | str
 Quotes = Literal["doubled", "backslash", "none"]  # how a CSV cell holds a quotation mark
@@ -65,14 +66,17 @@ class Source(ParseOptions):
     query: str | None = None
     path: LocalPath | None = None
     timeout: PositiveDuration = timedelta(minutes=10)
+    # Left out of every dump, so that a new key or token does not make a run measure history again.
+    connect_args: ConnectArgs = Field(default_factory=dict, exclude=True)
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
         places = [key for key in ("table", "query", "path") if getattr(self, key) is not None]
         if len(places) != 1:
             raise ValueError('give exactly one of "table", "query" and "path".')
-        if self.path and self.url:
-            raise ValueError('"path" reads a file, so remove "url".')
+        for key in ("url", "connect_args"):
+            if self.path and getattr(self, key):
+                raise ValueError(f'"path" reads a file, so remove "{key}".')
         if not self.path and not self.url:
             raise ValueError(f'"{places[0]}" needs a database "url".')
         return self

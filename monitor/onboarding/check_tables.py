@@ -59,7 +59,7 @@ def _advice(
         yield ok("indexes", f"The {what} need none in {dialect.title}. Runs filter by {columns}.")
         return
     try:
-        with read_only(url, source.timeout) as connection:
+        with read_only(url, source.timeout, source.connect_args) as connection:
             found = list(_table(connection, source.table, what, time, keys))
     # The rows have been read by now. A catalogue can be closed to the account, and dialects fail
     # on it in ways of their own.

@@ -219,6 +219,8 @@ def _place(source: Source | None, folder: Path, what: str, with_url: bool) -> It
             written = source.url.get_secret_value()
         if with_url:
             yield f"url = {toml_value(written)}"
+            if not database_file(url):
+                yield '# connect_args = { private_key_file = "key.p8" }  # Passed to the driver.'
         yield _line("table", source.table, f"holds the {what}")
     spelled = source.model_dump(include=set(ParseOptions.model_fields), exclude_defaults=True)
     yield from (f"{key} = {toml_value(value)}" for key, value in spelled.items())

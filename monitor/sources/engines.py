@@ -1,20 +1,26 @@
 """From a database URL to an engine, or to what must be installed first."""
 
+from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
 
 from sqlalchemy import URL, Engine, NullPool, create_engine
 from sqlalchemy.exc import NoSuchModuleError
 
+from monitor.config.connect_args import revealed
 from monitor.config.database import describe, own_words
 from monitor.errors import InputError
 from monitor.sources.dialects import DIALECTS, dialect_of
 from monitor.sources.dialects.base import Dialect
 
 
-def make_engine(url: URL, timeout: timedelta) -> Engine:
+def make_engine(
+    url: URL, timeout: timedelta, connect_args: Mapping[str, Any] | None = None
+) -> Engine:
     """Connections are not pooled, so none goes stale between runs or outlives a fork."""
     dialect, seconds = dialect_of(url), max(round(timeout.total_seconds()), 1)
     arguments = {k: v for k, v in dialect.connect_arguments(seconds).items() if k not in url.query}
+    arguments |= revealed(connect_args or {})
     try:
         engine = create_engine(
             url, poolclass=NullPool, hide_parameters=True, connect_args=arguments
@@ -27,10 +33,14 @@ def make_engine(url: URL, timeout: timedelta) -> Engine:
     return engine
 
 
+def _extra(dialect: Dialect) -> str:
+    return f'riskwatch\'s "{dialect.extra}" extra'
+
+
 def _no_dialect(dialect: Dialect) -> str:
     kind = dialect.url.get_backend_name()
-    if dialect.package and dialect.driver in ("", kind):
-        return f"To use {describe(dialect.url)}, install the {dialect.package} package."
+    if dialect.extra and dialect.driver in dialect.drivers_of_extra:
+        return f"To use {describe(dialect.url)}, install {_extra(dialect)}."
     if kind in DIALECTS:
         return f'"{dialect.driver}" is no driver for {dialect.title}. Begin the url with {kind}://.'
     return (
@@ -42,7 +52,8 @@ def _no_dialect(dialect: Dialect) -> str:
 def _no_driver(dialect: Dialect, error: ImportError) -> str:
     place = describe(dialect.url)
     if isinstance(error, ModuleNotFoundError):
-        what = dialect.drivers.get(dialect.driver) or f"the {dialect.package or error.name} package"
+        is_ours = dialect.extra and dialect.driver in dialect.drivers_of_extra
+        what = _extra(dialect) if is_ours else f'the "{dialect.driver or error.name}" driver'
         return f'To use {place}, install {what}: there is no module "{error.name}".'
     library = f" It needs {dialect.system_library}." if dialect.system_library else ""
     why = own_words(error, dialect.url)

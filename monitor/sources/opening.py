@@ -102,5 +102,5 @@ def open_table(source: Source, layout: Layout) -> Iterator[Table]:
         yield _file_table(source.path, layout)
         return
     assert source.url is not None
-    with read_only(parse_url(source.url), source.timeout) as connection:
+    with read_only(parse_url(source.url), source.timeout, source.connect_args) as connection:
         yield SqlTable(connection, source, layout)

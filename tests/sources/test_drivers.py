@@ -1,7 +1,9 @@
 """What must be installed is named, and so is a server that cannot be reached."""
 
 import sys
+import tomllib
 from datetime import timedelta
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -12,6 +14,7 @@ from sqlalchemy.dialects import registry
 from monitor.config.database import parse_url
 from monitor.errors import InputError, UnavailableError
 from monitor.sources.connection import read_only
+from monitor.sources.dialects import DIALECTS
 from tests.support.servers import free_port
 
 
@@ -32,9 +35,10 @@ def nowhere():
     [
         ("postgresql", "psycopg", '"postgres" extra'),
         ("mysql", "pymysql", '"mysql" extra'),
-        ("mssql", "pyodbc", "the pyodbc package"),
-        ("mssql+pymssql", "pymssql", "the pymssql package"),
-        ("oracle", "oracledb", "the oracledb package"),
+        ("mssql", "pyodbc", '"mssql" extra'),
+        ("mssql+pymssql", "pymssql", '"mssql" extra'),
+        ("oracle", "oracledb", '"oracle" extra'),
+        ("postgresql+pg8000", "pg8000", 'the "pg8000" driver'),
     ],
 )
 def test_a_missing_driver_is_named(scheme, module, named, nowhere, monkeypatch):
@@ -45,10 +49,10 @@ def test_a_missing_driver_is_named(scheme, module, named, nowhere, monkeypatch):
 @pytest.mark.parametrize(
     ("scheme", "named"),
     [
-        ("snowflake", "install the snowflake-sqlalchemy package"),
-        ("databricks", "install the databricks-sqlalchemy package"),
-        ("bigquery", "install the sqlalchemy-bigquery package"),
-        ("duckdb", "install the duckdb-engine package"),
+        ("snowflake", '"snowflake" extra'),
+        ("databricks", '"databricks" extra'),
+        ("bigquery", '"bigquery" extra'),
+        ("duckdb", '"duckdb" extra'),
         ("sqlserver", "mssql, oracle"),
         ("oracle+jdbc", '"jdbc" is no driver for Oracle'),
     ],
@@ -65,7 +69,7 @@ def test_a_missing_system_library_is_not_taken_for_a_missing_package(
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "pyodbc", raising=False)
     message = refusal(f"mssql://{nowhere}")
-    assert "libodbc.so.2" in message and "unixODBC" in message and "package" not in message
+    assert "libodbc.so.2" in message and "unixODBC" in message and "extra" not in message
 
 
 def test_a_missing_odbc_driver_is_not_taken_for_a_server_that_is_down(nowhere, monkeypatch):
@@ -87,3 +91,9 @@ def test_a_failed_sign_in_is_no_fault_of_riskwatch_and_shows_no_secret(monkeypat
     failing = mock.Mock(side_effect=RuntimeError("the token hunter2 has expired"))
     monkeypatch.setattr("monitor.sources.engines.create_engine", failing)
     assert "*** has expired" in refusal("snowflake://me@account?token=hunter2", UnavailableError)
+
+
+def test_every_extra_that_an_error_can_name_exists():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+    named = {dialect.extra for kind, dialect in DIALECTS.items() if kind != "sqlite"}
+    assert named <= project["project"]["optional-dependencies"].keys()

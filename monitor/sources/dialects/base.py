@@ -1,9 +1,9 @@
 """What riskwatch asks of a kind of database, and what it assumes of one that it does not know."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date, datetime, time
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -20,8 +20,8 @@ CONNECT_SECONDS = 10
 
 class Dialect:
     title = "this kind of database"
-    package: str | None = None  # that teaches SQLAlchemy the dialect, if it is not built in
-    drivers: ClassVar[Mapping[str, str]] = {}  # what to install, by the driver's name in a url
+    extra: str | None = None  # of riskwatch, which installs what this database needs
+    drivers_of_extra: tuple[str, ...] = ("",)  # as a url names them after its "+"
     system_library: str | None = None  # that the driver loads
 
     has_read_only = False

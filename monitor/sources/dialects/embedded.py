@@ -54,7 +54,7 @@ class SQLite(Dialect):
 
 class DuckDB(Dialect):
     title = "DuckDB"
-    package = "duckdb-engine"
+    extra = "duckdb"
     has_read_only = True
     has_indexes = False
     compares_in_utc = True

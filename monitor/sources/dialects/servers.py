@@ -1,9 +1,9 @@
 """Database servers that find rows by an index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import date
 from math import ceil
-from typing import Any, ClassVar
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -22,7 +22,7 @@ from monitor.sources.query_text import QueryParts, split_for_sql_server
 
 class PostgreSQL(Dialect):
     title = "PostgreSQL"
-    drivers: ClassVar[Mapping[str, str]] = {"psycopg": 'riskwatch\'s "postgres" extra'}
+    extra, drivers_of_extra = "postgres", ("psycopg",)
     system_library = "libpq (libpq5 on Debian and Ubuntu)"
     has_read_only = True
     compares_in_utc = True
@@ -79,7 +79,7 @@ class PostgreSQL(Dialect):
 
 class MySQL(Dialect):
     title = "MySQL"
-    drivers: ClassVar[Mapping[str, str]] = {"pymysql": 'riskwatch\'s "mysql" extra'}
+    extra, drivers_of_extra = "mysql", ("pymysql",)
     has_read_only = True
     compares_in_utc = True
     parameters = 100_000
@@ -110,7 +110,7 @@ class MySQL(Dialect):
 
 class SqlServer(Dialect):
     title = "SQL Server"
-    drivers: ClassVar[Mapping[str, str]] = {"mssqlpython": "the mssql-python package"}
+    extra, drivers_of_extra = "mssql", ("pyodbc", "pymssql")
     system_library = "unixODBC (libodbc2 on Debian and Ubuntu)"
     # The inner cast is for drivers that send long text as NTEXT, which OPENJSON refuses.
     unpack = (
@@ -158,6 +158,7 @@ class _Clob(sa.types.UserDefinedType[str]):
 
 class Oracle(Dialect):
     title = "Oracle"
+    extra, drivers_of_extra = "oracle", ("oracledb",)
     has_read_only = True
     # By default an error would give no keys, and so no labels.
     unpack = (

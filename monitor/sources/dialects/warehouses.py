@@ -20,7 +20,7 @@ class _Warehouse(Dialect):
 
 class Snowflake(_Warehouse):
     title = "Snowflake"
-    package = "snowflake-sqlalchemy"
+    extra = "snowflake"
     unpack = "SELECT CAST(value AS VARCHAR) AS k FROM TABLE(FLATTEN(input => PARSE_JSON(:rw_keys)))"
     list_bytes = 900_000  # a statement should stay under 1 MB
 
@@ -31,7 +31,7 @@ class Snowflake(_Warehouse):
 
 class Databricks(_Warehouse):
     title = "Databricks"
-    package = "databricks-sqlalchemy"
+    extra = "databricks"
     unpack = "SELECT explode(from_json(:rw_keys, 'array<string>')) AS k"
     list_bytes = 900_000  # a statement's parameters may take 1 MB
 
@@ -53,7 +53,7 @@ class Databricks(_Warehouse):
 
 class BigQuery(_Warehouse):
     title = "BigQuery"
-    package = "sqlalchemy-bigquery"
+    extra = "bigquery"
     unpack = "SELECT k FROM UNNEST(JSON_VALUE_ARRAY(:rw_keys)) AS k"
     list_bytes = 4_000_000  # a request may take 10 MB, with its quotation marks escaped
     integer_type, wide_type = "INT64", "BIGNUMERIC"
