@@ -22,9 +22,9 @@ from benchmarks.stream import (
     Stream,
     moment,
 )
-from monitor.alerts.eras import reference_eras
+from monitor.alerts.counts.eras import reference_eras
+from monitor.alerts.counts.series import CountSeries
 from monitor.alerts.judge import Judge, judge
-from monitor.alerts.series import CountSeries
 from monitor.results.slices import OVERALL, Slice
 from monitor.stats.intervals import wilson
 

@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, ndtri
 
 from monitor.alerts.judge import Facts
-from monitor.alerts.soundness import feed_faults
+from monitor.alerts.rules.feeds.faults import feed_faults
 from monitor.config.model import Model
 from monitor.measure.counting import count_labels, count_window
 from monitor.measure.features import make_profile

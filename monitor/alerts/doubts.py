@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 import numpy as np
 
-from monitor.alerts.series import CountSeries
+from monitor.alerts.counts.series import CountSeries
 from monitor.results.alerts import Alert
 from monitor.results.calendar import Calendar
 from monitor.results.periods import Period

@@ -6,24 +6,29 @@ from datetime import date, datetime
 
 import numpy as np
 
-from monitor.alerts.accepting import accept_page, accept_warning, is_accepted, with_expiry
-from monitor.alerts.arrival import LEARNING_DAYS, Arrival, expected_arrival, learn_delays
-from monitor.alerts.baseline import Baseline
-from monitor.alerts.confirming import ScoreMove
-from monitor.alerts.cusums import Cusums
-from monitor.alerts.declaration import Requires
+from monitor.alerts.counts.eras import ReferenceEra, reference_eras
+from monitor.alerts.counts.series import CountSeries
+from monitor.alerts.detectors.confirming import ScoreMove
+from monitor.alerts.detectors.cusums import Cusums
+from monitor.alerts.detectors.paging_test import Baseline
 from monitor.alerts.doubts import doubts, present_faults
-from monitor.alerts.eras import ReferenceEra, reference_eras
-from monitor.alerts.estimates import early_estimates, label_free_estimates
-from monitor.alerts.explain import page_of
+from monitor.alerts.estimates.arrival import LEARNING_DAYS, Arrival, expected_arrival, learn_delays
+from monitor.alerts.estimates.early import early_estimates, label_free_estimates
 from monitor.alerts.headline import with_headline
-from monitor.alerts.incidents import group_alerts, led_by_blindness
+from monitor.alerts.incidents.explain import page_of
+from monitor.alerts.incidents.grouping import group_alerts, led_by_blindness
+from monitor.alerts.incidents.versions import find_switches, with_switches
 from monitor.alerts.rules import PAGING_RULES, WARNING_RULES
 from monitor.alerts.rules.blindness import blind_pages
-from monitor.alerts.series import CountSeries
+from monitor.alerts.rules.declaration import Requires
+from monitor.alerts.rules.watch import Watch
+from monitor.alerts.standards.acceptances import (
+    accept_page,
+    accept_warning,
+    is_accepted,
+    with_expiry,
+)
 from monitor.alerts.status import arrivals, detections, standing_gaps, with_recall_without_care
-from monitor.alerts.versions import find_switches, with_switches
-from monitor.alerts.watch import Watch
 from monitor.config.model import Model
 from monitor.disclosure.small_slices import shown
 from monitor.results.alerts import Alert

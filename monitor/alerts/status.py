@@ -7,9 +7,10 @@ from math import ceil
 
 import numpy as np
 
-from monitor.alerts.baseline import Baseline, PagingTest
-from monitor.alerts.cusums import Cusums
-from monitor.alerts.eras import ReferenceEra
+from monitor.alerts.counts.eras import ReferenceEra
+from monitor.alerts.counts.series import CountSeries
+from monitor.alerts.detectors.cusums import Cusums
+from monitor.alerts.detectors.paging_test import Baseline, PagingTest
 from monitor.alerts.rules import PAGING_RULES
 from monitor.alerts.rules.recall import (
     at_either_level,
@@ -17,7 +18,6 @@ from monitor.alerts.rules.recall import (
     predicted_recall,
     untreated_level,
 )
-from monitor.alerts.series import CountSeries
 from monitor.config.model import Model
 from monitor.disclosure.small_slices import WITHHELD, is_too_small
 from monitor.disclosure.too_few import has_too_few

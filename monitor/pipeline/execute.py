@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from monitor.alerts.soundness import feed_faults
+from monitor.alerts.rules.feeds.faults import feed_faults
 from monitor.ingest import refusals
 from monitor.ingest.lookalikes import groups_respelled
 from monitor.ingest.reader import NO_TIME_FINDING

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from monitor.alerts.baseline import TOLERATED_ODDS
+from monitor.alerts.detectors.paging_test import TOLERATED_ODDS
 from monitor.alerts.rules import PAGING_RULES
 from monitor.alerts.rules.slope import TOLERATED_SLOPE
 from monitor.reports.scope import Scope

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 
 from monitor.alerts.rules import PAGING_RULES, RULES
-from monitor.alerts.rules.feeds import LABELS_MISSING
+from monitor.alerts.rules.feeds.warnings import LABELS_MISSING
 from monitor.config.model import Model
 from monitor.decisions.cohort import Cohort
 from monitor.decisions.thresholds import weekly_capacity

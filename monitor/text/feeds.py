@@ -1,6 +1,6 @@
 """What is said of a feed's fault: first the finding, in one sentence, and then what to do."""
 
-from monitor.alerts.series import GONE_AFTER
+from monitor.alerts.counts.series import GONE_AFTER
 from monitor.config.model import Model
 from monitor.disclosure.rounding import is_few
 from monitor.ingest.reader import NO_SCORE_FINDING, NO_TIME_FINDING

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import expm1
 
-from monitor.alerts.cusums import OWN_HISTORY
+from monitor.alerts.detectors.cusums import OWN_HISTORY
 from monitor.alerts.rules import RULES
 from monitor.config.model import Model
 from monitor.results.figures import Loss, Silence

@@ -1,7 +1,7 @@
 """What a warning says."""
 
 from monitor.alerts.rules import RULES
-from monitor.alerts.rules.feeds import SLOWER, TOO_LATE
+from monitor.alerts.rules.feeds.warnings import SLOWER, TOO_LATE
 from monitor.config.model import Model
 from monitor.results.alerts import Alert
 from monitor.results.calendar import DAY

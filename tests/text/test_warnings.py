@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from monitor.alerts.rules.feeds import SLOWER, TOO_LATE
+from monitor.alerts.rules.feeds.warnings import SLOWER, TOO_LATE
 from monitor.results.figures import Departure, Movement, ShareMove, Shift
 from monitor.results.slices import MISSING_GROUP
 from monitor.stats.intervals import Estimate

@@ -1,7 +1,8 @@
 """Every rule, declared once. Messages, the report and the checks of the docs read this list."""
 
-from monitor.alerts.declaration import PagingRule, WarningRule
-from monitor.alerts.rules import blindness, feeds, inputs, limits, recall, risk, slope, workload
+from monitor.alerts.rules import blindness, inputs, limits, recall, risk, slope, workload
+from monitor.alerts.rules.declaration import PagingRule, WarningRule
+from monitor.alerts.rules.feeds import warnings as feeds
 from monitor.config.model import Model
 from monitor.errors import InputError, did_you_mean
 

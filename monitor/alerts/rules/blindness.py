@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
 
-from monitor.alerts.declaration import BlindnessRule
-from monitor.alerts.series import GONE_AFTER
+from monitor.alerts.counts.series import GONE_AFTER
+from monitor.alerts.rules.declaration import BlindnessRule
 from monitor.config.model import Model
 from monitor.results.alerts import Alert
 from monitor.results.calendar import Calendar

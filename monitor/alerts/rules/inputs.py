@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from monitor.alerts.daily import Alarms, DaySeries, Trial
-from monitor.alerts.declaration import WarningRule
-from monitor.alerts.drift import MISSING_BIN, PSI_LIMIT, FeatureSeries
-from monitor.alerts.seasons import recurs
-from monitor.alerts.shares import SHARE_NOISE, share_chance
-from monitor.alerts.verdicts import Verdicts, departure
-from monitor.alerts.watch import Watch
+from monitor.alerts.counts.seasons import recurs
+from monitor.alerts.detectors.checks import Verdicts, departure
+from monitor.alerts.detectors.daily import Alarms, DaySeries, Trial
+from monitor.alerts.detectors.drift import MISSING_BIN, PSI_LIMIT, FeatureSeries
+from monitor.alerts.rules.declaration import WarningRule
+from monitor.alerts.rules.shares import SHARE_NOISE, share_chance
+from monitor.alerts.rules.watch import Watch
 from monitor.config.model import SCORE_CEILING
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Shift

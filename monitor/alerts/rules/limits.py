@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from monitor.alerts.declaration import Requires, WarningRule
-from monitor.alerts.verdicts import Verdicts
-from monitor.alerts.watch import Watch
+from monitor.alerts.detectors.checks import Verdicts
+from monitor.alerts.rules.declaration import Requires, WarningRule
+from monitor.alerts.rules.watch import Watch
 from monitor.disclosure.too_few import has_too_few
 from monitor.results.figures import Departure
 from monitor.results.periods import Period

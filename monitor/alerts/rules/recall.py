@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.alerts.arrival import Arrival
-from monitor.alerts.baseline import OUTCOME_NOISE, TOLERATED_ODDS, Baseline, PagingTest
-from monitor.alerts.declaration import PagingRule
-from monitor.alerts.estimates import adjusted_recall
-from monitor.alerts.series import CountSeries
-from monitor.alerts.stretch import Ratio, Stretch
+from monitor.alerts.counts.series import CountSeries
+from monitor.alerts.detectors.paging_test import OUTCOME_NOISE, TOLERATED_ODDS, Baseline, PagingTest
+from monitor.alerts.estimates.arrival import Arrival
+from monitor.alerts.estimates.early import adjusted_recall
+from monitor.alerts.estimates.pooled import Ratio, Stretch
+from monitor.alerts.rules.declaration import PagingRule
 from monitor.config.model import Model
 from monitor.disclosure.too_few import has_too_few
 from monitor.results.counts import FLAGGED, MISSED

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from monitor.alerts.arrival import Arrival
-from monitor.alerts.baseline import OUTCOME_NOISE, TOLERATED_ODDS, Baseline, PagingTest
-from monitor.alerts.declaration import PagingRule, Requires
-from monitor.alerts.estimates import adjusted_ratio
-from monitor.alerts.series import CountSeries
-from monitor.alerts.stretch import Ratio, Stretch
+from monitor.alerts.counts.series import CountSeries
+from monitor.alerts.detectors.paging_test import OUTCOME_NOISE, TOLERATED_ODDS, Baseline, PagingTest
+from monitor.alerts.estimates.arrival import Arrival
+from monitor.alerts.estimates.early import adjusted_ratio
+from monitor.alerts.estimates.pooled import Ratio, Stretch
+from monitor.alerts.rules.declaration import PagingRule, Requires
 from monitor.config.model import Model
 from monitor.disclosure.too_few import published
 from monitor.results.figures import Harm

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from monitor.alerts.arrival import Arrival
-from monitor.alerts.baseline import Baseline, PagingTest
-from monitor.alerts.declaration import PagingRule, Requires
-from monitor.alerts.series import Bands, CountSeries
-from monitor.alerts.stretch import Stretch
+from monitor.alerts.counts.series import Bands, CountSeries
+from monitor.alerts.detectors.paging_test import Baseline, PagingTest
+from monitor.alerts.estimates.arrival import Arrival
+from monitor.alerts.estimates.pooled import Stretch
+from monitor.alerts.rules.declaration import PagingRule, Requires
 from monitor.config.model import Model
 from monitor.disclosure.too_few import published
 from monitor.results.figures import Harm

@@ -7,13 +7,13 @@ from functools import partial
 
 import numpy as np
 
-from monitor.alerts.daily import DaySeries, Trial
-from monitor.alerts.declaration import Requires, WarningRule
-from monitor.alerts.seasons import recurs
-from monitor.alerts.series import CountSeries, by_window_and_slice
-from monitor.alerts.shares import watch_share
-from monitor.alerts.verdicts import Verdicts
-from monitor.alerts.watch import Watch
+from monitor.alerts.counts.seasons import recurs
+from monitor.alerts.counts.series import CountSeries, by_window_and_slice
+from monitor.alerts.detectors.checks import Verdicts
+from monitor.alerts.detectors.daily import DaySeries, Trial
+from monitor.alerts.rules.declaration import Requires, WarningRule
+from monitor.alerts.rules.shares import watch_share
+from monitor.alerts.rules.watch import Watch
 from monitor.disclosure.small_slices import count_if_shown
 from monitor.results.calendar import DAY
 from monitor.results.counts import FLAGGED, DaySums, WindowCounts

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.openapi.utils import get_openapi
 
 from monitor.alerts.rules.blindness import BLIND, RUNS_FAILING
-from monitor.alerts.rules.feeds import PARTIAL_FAULTS
+from monitor.alerts.rules.feeds.warnings import PARTIAL_FAULTS
 from monitor.config.limits import MAX_WINDOWS
 from monitor.config.model import Model
 from monitor.export import records

@@ -1,0 +1,1 @@
+"""The counts of many windows as arrays, with their reference periods, noise and seasons."""

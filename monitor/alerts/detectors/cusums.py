@@ -1,0 +1,273 @@
+"""The paging tests, run over a model's mature windows and on through those that are maturing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.alerts.counts.eras import ReferenceEra
+from monitor.alerts.counts.series import COVERAGE_LIMIT, CountSeries
+from monitor.alerts.detectors.confirming import BUDGET_SHARE, Confirmation, ScoreMove
+from monitor.alerts.detectors.paging_test import Baseline, PagingTest
+from monitor.alerts.detectors.spans import FiringSpan, firing_spans
+from monitor.alerts.doubts import unsound_cells
+from monitor.alerts.estimates.arrival import Arrival
+from monitor.alerts.rules import PAGING_RULES
+from monitor.alerts.rules.declaration import Requires
+from monitor.alerts.standards.references import no_laxer_than
+from monitor.config.model import Model
+from monitor.results.alerts import Alert
+from monitor.results.calendar import Calendar
+from monitor.results.periods import Window
+from monitor.results.soundness import FeedFault
+from monitor.stats.cusum import firing_level, likely_starts, walk
+from monitor.stats.noise import trailing_sum
+from monitor.stats.sample import Bools, Floats
+
+OWN_HISTORY = timedelta(weeks=13)  # of mature windows, after which a new slice is judged by them
+
+
+class Layer(NamedTuple):
+    """One standard's test. Its arrays are by window and slice, and count only in its `cells`."""
+
+    cells: Bools
+    test: PagingTest
+    steps: Floats
+    information: Floats
+    noise: Floats
+    moved: Bools
+
+
+@dataclass(frozen=True)
+class Cusum:
+    """One test's course. Its arrays are by window and slice."""
+
+    test: PagingTest  # with the standards now in force
+    layers: Sequence[Layer]  # a later one lies over those before
+    path: Floats
+    known: Floats  # by flag too: the share of events that are in, or 0 if it cannot be told
+    confirmed: Bools  # the test that starts where the scores moved took it to the firing level
+    moved: Bools  # the scores had moved its way
+
+    def as_it_stood(self, window: int, at: int) -> "Cusum":
+        last = min(window, len(self.path) - 1)
+        return replace(self, test=[x.test for x in self.layers if x.cells[last, at]][-1])
+
+    def excess(self, series: CountSeries) -> tuple[Floats, Floats]:
+        """Harm beyond the usual, and its variance with noise allowed for."""
+        harm, variance = map(np.nan_to_num, self.test.excess(series, self.known))
+        between = self.test.noise.before(series) * trailing_sum(variance, series.lag)
+        return harm, variance * (series.repeats + between)
+
+
+@dataclass(frozen=True)
+class Signal:
+    """One CUSUM's firing span in one slice."""
+
+    cusum: Cusum
+    at: int  # the slice's position
+    span: FiringSpan
+    early: bool
+    onset: Window  # the windows in which it may have begun
+
+
+class Cusums:
+    """`eras` are those whose reference is mature. One sum runs through them all."""
+
+    def __init__(
+        self,
+        model: Model,
+        life: CountSeries,
+        eras: Sequence[ReferenceEra],
+        arrival_of: Callable[[CountSeries], Arrival | None],
+        moves: Sequence[ScoreMove],
+        faults: Sequence[FeedFault] = (),
+    ) -> None:
+        watched = life.within(Window(eras[0].watched_from, date.max)).ended
+        is_mature = np.array([window.status == "mature" for window in watched.windows], bool)
+        is_newer = np.arange(len(watched)) > np.flatnonzero(is_mature).max(initial=-1)
+        self.arrival = arrival_of(watched.take(is_newer)) if model.alerts.early else None
+        # Mature windows, then any that give early evidence.
+        self.series = watched.take(is_mature | (is_newer & (self.arrival is not None)))
+        self.mature = int(is_mature.sum())
+        self._unsound = unsound_cells(self.series, faults) & ~self.series.gone
+        self._parts = watched.take(is_mature), watched.take(is_newer)
+        rules = [r for r in PAGING_RULES.values() if r.needs in Requires.met_by(model, eras[0])]
+        self._makers = [partial(make, rule) for rule in rules for make in rule.tests]
+        self._usual_coverage = (eras[-1].labelled_reference or life.mature).usual_coverage
+
+        # Each standard's tests, with the cells that it holds for until a later one takes over.
+        stages: list[tuple[Bools, list[PagingTest], Confirmation | None]] = []
+        for era in eras:
+            reference, before = era.labelled_reference, stages[-1][1] if stages else []
+            past = life.within(Window(era.span.start if era.span else date.min, date.max)).mature
+            self.baseline = Baseline(model, reference, past, reference)
+            cells = self.cells_from(era.watched_from)
+            tests = self._tests(before)
+            is_later = self._adopt_own_history(tests)
+            can_confirm = moves and reference and self.series
+            confirmation = Confirmation(self.baseline, self.series, moves) if can_confirm else None
+            stages.append((cells, tests, confirmation))
+            if is_later is not None:
+                stages.append((cells & is_later, self._tests(before), confirmation))
+        count = max(sum(int(np.isfinite(test.tolerated).sum()) for test in stages[-1][1]), 1)
+        budget = model.alerts.false_page_budget * (1 - BUDGET_SHARE)
+        self.level = firing_level(Calendar.of(model).per_year, count, budget)
+        self.each = [
+            self.summed(
+                [self.layer(cells, tests[k], check) for cells, tests, check in stages], test
+            )
+            for k, test in enumerate(stages[-1][1])
+        ]
+
+    def cells_from(self, day: date) -> Bools:
+        is_later = self.series.starts[:, None] >= day.toordinal()
+        return np.broadcast_to(is_later, self.series.predictions.shape)
+
+    def _tests(self, before: Sequence[PagingTest]) -> list[PagingTest]:
+        tests = self.tests_of(self.baseline)
+        for earlier in {one for test in before for one in test.set_by}:
+            earlier.standard = "earlier reference"
+        return list(map(no_laxer_than, tests, before)) if before else tests
+
+    def tests_of(self, baseline: Baseline) -> list[PagingTest]:
+        return [make(baseline) for make in self._makers]
+
+    def _evidence(self, test: PagingTest) -> Floats:
+        mature, maturing = self._parts
+        gained = np.zeros_like(self.series.predictions)
+        gained[: self.mature] = test.evidence(mature, None)
+        if test.needs_coverage:
+            gained[: self.mature] *= self._is_covered
+        if self.arrival and test.is_early:
+            gained[self.mature :] = test.evidence(maturing, self.arrival) * self.arrival.on_pace
+        # An event that several predictions share counts once.
+        return np.asarray(np.nan_to_num(gained, nan=0) / self.series.repeats)
+
+    @property
+    def _is_covered(self) -> Bools:
+        """Events are labelled first, so a window short of labels looks riskier than it is."""
+        return self._parts[0].coverage >= self._usual_coverage - COVERAGE_LIMIT
+
+    def _adopt_own_history(self, tests: Sequence[PagingTest]) -> Bools | None:
+        """A new slice's first windows become its reference, unless they speak of harm.
+
+        Returns the windows that come after those, by slice. None if no slice has any.
+        """
+        baseline, series, past = self.baseline, self.series, self.baseline.past
+        if not (baseline.reference and baseline.is_new.any() and self.mature):
+            return None
+        until = series.starts[(series.predictions > 0).argmax(axis=0)] + OWN_HISTORY.days
+        is_first = series.starts[:, None] < until
+        adopted = baseline.is_new & (until <= self._parts[0].windows[-1].end.toordinal())
+        for test in tests if adopted.any() else ():
+            adopted &= (self._evidence(test) * is_first).sum(axis=0) <= 0
+        if not adopted.any():
+            return None
+        cells = np.isin(past.starts, baseline.reference.starts)[:, None] | (
+            adopted & (past.starts[:, None] < until)
+        )
+        self.baseline = replace(baseline, history=past.only(cells).take(cells.any(axis=1)))
+        return np.asarray(adopted & ~is_first)
+
+    def layer(self, cells: Bools, test: PagingTest, confirmation: Confirmation | None) -> Layer:
+        series, evidence = self.series, self._evidence(test)
+        known = self._known(test)
+        confirmed, moved, is_excused = np.zeros((3, *evidence.shape), bool)
+        if confirmation and test.direction:
+            usable = known.copy()
+            usable[: self.mature] *= self._is_covered[..., None]
+            at_most = usable.copy()
+            if self.arrival:
+                at_most[self.mature :] = self.arrival.at_most * (known[self.mature :] > 0)
+            found = confirmation.test(test.direction, usable, at_most)
+            # It speaks for a rule only if the rule's own evidence since the move agrees.
+            since_move = trailing_sum(evidence * found.moved, 9 * series.lag)
+            confirmed = found.wrong & (since_move > 0)
+            moved, is_excused = found.moved, found.right & ~confirmed
+        # Without a held site, the rest are other patients than the reference's.
+        is_excused = is_excused | (series.held > 0)
+        if is_excused.any() and (excused := test.if_patients_changed()):
+            evidence = np.where(is_excused, np.minimum(self._evidence(excused), evidence), evidence)
+        information = np.nan_to_num(test.excess(series, known)[1]) / series.repeats
+        steps, noise = np.where(confirmed, np.inf, evidence), test.noise.before(series)
+        return Layer(cells, test, steps, trailing_sum(information, series.lag), noise, moved)
+
+    def _known(self, test: PagingTest) -> Floats:
+        known = np.ones_like(self.series.by_flag)
+        if arrival := self.arrival:
+            known[self.mature :] = arrival.known * arrival.on_pace[:, None] * test.is_early
+        return known
+
+    def summed(self, layers: Sequence[Layer], in_force: PagingTest) -> Cusum:
+        top = layers[::-1]
+        steps, information, noise, moved = (
+            np.select([layer.cells for layer in top], [getattr(layer, name) for layer in top])
+            for name in ("steps", "information", "noise", "moved")
+        )
+        steps = np.where(self.series.gone, -np.inf, steps)
+        path = walk(steps, information, noise, self.level, self._unsound)
+        return Cusum(in_force, layers, path, self._known(in_force), steps == np.inf, moved > 0)
+
+    def start_of(self, position: int) -> date:
+        return self.series.windows[position].start
+
+    def cannot_judge(self, raised_early: Alert) -> bool:
+        """With early evidence out of sight, what it raised is neither confirmed nor cleared."""
+        key, opened = raised_early.slice, raised_early.opened_at
+        if not (self.arrival and opened and key in self.series.slices):
+            return False
+        is_paused = not self.arrival.on_pace[self.series.slices.index(key)]
+        return is_paused and self.start_of(self.mature) < opened.date()
+
+    def signals(self, raised_early: Sequence[Alert]) -> Iterator[Signal]:
+        """A stored alert that was raised early goes on while any of its evidence does."""
+        opened = {alert.key: alert.opened_window for alert in raised_early}
+        for cusum in self.each if self.series else ():
+            excess: dict[PagingTest, tuple[Floats, Floats]] = {}
+            for at, key in enumerate(self.series.slices):
+                at_zero = cusum.path[:, at] <= 0
+                spans = self._spans(cusum.path[:, at] >= self.level, at_zero)
+                since = opened.get((cusum.test.rule.name, key, cusum.test.topic))
+                ends = (span.cleared for span in spans)
+                if (
+                    since
+                    and not at_zero[-1]
+                    and not any(end is None or self.start_of(end) > since for end in ends)
+                ):
+                    began = int(np.flatnonzero(at_zero).max(initial=-1)) + 1
+                    spans.append(FiringSpan(began, len(self.series), None))
+                for before, span in zip([None, *spans], spans, strict=False):
+                    then = cusum.as_it_stood(span.fired, at)
+                    excess[then.test] = excess.get(then.test) or then.excess(self.series)
+                    earliest = (before and before.cleared) or 0
+                    yield self._dated(then, at, span, excess[then.test], earliest)
+
+    def _dated(
+        self, cusum: Cusum, at: int, span: FiringSpan, excess: tuple[Floats, Floats], earliest: int
+    ) -> Signal:
+        """Chance can lift a sum off 0 long before a fault, so the start is looked for again."""
+        harm, variance = excess
+        windows = slice(earliest, span.fired + 1)
+        found = likely_starts(harm[windows, at], variance[windows, at])
+        first, likeliest, last = (earliest + position for position in found)
+        began = likeliest if span.began < first else span.began
+        if cusum.moved[began, at] and (
+            cusum.moved[first, at] or cusum.confirmed[windows, at].any()
+        ):
+            # The scores date it better than outcomes can.
+            still = np.flatnonzero(~cusum.moved[:began, at])
+            began = max(int(still.max(initial=-1)) + 1, earliest)
+        onset = Window(self.start_of(min(first, began)), self.series.windows[max(last, began)].end)
+        return Signal(cusum, at, replace(span, began=began), span.fired >= self.mature, onset)
+
+    def _spans(self, reached: Bools, at_zero: Bools) -> list[FiringSpan]:
+        """Early evidence can raise a page but not end one, since tomorrow's may differ."""
+        spans = firing_spans(reached, at_zero)
+        for count, span in enumerate(spans):
+            if span.cleared is not None and span.cleared >= self.mature:
+                return [*spans[:count], replace(span, cleared=None)]
+        return spans

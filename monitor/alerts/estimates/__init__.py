@@ -1,0 +1,1 @@
+"""Figures that cannot simply be counted, because labels are still due or care prevents events."""

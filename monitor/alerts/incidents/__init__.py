@@ -1,0 +1,1 @@
+"""Where a fault lies, which alerts share it, and what may explain it."""

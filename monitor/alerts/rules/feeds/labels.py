@@ -1,0 +1,133 @@
+"""Labels that stop, or that are fewer than they should be."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from monitor.alerts.counts.seasons import recurs
+from monitor.alerts.rules.feeds.events import FEWEST_USUAL_EVENTS, EventDays
+from monitor.alerts.rules.feeds.sites import Feeds, dates_of
+from monitor.alerts.rules.feeds.unmatched import undated_faults, unmatched_faults
+from monitor.measure.feeds import quiet_label_feeds
+from monitor.results.counts import FLAGGED, MISSED
+from monitor.results.figures import Loss, Silence
+from monitor.results.slices import OVERALL
+from monitor.results.snapshot import RunState
+from monitor.results.soundness import FeedFault
+from monitor.stats.excursions import Excursion, excursions
+from monitor.stats.noise import trailing_sum
+from monitor.stats.sample import Bools, Floats
+
+SHORT_LIMIT = 1 / 3  # of the events that were due
+_NO_REAL_FALL = 0.85  # of them: risk does not fall this far
+_NO_BETTER_MODEL = 0.7  # of one arm's: scores that gain in meaning do not take this many
+_ENOUGH_EVENTS = 80
+_ARMS = {"flagged": FLAGGED, "unflagged": MISSED}
+
+
+def label_faults(
+    feeds: Feeds, state: RunState, of_predictions: Sequence[FeedFault]
+) -> list[FeedFault]:
+    faults = list(_silences(feeds))
+    held = {start for fault in faults if fault.slice == OVERALL for start in fault.windows}
+    usual = feeds.series.within(feeds.usual_span).mature.where(lambda w: w.start not in held)
+    has_enough = usual and usual.events[:, 0].sum() >= FEWEST_USUAL_EVENTS
+    events = EventDays(feeds, usual) if has_enough else None
+    across_windows = (profile.event_repeats for _, profile in state.profiles)
+    repeats = max([float(feeds.series.repeats[:, 0].mean()), *across_windows])
+    faults += undated_faults(feeds, state)
+    faults += unmatched_faults(feeds, state, events, of_predictions)
+    return [
+        *faults,
+        *(_short(feeds, events, faults, repeats) if events and len(events.due) else ()),
+    ]
+
+
+def _silences(feeds: Feeds) -> Iterator[FeedFault]:
+    for quiet in quiet_label_feeds(feeds.series.windows, feeds.model, feeds.as_of):
+        first, last = min(quiet.held), quiet.last_day
+        silence = Silence(last_day=last, rows=quiet.due, resumed=quiet.resumed, first_held=first)
+        yield FeedFault(
+            "labels_quiet", quiet.slice, "held", last or first, quiet.resumed, quiet.held, silence,
+            is_total=True,
+        )  # fmt: skip
+
+
+def _short(
+    feeds: Feeds, events: EventDays, known: Sequence[FeedFault], repeats: float
+) -> Iterator[FeedFault]:
+    """Less the days and sites in which a `known` fault explains it."""
+    due, lost = events.due.copy(), events.due - events.seen
+    for fault in known:
+        if fault.effect == "held":
+            days = slice(
+                events.position(fault.since - 2 * events.grace),
+                fault.until and events.position(fault.until),
+            )
+            touched = [fault.touches(key) for key in feeds.slices]
+            due[days, touched] = lost[days, touched] = 0
+    share = trailing_sum(lost.sum(axis=-1), 28) / np.maximum(trailing_sum(due.sum(axis=-1), 28), 1)
+    lost[recurs(np.arange(len(share)), share, share > SHORT_LIMIT / 2, SHORT_LIMIT)] = 0
+    if len(feeds.slices) > 1:
+        due[:, 0], lost[:, 0] = due[:, 1:].sum(axis=1), lost[:, 1:].sum(axis=1)
+
+    found = [
+        _short_at(feeds, lost[:, at], due[:, at], events.noise[at], repeats)
+        for at in range(due.shape[1])
+    ]
+    # An arm with events to spare must not hide where the other has lost them.
+    lacking = (lost * (lost.sum(axis=0) > 0)).sum(axis=-1)
+    for at, one in feeds.placed(found, lacking, due.sum(axis=-1), 7):
+        short, expected = (a[one.positions, at].sum(axis=0) for a in (lost, due))
+        arm = _only_arm(short, expected)
+        which = [_ARMS[arm]] if arm else list(_ARMS.values())
+        usual = float(expected[which].sum())
+        is_held = bool(short[which].sum() > _NO_REAL_FALL * usual > _ENOUGH_EVENTS / 2)
+        since, until = dates_of(events.first_day, one)
+        loss = Loss(
+            since=since, until=until, count=usual - float(short[which].sum()), among=usual,
+            usual=usual, arm=arm, is_held=is_held, also=feeds.also(at),
+        )  # fmt: skip
+        yield FeedFault(
+            "labels_missing", feeds.slices[at], "held" if is_held else "suspect", since, until,
+            feeds.windows_with_events(since, until), loss, is_total=is_held,
+        )  # fmt: skip
+
+
+def _short_at(
+    feeds: Feeds, lost: Floats, due: Floats, noise: float, repeats: float
+) -> list[Excursion]:
+    """In both arms together, or in either. Arrays are by day and flag."""
+    season = np.exp(-max(np.sqrt(noise), 0.1))
+
+    def is_over(excess: Floats, size: Floats, weeks: float) -> Bools:
+        seen, tolerated = np.maximum(size - excess, 0), np.maximum(season * size, 0)
+        spread = np.sqrt(repeats + noise * tolerated / max(weeks, 1))
+        drop = 2 * (np.sqrt(tolerated) - np.sqrt(seen + 0.5))
+        return np.asarray((excess > SHORT_LIMIT * size) & (drop > feeds.sure_from * spread))
+
+    find = partial(
+        excursions, is_over=is_over, clear_under=0.2, enough=_ENOUGH_EVENTS * repeats, a_week=7
+    )
+    found = list(find(lost.sum(axis=-1), due.sum(axis=-1)))
+    for arm in _ARMS.values():
+        for one in find(lost[:, arm], due[:, arm]):
+            short = lost[one.positions].sum(axis=0)
+            # Lost labels never raise the other arm, as a change in what scores mean does.
+            is_emptied = short[arm] > _NO_BETTER_MODEL * due[one.positions, arm].sum()
+            # A model that has got worse moves events out of the flagged arm, and must still page.
+            chance = 2 * np.sqrt(repeats * due[one.positions].sum())
+            least = max(2 * short[arm] / 3, chance) if arm == FLAGGED else short[arm] / 3
+            is_lost = short.sum() > least or (is_emptied and arm == MISSED)
+            if is_lost and not any(map(one.overlaps, found)):
+                found.append(one)
+    return sorted(found, key=lambda one: one.first)
+
+
+def _only_arm(short: Floats, due: Floats) -> Literal["flagged", "unflagged"] | None:
+    flagged, unflagged = (short[arm] / max(due[arm], 1e-9) for arm in (FLAGGED, MISSED))
+    return (
+        "flagged" if unflagged < flagged / 3 else "unflagged" if flagged < unflagged / 3 else None
+    )
