@@ -69,7 +69,7 @@ def take_site_news(
     ours = [alert for alert in ours if not _waits(model, as_of, alert)]
 
     def record(alert: Alert, role: str = "part") -> str:
-        return f"site {fingerprint(channel, alert.id, role)}"
+        return _told_site(channel, alert, role)
 
     new = []
     for incident in _by_severity(ours):
@@ -78,9 +78,60 @@ def take_site_news(
             announce_once(connection, model.name, record(incident.lead, "lead"), now)
         for alert in incident.alerts:
             announce_once(connection, model.name, record(alert), now)
-    over = [alert for alert in ours if alert.state != "firing" and record(alert) in told]
-    forget_announced(connection, model.name, [record(a, r) for a in over for r in ("part", "lead")])
-    return News(new, [alert for alert in over if record(alert, "lead") in told], (), ())
+    return News(new, take_site_endings(connection, model.name, channel, ours), (), ())
+
+
+def take_site_endings(
+    connection: Connection, model: str, channel: str, alerts: Iterable[Alert]
+) -> list[Alert]:
+    """Those of the alerts that have ended, and that led a message to this site's channel."""
+    told = load_announced(connection, model)
+    over = [a for a in alerts if a.state != "firing" and _told_site(channel, a, "part") in told]
+    records = [_told_site(channel, alert, role) for alert in over for role in ("part", "lead")]
+    forget_announced(connection, model, records)
+    return [alert for alert in over if _told_site(channel, alert, "lead") in told]
+
+
+def _told_site(channel: str, alert: Alert, role: str) -> str:
+    return f"site {fingerprint(channel, alert.id, role)}"
+
+
+def note_opened(
+    connection: Connection, model: str, channel: str, alert: Alert, now: datetime
+) -> None:
+    """Record that a channel was told of an alert, so that it is certain to be told of the end."""
+    announce_once(connection, model, _opened(channel, alert), now)
+
+
+def take_endings(
+    connection: Connection, model: str, channel: str, over: Iterable[Alert]
+) -> list[Alert]:
+    """Those of the alerts that this channel has open. From here on they count as closed."""
+    on_record = load_announced(connection, model)
+    endings = [alert for alert in over if _opened(channel, alert) in on_record]
+    forget_announced(connection, model, [_opened(channel, alert) for alert in endings])
+    return endings
+
+
+def alerts_that_are_over(connection: Connection, model: Model, as_of: datetime) -> list[Alert]:
+    """Those that have ended, unless they are silenced or their message covers one that fires."""
+    alerts = load_alerts(connection, model.name)
+    covering = {alert.covered_by for alert in alerts if alert.state == "firing"}
+    ended = (alert for alert in alerts if alert.state != "firing" and alert.id not in covering)
+    return [alert for alert in ended if not _waits(model, as_of, alert)]
+
+
+def take_last_news(connection: Connection, model: str) -> tuple[list[Alert], list[Alert]]:
+    """For a model whose alerts have all ended: every alert, and those whose end is still untold."""
+    alerts = load_alerts(connection, model)
+    covering = {alert.covered_by for alert in alerts}
+    for alert in alerts:
+        save_alert(connection, model, replace(alert, covered_by=None), alert)
+    return alerts, [alert for alert in alerts if alert.id in covering]
+
+
+def _opened(channel: str, alert: Alert) -> str:
+    return f"open {fingerprint(channel, alert.id)}"
 
 
 def _waits(model: Model, as_of: datetime, alert: Alert) -> bool:

@@ -12,6 +12,7 @@ from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMod
 from pydantic import SecretStr
 
 from monitor.delivery.failure import Refused, SendError, TurnedAway
+from monitor.delivery.paging import KEY_ATTRIBUTES, page
 from monitor.store.outbox import Message
 
 _TYPES = {
@@ -76,31 +77,39 @@ def _doubt(service: Any) -> str | None:
     return None
 
 
+def is_paging_service(url: SecretStr) -> bool:
+    """A URL that cannot be read is not one. Its fault is reported when a message is sent."""
+    try:
+        return type(_service(url)).__name__ in KEY_ATTRIBUTES
+    except SendError:
+        return False
+
+
 def send_chat(url: SecretStr, message: Message) -> None:
     service = _service(url)
-    body, overflow = f"{message.body.rstrip()}\n\nMessage {message.public_id}", OverflowMode.SPLIT
-    facts = {"id": message.public_id, "model": message.model, "kind": message.kind}
-    match type(service).__name__:
-        case "NotifyJSON":
-            body, overflow = message.body, OverflowMode.UPSTREAM
-            service.payload_extras.update(facts, thread=message.thread)
-            service.headers["Idempotency-Key"] = quote(message.public_id, safe="")
-        case "NotifyPagerDuty":
-            overflow = OverflowMode.TRUNCATE  # each part of a split would be an event
-            service.details.update(facts, explanation=message.body)
-            service.dedup = message.thread
-            service.action = "resolve" if message.kind == "resolved" else "trigger"
-
+    send = page if type(service).__name__ in KEY_ATTRIBUTES else _post
+    body = f"{message.body.rstrip()}\n\nMessage {message.public_id}"
     with _logs_diverted() as complaints:
-        sent = service.notify(
+        sent = send(service, message, body, _TYPES.get(message.kind, NotifyType.INFO))
+    if not sent:
+        raise _failure(service, " ".join(complaints))
+
+
+def _post(service: Any, message: Message, body: str, notify_type: NotifyType) -> bool:
+    overflow = OverflowMode.SPLIT
+    if type(service).__name__ == "NotifyJSON":
+        body, overflow = message.body, OverflowMode.UPSTREAM
+        service.payload_extras.update(message.facts, thread=message.thread)
+        service.headers["Idempotency-Key"] = quote(message.public_id, safe="")
+    return bool(
+        service.notify(
             body=body,
             title=message.subject,
-            notify_type=_TYPES.get(message.kind, NotifyType.INFO),
+            notify_type=notify_type,
             body_format=NotifyFormat.TEXT,
             overflow=overflow,
         )
-    if not sent:
-        raise _failure(service, " ".join(complaints))
+    )
 
 
 def _service(url: SecretStr) -> Any:

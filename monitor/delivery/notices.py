@@ -1,19 +1,30 @@
-"""News, put in the outbox: one message for one fault."""
+"""News, put in the outbox: one message for one fault, and one for its end."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 import sqlalchemy as sa
 
-from monitor.alerts.news import News, take_news, take_site_news
+from monitor.alerts.news import (
+    News,
+    alerts_that_are_over,
+    note_opened,
+    take_endings,
+    take_last_news,
+    take_news,
+    take_site_endings,
+    take_site_news,
+)
 from monitor.config.delivery import Channel
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.reports.links import alert_path, report_path
-from monitor.results.alerts import Incident
+from monitor.results.alerts import Alert, Incident
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus
-from monitor.store.outbox import Message, enqueue, message_id
+from monitor.store.outbox import Kind, Message, enqueue, message_id
 from monitor.text import words
 from monitor.text.alerts import BLIND_PREFIX, incident_text, subject_of
 from monitor.text.feeds import unwatched_text
@@ -28,85 +39,157 @@ def announce(
     now: datetime,
 ) -> None:
     """Call in the transaction that stores the alerts, so that neither exists without the other."""
-    channels = [c for c in config.channels if c.models is None or model.name in c.models]
-    if not channels:
+    if not config.channels:
         return
-    news = take_news(connection, model, status, as_of, now)
-    for channel in channels:
-        of_sites = [
+    listening = [c for c in config.channels if c.models is None or model.name in c.models]
+    of_model = [take_news(connection, model, status, as_of, now)] if listening else []
+    over = alerts_that_are_over(connection, model, as_of)
+    for channel in config.channels:
+        writer = _Writer(model.name, channel, as_of, config.service.public_url, model.synthetic)
+        of_sites = (
             take_site_news(connection, model, channel.name, Slice("site", site), as_of, now)
             for site in channel.sites or ()
-        ]
-        for each in of_sites or [news]:
-            for message in _messages(each, model, channel, config.service.public_url, as_of):
+        )
+        heard = (list(of_sites) or of_model) if channel in listening else []
+        ended = writer.wanted(alert for news in heard for alert in news.ended)
+        # A channel hears the end of what it has open, even if it no longer asks for such alerts.
+        ended += take_endings(connection, model.name, channel.name, [*ended, *over])
+        for news in heard:
+            for lead in writer.wanted(incident.lead for incident in news.incidents):
+                note_opened(connection, model.name, channel.name, lead, now)
+            for message in writer.openings(news):
                 enqueue(connection, message, now)
+        for message in writer.endings(_each_once(ended)):
+            enqueue(connection, message, now)
 
 
-def _messages(
-    news: News, model: Model, channel: Channel, url: str | None, as_of: datetime
-) -> Iterator[Message]:
-    """One for each new page. Warnings and gaps ride with the first, or share one of their own."""
+def announce_departure(
+    connection: sa.Connection, config: Config, model: str, now: datetime
+) -> None:
+    """Close all that the channels have open for a model that has left the config."""
+    alerts, untold = take_last_news(connection, model)
+    for channel in config.channels:
+        writer = _Writer(model, channel, now)
+        of_sites = take_site_endings(connection, model, channel.name, alerts)
+        ended = writer.wanted(of_sites if channel.sites or channel.models else untold)
+        ended += take_endings(connection, model, channel.name, alerts)
+        for alert in _each_once(ended):
+            enqueue(connection, writer.departure(alert), now)
 
-    def message(
-        kind: str, subject: str, parts: Sequence[str], about: Sequence[str], key: Slice = OVERALL
+
+def _each_once(alerts: Iterable[Alert]) -> list[Alert]:
+    return list({alert.id: alert for alert in alerts}.values())
+
+
+@dataclass(frozen=True)
+class _Writer:
+    """Writes one model's messages for one channel."""
+
+    model: str
+    channel: Channel
+    as_of: datetime
+    public_url: str | None = None
+    is_synthetic: bool = False
+
+    def wanted(self, alerts: Iterable[Alert]) -> list[Alert]:
+        return [alert for alert in alerts if alert.severity in self.channel.severities]
+
+    def openings(self, news: News) -> Iterator[Message]:
+        """One message for each new page. Warnings and notices ride with the first, or share one.
+
+        A paging service keeps each message open under its own key, so there nothing rides.
+        """
+        incidents = [i for i in news.incidents if i.lead.severity in self.channel.severities]
+        pages = [incident for incident in incidents if incident.lead.severity == "page"]
+        warnings = [incident for incident in incidents if incident.lead.severity == "warning"]
+        notices = self._notices(news)
+        if incidents and self._is_a_paging_service:
+            yield from (self._opening([incident]) for incident in (*pages, *warnings))
+        elif pages:
+            yield self._opening(pages[:1], [*map(self._told_of, warnings), *notices])
+            yield from (self._opening([incident]) for incident in pages[1:])
+            return
+        elif warnings:
+            yield self._opening(warnings, notices)
+            return
+        if notices and news.gaps:
+            subject = words.counted(len(news.gaps), "standing gap")
+            about = [repr((gap.rule, gap.slice)) for gap in news.gaps]
+            yield self._message("notice", subject, notices, about)
+        elif notices:
+            new = [arrival.slice for arrival in news.new_slices]
+            subject = f"Now watching {words.listing([key.in_words() for key in new])}"
+            yield self._message("notice", subject, notices, list(map(repr, new)), new[0])
+
+    def endings(self, ended: Sequence[Alert]) -> Iterator[Message]:
+        """However an alert ended, its message is of the kind "resolved", which closes it."""
+        paged = {alert.slice for alert in ended if alert.severity == "page"}
+        for alert in ended:
+            key = OVERALL
+            if alert.state == "unwatched":
+                is_a_repeat = alert.severity == "warning" and alert.slice in paged
+                if is_a_repeat and not self._is_a_paging_service:
+                    continue
+                subject, key = f"No longer watched: {alert.slice.in_words()}", alert.slice
+                body = unwatched_text(alert)
+            elif alert.state == "accepted":
+                subject = f"Accepted: {subject_of(alert)}"
+                body = f"Alert {alert.id} is accepted, and not mended. It had said: {alert.summary}"
+            else:
+                subject = f"Resolved: {subject_of(alert).removeprefix(BLIND_PREFIX)}"
+                body = f"Alert {alert.id} has resolved. It had said: {alert.summary}"
+            yield self._message("resolved", subject, [body], [alert.id], key)
+
+    def departure(self, alert: Alert) -> Message:
+        body = (
+            f'"{self.model}" has left the config, so it is no longer watched. Alert {alert.id} is '
+            f"closed. It had said: {alert.summary}"
+        )
+        subject = f"No longer watched: {subject_of(alert).removeprefix(BLIND_PREFIX)}"
+        return self._message("resolved", subject, [body], [alert.id])
+
+    @cached_property
+    def _is_a_paging_service(self) -> bool:
+        from monitor.delivery.chat import is_paging_service  # Apprise is slow to load.
+
+        return self.channel.url is not None and is_paging_service(self.channel.url)
+
+    def _notices(self, news: News) -> list[str]:
+        if "warning" not in self.channel.severities:
+            return []
+        gaps = [f"Standing gap: {gap.summary}" for gap in news.gaps]
+        return [*gaps, *(arrival.summary for arrival in news.new_slices)]
+
+    def _opening(self, incidents: Sequence[Incident], riding: Sequence[str] = ()) -> Message:
+        leads = [incident.lead for incident in incidents]
+        parts, severity = [*map(self._told_of, incidents), *riding], leads[0].severity
+        key = leads[0].slice if severity == "page" else OVERALL
+        return self._message(severity, subject_of(*leads), parts, [a.id for a in leads], key)
+
+    def _told_of(self, incident: Incident) -> str:
+        prefix = "Warning: " if incident.lead.severity == "warning" else ""
+        links = self._links(alert_path(self.model, incident.lead.id))
+        return prefix + incident_text(incident) + "".join(f"\nThis alert: {url}" for url in links)
+
+    def _links(self, path: str) -> list[str]:
+        return [f"{self.public_url.rstrip('/')}/{path}"] if self.public_url else []
+
+    def _message(
+        self,
+        kind: Kind,
+        subject: str,
+        parts: Sequence[str],
+        about: Sequence[str],
+        key: Slice = OVERALL,
     ) -> Message:
-        link = [f"{url.rstrip('/')}/{report_path(model.name, key)}"] if url else []
-        synthetic = ["These results are from synthetic data."] if model.synthetic else []
+        synthetic = ["These results are from synthetic data."] if self.is_synthetic else []
+        # An alert and its end share a thread, by which a paging service closes its incident.
+        thread, news = [self.model, about[0]], [self.channel.name, kind, str(self.as_of), *about]
         return Message(
-            # An alert and its end share a thread, by which a paging service closes its incident.
-            message_id(
-                thread=[model.name, about[0]], news=[channel.name, kind, str(as_of), *about]
-            ),
-            model.name,
-            kind,  # type: ignore[arg-type]
-            f"[riskwatch] {model.name}: {subject}",
-            "\n\n".join([*parts, *link, *synthetic]),
-            channel.name,
+            message_id(thread, news),
+            self.model,
+            kind,
+            f"[riskwatch] {self.model}: {subject}",
+            "\n\n".join([*parts, *self._links(report_path(self.model, key)), *synthetic]),
+            self.channel.name,
         )
-
-    def told_of(incident: Incident) -> str:
-        link = url and f"\nThis alert: {url.rstrip('/')}/{alert_path(model.name, incident.lead.id)}"
-        return incident_text(incident) + (link or "")
-
-    wanted = [i for i in news.incidents if i.lead.severity in channel.severities]
-    pages = [incident for incident in wanted if incident.lead.severity == "page"]
-    warnings = [incident for incident in wanted if incident.lead.severity == "warning"]
-    gaps = news.gaps if "warning" in channel.severities else []
-    new = news.new_slices if "warning" in channel.severities else []
-    lesser = [f"Warning: {told_of(incident)}" for incident in warnings]
-    lesser += [f"Standing gap: {gap.summary}" for gap in gaps]
-    lesser += [arrival.summary for arrival in new]
-
-    for count, incident in enumerate(pages):
-        parts = [told_of(incident), *(lesser if count == 0 else [])]
-        yield message(
-            "page", subject_of(incident.lead), parts, [incident.lead.id], incident.lead.slice
-        )
-    if warnings and not pages:
-        leads = [incident.lead for incident in warnings]
-        yield message("warning", subject_of(*leads), lesser, [lead.id for lead in leads])
-    elif gaps and not pages:
-        subject = words.counted(len(gaps), "standing gap")
-        yield message("notice", subject, lesser, [repr((gap.rule, gap.slice)) for gap in gaps])
-    elif new and not pages:
-        subject = f"Now watching {words.listing([n.slice.in_words() for n in new])}"
-        yield message("notice", subject, lesser, [repr(n.slice) for n in new], new[0].slice)
-    told = [alert for alert in news.ended if alert.severity in channel.severities]
-    paged = {alert.slice for alert in told if alert.severity == "page"}
-    for alert in told:
-        if alert.state == "unwatched":
-            if alert.severity == "warning" and alert.slice in paged:
-                continue
-            subject = f"No longer watched: {alert.slice.in_words()}"
-            yield message("notice", subject, [unwatched_text(alert)], [alert.id], alert.slice)
-        elif alert.state == "accepted":
-            body = f"Alert {alert.id} is accepted, and not mended. It had said: {alert.summary}"
-            yield message("resolved", f"Accepted: {subject_of(alert)}", [body], [alert.id])
-        else:
-            body = f"Alert {alert.id} has resolved. It had said: {alert.summary}"
-            yield message(
-                "resolved",
-                f"Resolved: {subject_of(alert).removeprefix(BLIND_PREFIX)}",
-                [body],
-                [alert.id],
-            )

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from monitor.store.tables import outbox
 
 Condition = sa.ColumnElement[bool]
+Kind = Literal["page", "warning", "resolved", "notice", "report"]
 
 _WAITING = outbox.c.sent_at.is_(None) & outbox.c.abandoned_at.is_(None)
 
@@ -19,7 +20,7 @@ _WAITING = outbox.c.sent_at.is_(None) & outbox.c.abandoned_at.is_(None)
 class Message:
     id: str  # the same for the same news, however often it is tried; see `message_id`
     model: str
-    kind: Literal["page", "warning", "resolved", "notice", "report"]
+    kind: Kind
     subject: str
     body: str  # plain text
     channel: str | None = None  # a name in the config; None for email to `recipients`
@@ -30,6 +31,11 @@ class Message:
     def public_id(self) -> str:
         """What receivers see. The copy for a recipient who was refused at first shares it."""
         return self.id.partition("#")[0]
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """For a receiver that takes fields of our own."""
+        return {"id": self.public_id, "model": self.model, "kind": self.kind}
 
     @property
     def thread(self) -> str:
