@@ -48,11 +48,14 @@ def model_readings(
         *(_early(snapshot, early) if early else ()),
         *(_drift(snapshot, drift) if drift else ()),
         *_status(snapshot),
-        *_verdicts(snapshot, model),
     ]
-    kept = _within_limit(of_slices, ["overall", *model.shown_dimensions], max_series)
+    # A site without a verdict could fail unseen, so verdicts are never dropped.
+    verdicts = list(_verdicts(snapshot, model))
+    room = max_series - len(verdicts)
+    kept = _within_limit(of_slices, ["overall", *model.shown_dimensions], room)
     shown = {"trailing": snapshot.trailing, "latest": latest, "early": early, "drift": drift}
     return [
+        *verdicts,
         *kept,
         Reading("series_dropped", (model.name,), len(of_slices) - len(kept)),
         *_alerts(snapshot),

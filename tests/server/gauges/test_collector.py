@@ -187,6 +187,14 @@ def test_the_cap_drops_whole_slices_from_the_end_and_says_how_many_series(projec
     ]
 
 
+def test_every_site_keeps_its_verdict_whatever_the_cap(project):
+    project.load(STAYS).configure({"service": {"max_series": 1}}).run()
+    found = scrape(project)
+    for gauge in ("cannot_tell", "verdict_info"):
+        assert {s.labels["group"] for s in found.find(gauge)} == {"all", "East", "North", "South"}
+    assert [s.labels["group"] for s in found.find("recall")] == ["all"]
+
+
 def test_an_alert_and_its_acknowledgement_show_whatever_the_cap(project):
     project.load(STAYS.assign(score=STAYS["score"] / 5))
     project.configure({"service": {"max_series": 1}}, alerts={"recall_floor": 0.7}).run(week(12))
