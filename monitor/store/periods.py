@@ -22,6 +22,9 @@ PeriodKey = tuple[str, date, date]
 Condition = sa.ColumnElement[bool]
 
 _METRIC_ORDER = {name: position for position, name in enumerate(METRICS)}
+# An open window changes with every new prediction. Its result is stored as a draft, which the next
+# result replaces. A draft's digest begins with this, so that no lasting revision is taken for one.
+_DRAFT = "draft "
 
 
 @dataclass(frozen=True)
@@ -127,20 +130,25 @@ def save_periods(
             "fingerprint": period.fingerprint,
             "tally": period.counts and pack_counts(period.counts),
         }
-        if before and before.digest == digest:
+        if before and before.digest.removeprefix(_DRAFT) == digest:
             # A label that arrives early changes the tally, but no figure anyone has been given.
             connection.execute(periods.update().where(c.id == before.id).values(inputs))
             continue
-        if before:
+        if before is None:
+            revision = 1
+        elif before.digest.startswith(_DRAFT):
+            _delete(connection, before.id)
+            revision = before.revision
+        else:
             connection.execute(periods.update().where(c.id == before.id).values(tally=None))
-        revision = before.revision + 1 if before else 1
+            revision = before.revision + 1
         ids[key_of(period)] = _insert(
             connection,
             period,
             model=model,
             revision=revision,
             run_id=run_id,
-            digest=digest,
+            digest=_DRAFT + digest if period.status == "open" else digest,
             **inputs,
         )
         revised.append(period)
@@ -160,6 +168,12 @@ def _details(period: Period) -> str:
 def _digest(period: Period) -> str:
     shown = (period.status, period.threshold, period.slices, sorted(period.withheld))
     return hashlib.blake2b(f"{shown}{_details(period)}".encode(), digest_size=16).hexdigest()
+
+
+def _delete(connection: sa.Connection, period_id: int) -> None:
+    for table in (metrics, slices):
+        connection.execute(table.delete().where(table.c.period_id == period_id))
+    connection.execute(periods.delete().where(periods.c.id == period_id))
 
 
 def _insert(connection: sa.Connection, period: Period, **columns: Any) -> int:

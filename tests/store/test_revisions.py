@@ -100,3 +100,32 @@ def test_a_figure_that_moved_in_its_last_digits_is_no_revision(project, stays):
                 f"WHERE period_id = {old}"
             )
     assert revisions(project) == []
+
+
+def revisions_of_the_second_week(project):
+    return project.stored(
+        "SELECT revision, status, predictions FROM riskwatch_revisions WHERE dimension = 'overall' "
+        "AND metric = 'predictions' AND window_start = '2025-01-13' ORDER BY revision"
+    )
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_an_open_window_is_replaced_and_not_revised(tmp_path, database, stays, kind):
+    project = Project(tmp_path, store_url=database(kind)).load(stays)
+    for as_of in (week(1.25), week(1.5)):
+        project.run(as_of)
+        so_far = stays["scored_at"].between(week(1), as_of).sum()
+        assert revisions_of_the_second_week(project) == [(1, "open", so_far)]
+    assert project.run(week(1.5), full=True).windows_revised == 0
+    project.run(week(2))
+    assert revisions_of_the_second_week(project) == [(1, "maturing", 300)]
+
+
+def test_an_open_windows_revision_from_an_earlier_release_stays(project, stays):
+    project.load(stays).run(week(1.25))
+    with project.store.writing() as connection:
+        connection.exec_driver_sql("UPDATE rw_periods SET digest = replace(digest, 'draft ', '')")
+    (earlier,) = revisions_of_the_second_week(project)
+    project.run(week(1.5))
+    project.run(week(2))
+    assert revisions_of_the_second_week(project) == [earlier, (2, "maturing", 300)]
