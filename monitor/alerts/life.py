@@ -12,7 +12,6 @@ from sqlalchemy import Connection
 from monitor.alerts.rules import RULES
 from monitor.errors import InputError
 from monitor.results.alerts import Alert, Incident, incidents
-from monitor.results.calendar import DAY
 from monitor.results.slices import OVERALL, Slice
 from monitor.store.alerts import load_alerts, log_event, model_of_alert, save_alert
 
@@ -45,6 +44,14 @@ def record_alerts(
             log_event(connection, alert, as_of, alert.state)
 
 
+def stop_watching(connection: Connection, model: str, now: datetime) -> None:
+    """End every alert of a model that will not be run again."""
+    for alert in load_alerts(connection, model, firing_only=True):
+        ended = alert.ended("unwatched", max(now.date(), alert.opened_window))
+        save_alert(connection, model, replace(ended, resolved_at=now), alert)
+        log_event(connection, ended, now, ended.state)
+
+
 def _family(alert: Alert) -> tuple[str, Slice, str]:
     return (alert.rule, OVERALL, alert.topic) if RULES[alert.rule].wanders else alert.key
 
@@ -60,12 +67,11 @@ def _steps(
     for now in sorted(
         (a for a in judged if a.state == "firing"), key=lambda a: a.slice not in places
     ):
-        # A correction, or the return from a look back, can show that an alert never ended.
+        # A correction can show that an alert never ended.
         same = [
             a
             for a in free
-            if _shares_a_slice(a, now)
-            and (a.state == "firing" or not a.has_happened or _overlap(a, now, touching=False))
+            if _shares_a_slice(a, now) and (a.state == "firing" or _overlap(a, now, touching=False))
         ]
         if was := min(same, key=lambda a: (a.state, a.slice != now.slice), default=None):
             free.remove(was)
@@ -73,8 +79,6 @@ def _steps(
     for was in (alert for alert in free if alert.state == "firing"):
         ends = [(a.resolved_window or today, a.state) for a in past if _overlap(a, was)]
         ended, state = max(ends, default=(today, "resolved"))
-        if was.opened_at and as_of < was.opened_at:
-            ended = was.opened_window - DAY  # see `Alert.has_happened`
         yield was, replace(was.ended(state, ended), resolved_at=as_of)
 
 

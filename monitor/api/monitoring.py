@@ -8,12 +8,14 @@ from typing import get_args
 import pandas as pd
 
 from monitor.api.arguments import naming_bad_arguments
+from monitor.config.as_of import parse_as_of
 from monitor.config.load import load_config
 from monitor.decisions.selection import Selection
 from monitor.errors import InputError, RiskwatchError
 from monitor.export.stored import FIELDS, Pooling, What, stored_records
 from monitor.pipeline.run import RunOptions
-from monitor.pipeline.summary import parse_as_of, run_and_sum_up, send_what_is_due
+from monitor.pipeline.summary import run_and_sum_up, send_what_is_due
+from monitor.pipeline.views import store_as_of
 from monitor.store.database import Store
 from monitor.store.snapshots import load_snapshot
 
@@ -33,7 +35,8 @@ def run(
     if full not in (True, False):
         raise InputError('"full" must be True or False.')
     loaded = load_config(Path(config))
-    store, options = Store(loaded.store.url), RunOptions(parse_as_of(as_of, "as_of"), bool(full))
+    store = Store(loaded.store.url)
+    options = RunOptions(parse_as_of(as_of, "as_of"), bool(full) or None)
     summaries = run_and_sum_up(loaded, loaded.select(model), store, options)
     delivered = send_what_is_due(loaded, store, reports=as_of is None)
     errors = [s.outcome for s in summaries if isinstance(s.outcome, RiskwatchError)]
@@ -53,14 +56,19 @@ def read_results(
     period: Pooling = "window",
     start: date | str | None = None,
     end: date | str | None = None,
+    as_of: date | str | None = None,
 ) -> pd.DataFrame:
-    """The records of `riskwatch export`. Small slices are not withheld."""
+    """The records of `riskwatch export`. Small slices are not withheld.
+
+    With `as_of`, they are worked out from the source as of that time, and the store is not used.
+    """
     for name, value, kind in (("what", what, What), ("period", period, Pooling)):
         if value not in get_args(kind):
             raise InputError(f'"{name}" must be one of: {", ".join(get_args(kind))}.')
     loaded, dates, records = load_config(Path(config)), Selection(start, end).dates, []
-    with Store(loaded.store.url).reading() as connection:
-        for chosen in loaded.select(model):
+    models, moment = loaded.select(model), parse_as_of(as_of, "as_of")
+    with store_as_of(loaded, models, moment) as store, store.reading() as connection:
+        for chosen in models:
             if snapshot := load_snapshot(connection, chosen.name, curves=False, small_slices=True):
                 records += stored_records(snapshot, what, period, dates)
     frame = pd.DataFrame(records, columns=list(FIELDS[what]))

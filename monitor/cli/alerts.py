@@ -17,6 +17,7 @@ def alerts(
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
     model: options.ModelName = None,
     history: Annotated[bool, typer.Option("--history", help="Past alerts too.")] = False,
+    as_of: options.ViewAsOf = None,
     format: options.TextOrJson = "text",
 ) -> None:
     """Show what is firing, what cannot be seen, and the standing gaps."""
@@ -26,10 +27,10 @@ def alerts(
     from monitor.store.snapshots import load_snapshot
     from monitor.text.freshness import aged_unless_just_run
 
-    config, store = options.open_config(config_file)
-    records = []
-    with store.reading() as connection:
-        for chosen in config.select(model):
+    config, _ = options.open_config(config_file)
+    models, records = config.select(model), []
+    with options.open_results(config, models, as_of) as store, store.reading() as connection:
+        for chosen in models:
             found = load_snapshot(connection, chosen.name, windows=1, curves=False)
             error = standing(connection, chosen.name).error
             snapshot = options.require_results(found, chosen.name, error)

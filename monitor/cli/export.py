@@ -21,6 +21,7 @@ def export(
         str | None, typer.Option(metavar="DATE", help="Only from this day on.")
     ] = None,
     end: Annotated[str | None, typer.Option(metavar="DATE", help="Only before this day.")] = None,
+    as_of: options.ViewAsOf = None,
     out: options.Out = None,
 ) -> None:
     """Print stored metrics, drift or alerts as flat records."""
@@ -29,11 +30,11 @@ def export(
     from monitor.export.stored import FIELDS, stored_records
     from monitor.store.snapshots import load_snapshot
 
-    config, store = options.open_config(config_file)
-    dates = Selection(start, end).dates
+    config, _ = options.open_config(config_file)
+    models, dates = config.select(model), Selection(start, end).dates
     flat: list[records.Record] = []
-    with store.reading() as connection:
-        for chosen in config.select(model):
+    with options.open_results(config, models, as_of) as store, store.reading() as connection:
+        for chosen in models:
             snapshot = load_snapshot(connection, chosen.name, curves=False, small_slices=True)
             if snapshot is None:
                 say(f'"{chosen.name}" has no results yet. Run `riskwatch run` first.')

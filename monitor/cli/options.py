@@ -1,5 +1,7 @@
 """Options that several commands share."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,6 +10,7 @@ import typer
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
+    from monitor.config.model import Model
     from monitor.config.root import Config
     from monitor.config.sources import ParseOptions
     from monitor.results.snapshot import Snapshot
@@ -22,6 +25,12 @@ Shareable = Annotated[
     bool, typer.Option("--shareable", help="Round counts, for readers outside the team.")
 ]
 
+ViewAsOf = Annotated[
+    str | None,
+    typer.Option(
+        "--as-of", metavar="TIME", help="Work out this time's view from the source. Stores nothing."
+    ),
+]
 TextOrJson = Annotated[Literal["text", "json"], typer.Option(help="json goes to stdout.")]
 Positive = Annotated[
     str | None, typer.Option(metavar="VALUE", help="The label value that is the outcome.")
@@ -71,6 +80,17 @@ def open_config(path: Path) -> "tuple[Config, Store]":
 
     config = load_config(path)
     return config, Store(config.store.url)
+
+
+@contextmanager
+def open_results(
+    config: "Config", models: "Sequence[Model]", as_of: str | None
+) -> "Iterator[Store]":
+    from monitor.config.as_of import parse_as_of
+    from monitor.pipeline.views import store_as_of
+
+    with store_as_of(config, models, parse_as_of(as_of)) as store:
+        yield store
 
 
 def input_files(config_file: Path, config: "Config") -> list[Path]:

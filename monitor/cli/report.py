@@ -20,6 +20,7 @@ def report(
         typer.Option(metavar="FILE", help="Write here, not to MODEL-report.html. - is stdout."),
     ] = None,
     shareable: options.Shareable = False,
+    as_of: options.ViewAsOf = None,
     send: Annotated[
         bool, typer.Option("--send", help="Email the report to its recipients now.")
     ] = False,
@@ -37,24 +38,32 @@ def report(
             "--send emails the full report, so it cannot go with --shareable. "
             "Write the shareable file, and pass it on yourself."
         )
-    config, store = options.open_config(config_file)
+    if send and as_of is not None:
+        raise InputError(
+            "--send emails today's report, so it cannot go with --as-of. "
+            "Write that time's report to a file, and pass it on yourself."
+        )
+    config, _ = options.open_config(config_file)
     models = [config.select_one(model)] if out else config.select(model)
     inputs = options.input_files(config_file, config)
     now = datetime.now(UTC)
-    for chosen in models:
-        if out or not send:
-            with store.reading() as connection:
-                found = load_snapshot(connection, chosen.name, WINDOWS_SHOWN[chosen.window])
-                error = standing(connection, chosen.name).error
-            snapshot = options.require_results(found, chosen.name, error)
-            snapshot = aged_unless_just_run(snapshot, config.service, now)
-            html = build_report(store, chosen, shareable=shareable, snapshot=snapshot)
-            emit(html, out or Path(f"{chosen.name}-report.html"), inputs)
-            if warning := staleness(snapshot.runs, days_old(config.service, snapshot.as_of, now)):
-                say(warning)
-        if send:
-            send_report_now(config, chosen, store, now)
-            say(f'Sent the report of "{chosen.name}".')
+    with options.open_results(config, models, as_of) as store:
+        for chosen in models:
+            if out or not send:
+                with store.reading() as connection:
+                    found = load_snapshot(connection, chosen.name, WINDOWS_SHOWN[chosen.window])
+                    error = standing(connection, chosen.name).error
+                snapshot = options.require_results(found, chosen.name, error)
+                snapshot = aged_unless_just_run(snapshot, config.service, now)
+                html = build_report(store, chosen, shareable=shareable, snapshot=snapshot)
+                emit(html, out or Path(f"{chosen.name}-report.html"), inputs)
+                if warning := staleness(
+                    snapshot.runs, days_old(config.service, snapshot.as_of, now)
+                ):
+                    say(warning)
+            if send:
+                send_report_now(config, chosen, store, now)
+                say(f'Sent the report of "{chosen.name}".')
 
 
 COMMANDS: tuple[Callable[..., None], ...] = (report,)

@@ -34,9 +34,9 @@ def run(
     model: options.ModelName = None,
     as_of: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="See only what was known at this ISO date or time."),
+        typer.Option(metavar="TIME", help="Move the store forward only to this ISO date or time."),
     ] = None,
-    full: Annotated[bool, typer.Option("--full", help="Read all of history again.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Read all of history again, now.")] = False,
     workers: Annotated[
         int | None, typer.Option(min=1, max=256, metavar="N", help="Use this many processes.")
     ] = None,
@@ -55,13 +55,14 @@ def run(
 ) -> None:
     """Read the source, bring results and alerts up to date, and send what is due."""
     gc.set_threshold(100_000)  # imports and drivers make millions of objects, and few cycles
+    from monitor.config.as_of import parse_as_of
     from monitor.export.records import to_json
     from monitor.pipeline.run import RunOptions
-    from monitor.pipeline.summary import parse_as_of, send_what_is_due
+    from monitor.pipeline.summary import send_what_is_due
 
     config, store = options.open_config(config_file)
     gc.freeze()  # going over all that was imported is a tenth of a run with nothing new
-    how = RunOptions(parse_as_of(as_of), full, workers, forget_purged=forget_purged)
+    how = RunOptions(parse_as_of(as_of), full or None, workers, forget_purged=forget_purged)
     summaries = run_and_tell(config, config.select(model), store, how)
     if format == "json":
         emit(to_json([summary.record() for summary in summaries]), None)

@@ -30,7 +30,7 @@ def load_config(path: Path) -> Config:
         hint = " Put a Windows path in 'single quotes'." if backslash else ""
         raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
     try:
-        context = {"folder": path.absolute().parent}
+        context = {"folder": path.absolute().parent, "file": path.parent.resolve() / path.name}
         return Config.model_validate(_with_environment(given, path), context=context)
     except ValidationError as error:
         raise InputError(f"{path}: {_explain(error.errors()[0], given)}") from None

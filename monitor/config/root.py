@@ -1,8 +1,9 @@
 """The whole config file."""
 
+import socket
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, model_validator
 
 from monitor.config.base import Section, refuse_repeats
 from monitor.config.delivery import Channel, EmailSettings
@@ -17,6 +18,17 @@ class Config(Section):
     email: EmailSettings | None = None
     channels: tuple[Channel, ...] = ()
     models: tuple[Model, ...] = Field(min_length=1)
+    _home: str = PrivateAttr(default="")
+
+    @model_validator(mode="after")
+    def _remember_home(self, info: ValidationInfo) -> Self:
+        self._home = f"{socket.gethostname()}:{(info.context or {}).get('file')}"
+        return self
+
+    @property
+    def home(self) -> str:
+        """The machine and the file, which tell this config from others that share its store."""
+        return self._home
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

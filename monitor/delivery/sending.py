@@ -16,6 +16,7 @@ from monitor.delivery.failure import Refused, SendError, ServerError, TurnedAway
 from monitor.delivery.mail import send_mail
 from monitor.store import outbox
 from monitor.store.database import Store
+from monitor.store.homes import models_at
 from monitor.store.outbox import Message, Waiting
 from monitor.text.words import counted
 
@@ -36,8 +37,8 @@ class Delivered:
 
 def send_due(config: Config, store: Store, now: datetime) -> Delivered:
     """A failed send is stored and returned. Only a store that cannot be used raises."""
-    models = [model.name for model in config.models]
     with store.reading() as connection:
+        models = _models_to_send_for(connection, config)
         waiting = outbox.load_waiting(connection, models)
         has_old = outbox.has_old(connection, models, now - _KEPT_FOR)
     queues: dict[object, Queue] = defaultdict(list)
@@ -63,10 +64,15 @@ def send_due(config: Config, store: Store, now: datetime) -> Delivered:
     return Delivered(sum(courier.sent for courier in couriers), failures)
 
 
+def _models_to_send_for(connection: Connection, config: Config) -> set[str]:
+    """A model that has left the config still has the ends of its alerts to tell."""
+    return {model.name for model in config.models} | models_at(connection, config.home)
+
+
 def why_waiting(config: Config, store: Store) -> str | None:
     """What holds up the messages that are still to be sent, if a failure does."""
     with store.reading() as connection:
-        waiting = outbox.load_waiting(connection, [model.name for model in config.models])
+        waiting = outbox.load_waiting(connection, _models_to_send_for(connection, config))
     failed = next((one for one in waiting if one.last_error), None)
     if failed is None:
         return None

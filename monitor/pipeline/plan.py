@@ -245,12 +245,10 @@ class Plan:
             kept = {day: n for day, n in stored.items() if date.min < day < cutoff}
             return kept | {day: n for day, n in seen.items() if not date.min < day < cutoff}
 
-        # A look back must not lose the profile of a reference that had not yet ended.
-        later = {s: p for s, p in state.profiles if s.end > self.survey.reader.today}
         purged = [window.start for window, fate in fates.items() if fate == "purged"]
         purged += [start for start in state.purged if self.settled and start < cutoff]
         return RunState(
-            profiles=tuple({**profiles, **later}.items()),
+            profiles=tuple(profiles.items()),
             orphans=by_day(state.orphans, self.survey.audit.orphans),
             matched=by_day(state.matched, self.survey.audit.matched),
             undated=by_day(state.undated, self.survey.audit.undated),

@@ -18,9 +18,11 @@ from monitor.disclosure.across_periods import withheld_across
 from monitor.errors import RiskwatchError, safe_to_show
 from monitor.ingest.survey import survey
 from monitor.measure.year import year_pool
+from monitor.pipeline.departures import close_departed_models
 from monitor.pipeline.execute import Progress, execute, with_predictions
 from monitor.pipeline.plan import Depth, Plan, settled_stretch
-from monitor.pipeline.telling import is_look_back, is_news, tell_of_failure
+from monitor.pipeline.telling import tell_of_failure
+from monitor.pipeline.timing import in_utc, is_full_read_due, refuse_going_back
 from monitor.pipeline.workers import Workers, on_one_thread, start_workers
 from monitor.results.calendar import Calendar
 from monitor.results.snapshot import Run
@@ -29,6 +31,7 @@ from monitor.stats.shares import COUNTS
 from monitor.store.alerts import load_alerts
 from monitor.store.database import Store
 from monitor.store.derived import save_drift, save_estimates
+from monitor.store.homes import save_home
 from monitor.store.models import load_history, save_model
 from monitor.store.periods import save_periods
 from monitor.store.runs import finish_run, start_run
@@ -44,15 +47,11 @@ def _ignore_progress(model: str, done: int, total: int) -> None:
 class RunOptions:
     # By default, the moment that each model's run begins. Without a zone, it is in the model's.
     as_of: datetime | None = None
-    full: bool = False
+    full: bool | None = None  # read all of history; by default, if that was last done a day ago
     workers: int | None = None  # by default, as the config says
     wait: bool = True  # for another process that is running the model; else the error is Busy
     progress: Callable[[str, int, int], None] = _ignore_progress
     forget_purged: bool = False  # drop the results of rows that are no longer in the source
-
-    @property
-    def depth(self) -> Depth:
-        return "forget_purged" if self.forget_purged else "full" if self.full else "recent"
 
 
 def run_models(
@@ -68,6 +67,9 @@ def run_models(
         else:
             with ThreadPoolExecutor(min(workers.count, 8)) as threads:
                 outcomes = list(threads.map(attempt, models))
+    # A run into the past was refused, and must change nothing at all.
+    if options.as_of is None or any(isinstance(outcome, Run) for outcome in outcomes):
+        close_departed_models(config, store, datetime.now(UTC))
     return {model.name: outcome for model, outcome in zip(models, outcomes, strict=True)}
 
 
@@ -76,14 +78,10 @@ def _attempt(
 ) -> Run | RiskwatchError:
     try:
         with store.lock(model.name, options.wait):
-            now = datetime.now(UTC)
-            as_of = options.as_of or now
-            as_of = as_of.replace(tzinfo=as_of.tzinfo or model.zone).astimezone(UTC)
-            with store.writing() as connection:
-                run_id = start_run(connection, model.name, as_of, now, options.full)
+            run_id, as_of, depth = _begin(config, model, store, options)
             try:
                 progress = partial(options.progress, model.name)
-                return _run(config, model, store, run_id, as_of, options.depth, workers, progress)
+                return _run(config, model, store, run_id, as_of, depth, workers, progress)
             except Exception as error:
                 failure = safe_to_show(error)
                 with suppress(RiskwatchError), store.writing() as connection:
@@ -94,6 +92,23 @@ def _attempt(
         return error
     finally:
         forget_files()
+
+
+def _begin(
+    config: Config, model: Model, store: Store, options: RunOptions
+) -> tuple[int, datetime, Depth]:
+    """Logs the run, and gives its id. A run that is refused is not logged, so it is no failure."""
+    now = datetime.now(UTC)
+    as_of = in_utc(model, options.as_of or now)
+    with store.writing() as connection:
+        if options.as_of:  # A run as of now always goes ahead, even if a clock has been put back.
+            refuse_going_back(connection, model, as_of)
+        full = options.full
+        if full is None:
+            full = is_full_read_due(connection, model.name, as_of, now)
+        depth: Depth = "forget_purged" if options.forget_purged else "full" if full else "recent"
+        save_home(connection, model.name, config.home, now)
+        return start_run(connection, model.name, as_of, now, depth != "recent"), as_of, depth
 
 
 def _run(
@@ -114,8 +129,6 @@ def _run(
     seen = workers.call(partial(survey, model, as_of, settled, history.state.has_repeats))
     results = execute(Plan(seen, history, settled, depth == "forget_purged"), workers, progress)
 
-    latest = max(as_of, history.latest_as_of or as_of)
-    looking_back = is_look_back(as_of, latest)  # it knows nothing of later alerts
     year = list(filter(None, [year_pool(model, with_predictions(results.windows), results.pools)]))
     standing = withheld_across([*results.windows, *results.pools, *year], model.min_cell)
     pools = {period.kind: period for period in standing}
@@ -128,7 +141,7 @@ def _run(
         year=pools.get("year"),
         profiles=dict(results.state.profiles),
         faults=results.faults,
-        firing=() if looking_back else firing,
+        firing=firing,
         purged_windows=len(results.state.purged),
     )
     since = settled.end if settled else date.min
@@ -139,11 +152,10 @@ def _run(
         save_withheld(connection, model.name, standing)
         save_estimates(connection, model.name, judged.estimates)
         save_drift(connection, model.name, judged.drift, since)
-        save_model(connection, model, as_of, latest, results.findings, judged.status, results.state)
+        save_model(connection, model, as_of, results.findings, judged.status, results.state)
         alerts = with_silences(model, judged.alerts, as_of)
         record_alerts(connection, model.name, alerts, as_of, Calendar.of(model).today(as_of))
-        if is_news(as_of, latest):
-            announce(connection, config, model, judged.status, as_of, datetime.now(UTC))
+        announce(connection, config, model, judged.status, as_of, datetime.now(UTC))
         return finish_run(
             connection,
             run_id,

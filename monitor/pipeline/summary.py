@@ -1,15 +1,15 @@
 """What came of a model's run, for commands and the Python API to pass on."""
 
 from collections.abc import Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from monitor.config.limits import FIRST_YEAR, LAST_YEAR
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.delivery.sending import Delivered, send_due, why_waiting
-from monitor.errors import InputError, RiskwatchError
+from monitor.errors import RiskwatchError
 from monitor.pipeline.run import RunOptions, run_models
+from monitor.pipeline.timing import refuse_the_future
 from monitor.reports.verdict import verdict
 from monitor.results.snapshot import Run, Snapshot
 from monitor.store.database import Store
@@ -42,6 +42,9 @@ class RunSummary(NamedTuple):
 def run_and_sum_up(
     config: Config, models: Sequence[Model], store: Store, options: RunOptions
 ) -> list[RunSummary]:
+    if options.as_of:
+        for model in models:
+            refuse_the_future(model, options.as_of, datetime.now(UTC))
     store.migrate()
     outcomes, summaries = run_models(config, models, store, options), []
     for model in models:
@@ -65,15 +68,3 @@ def send_what_is_due(config: Config, store: Store, reports: bool) -> Delivered:
     if not delivered.failures and (why := why_waiting(config, store)):
         return Delivered(delivered.sent, (why,))
     return delivered
-
-
-def parse_as_of(given: str | date | None, name: str = "--as-of") -> datetime | None:
-    if given is None:
-        return None
-    try:
-        moment = datetime.fromisoformat(str(given))
-    except ValueError:
-        moment = None
-    if moment is None or not FIRST_YEAR <= moment.year <= LAST_YEAR:
-        raise InputError(f'{name}: "{given}" is not a time like 2025-07-01 or 2025-07-01T08:00Z.')
-    return moment

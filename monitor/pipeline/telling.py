@@ -1,7 +1,7 @@
-"""Which runs may notify people, and the page for runs that keep failing."""
+"""The page for runs that keep failing."""
 
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
@@ -17,27 +17,13 @@ from monitor.store.alerts import load_alerts
 from monitor.store.runs import standing
 from monitor.text.alerts import summary
 
-# After a run as of some future date, a run as of now is still no look back.
-_STILL_THE_PRESENT = timedelta(days=1)
-_CLOCK_SLACK = timedelta(minutes=5)
-
-
-def is_look_back(as_of: datetime, latest: datetime) -> bool:
-    return as_of < min(latest, datetime.now(UTC) - _STILL_THE_PRESENT)
-
-
-def is_news(as_of: datetime, latest: datetime) -> bool:
-    """Seen from the future, every feed has stopped."""
-    return not is_look_back(as_of, latest) and as_of < datetime.now(UTC) + _CLOCK_SLACK
-
 
 def tell_of_failure(
     connection: sa.Connection, config: Config, model: Model, as_of: datetime
 ) -> None:
     """Call once the failure is in the log. The next run that succeeds resolves the page."""
-    runs = standing(connection, model.name)
-    latest = runs.last_success.as_of if runs.last_success else as_of
-    if not (is_news(as_of, latest) and (page := failing_runs(model, runs, as_of))):
+    page = failing_runs(model, standing(connection, model.name), as_of)
+    if not page:
         return
     firing = load_alerts(connection, model.name, firing_only=True)
     alerts = [

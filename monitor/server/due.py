@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from monitor.config.model import Model
 from monitor.config.report import Schedule
 from monitor.config.service import ServiceSettings
-from monitor.store.runs import last_full_start, recent_runs
+from monitor.store.runs import last_full_run, recent_runs
 
 Due = Literal["full", "recent", "nothing"]
 
@@ -24,11 +24,11 @@ def what_is_due(
     last = next(iter(recent_runs(connection, model.name, 1)), None)
     if last is None:
         return "full"
-    last_full = last_full_start(connection, model.name)
+    last_full = last_full_run(connection, model.name)
     # Taking turns keeps recent windows fresh while a full run keeps timing out.
     full_just_failed = last.is_full and last.status != "succeeded"
     night = Schedule(tuple(range(7)), service.full_run_at).last_due(now, model.zone)
-    if (last_full is None or last_full < night) and not full_just_failed:
+    if (last_full is None or last_full.started_at < night) and not full_just_failed:
         return "full"
     by_another = own_run is not None and last.id != own_run and last.status == "succeeded"
     return "nothing" if by_another and now - service.interval < last.as_of <= now else "recent"

@@ -18,6 +18,7 @@ from multiprocessing.process import BaseProcess
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.errors import RiskwatchError, UnavailableError, safe_to_show
+from monitor.pipeline.departures import close_departed_models
 from monitor.pipeline.run import RunOptions, run_models
 from monitor.pipeline.telling import tell_of_failure
 from monitor.pipeline.workers import follow_parent
@@ -57,6 +58,8 @@ class Runner:
             self._record({model.name: error for model in models})
             return
         self.failures.update({model.name: 0 for model, work in due if work == "nothing"})
+        if all(work == "nothing" for _, work in due):  # Otherwise the run sees to this.
+            close_departed_models(self._config, self._store, now)
         for kind in ("recent", "full"):
             waiting = [model for model, work in due if work == kind]
             while waiting and not self._stopped:

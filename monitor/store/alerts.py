@@ -14,12 +14,14 @@ from monitor.store.encoding import from_json, to_json
 from monitor.store.rows import from_row, to_row
 from monitor.store.tables import alert_events, alerts, announced
 
+_IS_OPEN = alerts.c.state.in_(("firing", "silenced"))
+
 
 def load_alerts(connection: sa.Connection, model: str, firing_only: bool = False) -> list[Alert]:
     """Firing first, pages before warnings, then the most recent, each lead before its incident."""
     query = sa.select(alerts).where(alerts.c.model == model)
     if firing_only:
-        query = query.where(alerts.c.state.in_(("firing", "silenced")))
+        query = query.where(_IS_OPEN)
     of_these = alert_events.c.alert_id.in_(query.with_only_columns(alerts.c.id))
     acknowledged = _events(connection, of_these & (alert_events.c.event == "acknowledged"))
     found = [
@@ -58,6 +60,12 @@ def load_history_of(connection: sa.Connection, alert_id: str) -> list[AlertEvent
 def model_of_alert(connection: sa.Connection, alert_id: str) -> str | None:
     model: str | None = connection.scalar(sa.select(alerts.c.model).where(alerts.c.id == alert_id))
     return model
+
+
+def models_with_open_alerts(connection: sa.Connection) -> set[str]:
+    """An alert is open while it fires, and until the people who were told of it hear of its end."""
+    is_open = _IS_OPEN | alerts.c.covered_by.is_not(None)
+    return set(connection.scalars(sa.select(alerts.c.model).where(is_open).distinct()))
 
 
 def save_alert(connection: sa.Connection, model: str, alert: Alert, was: Alert | None) -> None:

@@ -14,7 +14,7 @@ from monitor.results.snapshot import RunState
 from monitor.results.status import MonitorStatus
 from monitor.store.encoding import from_json, to_json
 from monitor.store.periods import current, load_periods, newest
-from monitor.store.tables import models, periods
+from monitor.store.tables import alerts, models, periods
 
 Findings = tuple[Finding, ...]
 
@@ -24,14 +24,13 @@ class History:
     """What a run starts from."""
 
     as_of: datetime | None
-    latest_as_of: datetime | None
     config_fingerprint: str
     state: RunState
     windows: list[Period]  # with their counts, and only the metrics that were asked for
     pools: list[Period]
 
 
-NO_HISTORY = History(None, None, "", RunState(), [], [])
+NO_HISTORY = History(None, "", RunState(), [], [])
 
 
 def load_history(connection: sa.Connection, model: str, metrics: Collection[str]) -> History:
@@ -39,11 +38,10 @@ def load_history(connection: sa.Connection, model: str, metrics: Collection[str]
     if row is None:
         return NO_HISTORY
     is_window = periods.c.kind == "window"
-    # A look back sets a reference's pool aside, and its rows may since have been purged.
+    # A reference that is not in use may be wanted again, after its rows have been purged.
     pools = (current(model) & ~is_window) | (newest(model) & (periods.c.kind == "reference"))
     return History(
         row.as_of,
-        row.latest_as_of,
         row.config_fingerprint,
         from_json(RunState, row.memory),
         load_periods(connection, newest(model) & is_window, metrics, counts=True),
@@ -51,11 +49,17 @@ def load_history(connection: sa.Connection, model: str, metrics: Collection[str]
     )
 
 
+def time_reached(connection: sa.Connection, model: str) -> datetime | None:
+    """The as-of time of the stored results, or of the page that failing runs raised after them."""
+    results = sa.select(models.c.as_of).where(models.c.name == model)
+    raised = sa.select(sa.func.max(alerts.c.opened_at)).filter_by(model=model, state="firing")
+    return max(filter(None, map(connection.scalar, (results, raised))), default=None)
+
+
 def save_model(
     connection: sa.Connection,
     model: Model,
     as_of: datetime,
-    latest_as_of: datetime,
     findings: Findings,
     status: MonitorStatus,
     state: RunState,
@@ -65,7 +69,7 @@ def save_model(
         models.insert().values(
             name=model.name,
             as_of=as_of,
-            latest_as_of=latest_as_of,
+            latest_as_of=as_of,
             config_fingerprint=config_fingerprint(model),
             version=version(),
             timezone=model.timezone,

@@ -63,9 +63,10 @@ def standing(connection: sa.Connection, model: str) -> Standing:
     return Standing(success, count, first, error)
 
 
-def last_full_start(connection: sa.Connection, model: str) -> datetime | None:
-    """When the last successful full run began."""
+def last_full_run(connection: sa.Connection, model: str) -> Run | None:
+    """The last run that read all of history and succeeded."""
     full = (runs.c.model == model) & runs.c.is_full & (runs.c.status == "succeeded")
-    query = sa.select(runs.c.started_at).where(full).order_by(runs.c.id.desc()).limit(1)
-    started: datetime | None = connection.scalar(query)
-    return started
+    row = connection.execute(
+        sa.select(runs).where(full).order_by(runs.c.id.desc()).limit(1)
+    ).first()
+    return Run(**row._asdict()) if row else None

@@ -60,7 +60,7 @@ models = sa.Table(
     metadata,
     _required("name", sa.Text, key=True),
     _required("as_of", Instant),
-    _required("latest_as_of", Instant),  # of any run; later than `as_of` after a look back
+    _required("latest_as_of", Instant),  # the same as `as_of`, and never read
     _required("config_fingerprint", sa.Text),
     _required("version", sa.Text),
     _required("timezone", sa.Text),
@@ -70,7 +70,7 @@ models = sa.Table(
     _required("memory", sa.Text),
 )
 
-# One row for each revision of a window or a pool. Old revisions stay.
+# One row for each revision of a window or a pool. Old revisions stay, but for drafts.
 periods = sa.Table(
     "rw_periods",
     metadata,
@@ -185,7 +185,8 @@ alert_events = sa.Table(
     sa.Index("rw_alert_events_by_alert", "alert_id"),
 )
 
-# What people are told only once, such as a standing gap.
+# Facts about a model that are either on record or not: that people were told of a standing gap,
+# that a channel has an alert open, or that a certain config ran it last.
 announced = sa.Table(
     "rw_announced",
     metadata,

@@ -67,17 +67,6 @@ def test_a_fault_that_spreads_to_other_sites_is_news_again(project, receiver):
     assert all(title.endswith(("overall", "at East", "at South")) for title in later)
 
 
-def test_a_look_back_tells_no_one_and_the_page_is_not_repeated_after_it(project, receiver):
-    listen(project.load(faulty(10)), receiver)
-    run(project, 18)
-    firing = project.export("alerts")
-    run(project, 9)
-    assert project.export("alerts") == []
-    run(project, 18)
-    assert project.export("alerts") == firing
-    assert len(receiver.titles) == 1
-
-
 def test_a_standing_gap_is_told_once(project, receiver):
     listen(project.load(faulty(99)), receiver, ("warning",), alerts={"recall_floor": 0.9})
     run(project, 13, 14, 15)

@@ -72,7 +72,7 @@ def test_settled_windows_are_read_only_for_a_pool_that_has_changed(project, read
     weeks = (STAYS.set_index("stay")["scored_at"] - week(0)) // pd.Timedelta(weeks=1)
     for as_of, expected in (13, range(6, 13)), (14, range(4, 14)):
         reads.clear()
-        project.run(week(as_of))
+        project.run(week(as_of), full=False)
         assert reads == Counter(weeks.index[weeks.isin(expected)])
 
 

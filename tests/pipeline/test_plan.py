@@ -60,9 +60,7 @@ def period(week, status="mature", from_step=0, labels=30, fingerprint="f"):
 def history(as_of=8, pools=(), **state):
     windows = [period(week, "mature" if week < 7 else "maturing") for week in range(8)]
     state = RunState(**{"label_definition": label_fingerprint(MODEL)} | state)
-    return History(
-        moment(as_of), moment(as_of), config_fingerprint(MODEL), state, windows, list(pools)
-    )
+    return History(moment(as_of), config_fingerprint(MODEL), state, windows, list(pools))
 
 
 def plan(first_week=0, settled=None, forget=False, stored=None, orphans=None):
@@ -79,7 +77,7 @@ def plan(first_week=0, settled=None, forget=False, stored=None, orphans=None):
     [
         pytest.param(history(), 8, "recent", span(0, 5), id="mature for the revisit"),
         pytest.param(history(), 30, "recent", span(0, 5), id="as of the last read, not now"),
-        pytest.param(history(), 5, "recent", span(0, 2), id="a look back"),
+        pytest.param(history(), 5, "recent", span(0, 2), id="a clock that was put back"),
         pytest.param(history(), 3, "recent", None, id="nothing is old enough"),
         pytest.param(history(), 8, "full", None, id="a full run"),
         pytest.param(history(), 8, "forget_purged", None, id="forgetting is a full run"),

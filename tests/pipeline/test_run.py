@@ -83,14 +83,10 @@ def test_the_same_run_twice_stores_nothing_new(on_each_store):
     )
 
 
-def test_many_runs_end_where_one_run_does_even_after_a_look_back(on_each_store, tmp_path):
-    for number in (2, 5, 9, 13, 25, 7):
-        on_each_store.run(week(number))
-    assert everything(on_each_store) == everything(
-        fresh_copy(on_each_store, tmp_path / "a", week(7), **WATCHED)
-    )
-    on_each_store.run(week(26))
-    on_each_store.run(week(27))
+def test_many_runs_end_where_one_run_does(on_each_store, tmp_path):
+    for number in (2, 5, 9, 13, 25):
+        on_each_store.run(week(number), full=False)
+    on_each_store.run(week(27), full=False)
     assert everything(on_each_store) == everything(
         fresh_copy(on_each_store, tmp_path / "b", week(27), **WATCHED)
     )

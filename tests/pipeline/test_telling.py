@@ -1,4 +1,4 @@
-"""Who is told when runs fail, and which runs tell no one."""
+"""Who is told when runs fail."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -6,10 +6,9 @@ import pytest
 
 from monitor.errors import InputError, RiskwatchError
 from monitor.pipeline.run import RunOptions, run_models
-from monitor.results.slices import OVERALL
 from monitor.store.runs import start_run
 from tests.support.reports import Page
-from tests.support.stays import make_stays, up_to_now, week
+from tests.support.stays import make_stays, week
 
 STAYS = make_stays(weeks=4, per_week=150)
 CHANNELS = {"channels": [{"name": "chat", "url": "json://127.0.0.1:9/never-sent"}]}
@@ -33,6 +32,8 @@ def test_a_day_of_failed_runs_is_told_once_and_again_on_recovery(project):
     assert str(failure.value) not in Page.of(project, shareable=True).text
 
     project.sql("ALTER TABLE away RENAME TO predictions")
+    with pytest.raises(InputError, match="cannot take it back"):  # That would resolve the page.
+        project.run(week(2) + 2 * HOUR)
     project.run(week(2) + 51 * HOUR)
     assert (told(project), project.snapshot().firing) == (["page", "resolved"], ())
 
@@ -43,16 +44,6 @@ def test_a_run_that_a_restart_cut_short_is_no_failure(project):
         for _ in range(3):
             start_run(connection, "readmission", datetime.now(UTC), datetime.now(UTC), False)
     assert project.snapshot().runs.failures == 0
-
-
-def test_a_run_as_of_the_future_tells_no_one_and_does_not_silence_the_present(project):
-    stays, now = up_to_now(STAYS), datetime.now(UTC)
-    project.load(stays).configure(CHANNELS).run(now + timedelta(days=365))
-    assert project.snapshot().firing and told(project) == []
-    project.run(now)
-    assert told(project) == []
-    project.load(stays[:-220]).run(datetime.now(UTC), forget_purged=True)
-    assert "page" in told(project)
 
 
 def test_a_few_scores_out_of_range_are_bad_rows_and_a_new_scale_stops_the_run(project):
@@ -74,13 +65,3 @@ def test_a_store_that_comes_back_empty_is_made_again(project):
         assert outcomes["readmission"].id == 1
         for file in project.folder.glob("riskwatch.db*"):
             file.unlink()
-
-
-def test_a_look_back_after_a_purge_keeps_the_reference_results(project):
-    stays = make_stays(weeks=14, per_week=150)
-    project.load(stays).configure(reference={"start": week(0), "end": week(3)}).run(week(14))
-    before = project.snapshot().reference.slices[OVERALL].metrics
-    project.load(stays[stays["scored_at"] >= week(6)])
-    for as_of in (14, 2, 14):
-        project.run(week(as_of), full=True)
-    assert project.snapshot().reference.slices[OVERALL].metrics == before

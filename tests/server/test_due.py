@@ -70,7 +70,7 @@ def test_a_replica_rests_while_another_keeps_the_model_fresh(timeline):
     assert timeline.due(NOON + 2 * HOUR, own) == "recent"
 
 
-def test_a_look_back_by_hand_does_not_count_as_a_fresh_run(timeline):
+def test_a_run_by_hand_as_of_the_past_does_not_count_as_a_fresh_run(timeline):
     own = timeline.ran(NOON, full=True)
     timeline.ran(NOON + HOUR / 2, as_of=NOON - timedelta(weeks=9))
     assert timeline.due(NOON + HOUR, own) == "recent"

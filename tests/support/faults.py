@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from tests.support.project import Project
 
-# Row ids and wall-clock times differ between two stores that hold the same.
+# Row ids, wall-clock times and config files differ between two stores that hold the same.
 _CONTENTS = (
     "SELECT kind, window_start, window_end, revision, is_current, status, digest, fingerprint, "
     "(SELECT count(*) FROM rw_slices WHERE period_id = id), "
@@ -21,7 +21,7 @@ _CONTENTS = (
     "WHERE rule <> 'runs_failing'",  # which is meant to differ
     "SELECT alert_id, event, text FROM rw_alert_events JOIN rw_alerts a ON a.id = alert_id "
     "WHERE rule <> 'runs_failing'",
-    "SELECT model, subject FROM rw_announced",
+    "SELECT model, subject FROM rw_announced WHERE substr(subject, 1, 4) <> 'home'",
     "SELECT kind, channel, subject FROM rw_outbox",
 )
 
