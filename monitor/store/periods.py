@@ -15,6 +15,7 @@ from monitor.results.slices import Nest, Slice
 from monitor.stats.curves import Curves
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
+from monitor.store import drafts
 from monitor.store.encoding import from_json, pack_counts, to_json, unpack_counts
 from monitor.store.tables import metrics, periods, slices
 
@@ -22,9 +23,6 @@ PeriodKey = tuple[str, date, date]
 Condition = sa.ColumnElement[bool]
 
 _METRIC_ORDER = {name: position for position, name in enumerate(METRICS)}
-# An open window changes with every new prediction. Its result is stored as a draft, which the next
-# result replaces. A draft's digest begins with this, so that no lasting revision is taken for one.
-_DRAFT = "draft "
 
 
 @dataclass(frozen=True)
@@ -130,13 +128,13 @@ def save_periods(
             "fingerprint": period.fingerprint,
             "tally": period.counts and pack_counts(period.counts),
         }
-        if before and before.digest.removeprefix(_DRAFT) == digest:
+        if before and drafts.unmarked(before.digest) == digest:
             # A label that arrives early changes the tally, but no figure anyone has been given.
             connection.execute(periods.update().where(c.id == before.id).values(inputs))
             continue
         if before is None:
             revision = 1
-        elif before.digest.startswith(_DRAFT):
+        elif drafts.is_replaced_by(before.digest, period):
             _delete(connection, before.id)
             revision = before.revision
         else:
@@ -148,7 +146,7 @@ def save_periods(
             model=model,
             revision=revision,
             run_id=run_id,
-            digest=_DRAFT + digest if period.status == "open" else digest,
+            digest=drafts.marked(digest, period),
             **inputs,
         )
         revised.append(period)

@@ -121,6 +121,25 @@ def test_an_open_window_is_replaced_and_not_revised(tmp_path, database, stays, k
     assert revisions_of_the_second_week(project) == [(1, "maturing", 300)]
 
 
+def test_labels_that_arrive_add_no_revision_to_a_maturing_window_and_a_correction_does(
+    project, stays
+):
+    labels = stays[["stay", "readmitted", "recorded_at"]].assign(
+        recorded_at=stays["scored_at"] + pd.Timedelta(days=9)
+    )
+    project.load(stays).write(labels=labels)
+    project.configure(labels={"value": "readmitted", "time": None})
+    for as_of in (2.5, 3):
+        project.run(week(as_of))
+        known = labels["recorded_at"][300:600].le(week(as_of)).mean()
+        coverage = project.snapshot().windows[1].slices[OVERALL].metrics["label_coverage"]
+        assert coverage.value == pytest.approx(known)
+    assert revisions_of_the_second_week(project) == [(1, "maturing", 300)]
+    project.sql(f"UPDATE predictions SET score = 0.9 WHERE stay = {stays['stay'][400]}")
+    project.run(week(3))
+    assert revisions_of_the_second_week(project) == [(1, "maturing", 300), (2, "maturing", 300)]
+
+
 def test_an_open_windows_revision_from_an_earlier_release_stays(project, stays):
     project.load(stays).run(week(1.25))
     with project.store.writing() as connection:
