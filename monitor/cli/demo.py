@@ -18,7 +18,6 @@ from monitor.text.terminal import text_table
 
 _WEEKS_A_SERVED_DEMO_LASTS = 26
 _STORE_VARIABLE = "RISKWATCH_DEMO_STORE"  # not a name that a real store's URL may already have
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _PASSWORD = re.compile(r"://.*:.+@|pass\w*=[^&]")
 
 
@@ -73,9 +72,11 @@ def demo(
 
 def _without_password(url: str) -> str:
     """What the config may hold. A URL with a password goes into this process's environment."""
-    if not _PASSWORD.search(_VARIABLE.sub("", url)):
+    from monitor.config.environment import VARIABLE
+
+    if not _PASSWORD.search(VARIABLE.sub("", url)):
         return url
-    os.environ[_STORE_VARIABLE] = _VARIABLE.sub(lambda name: os.getenv(name[1], name[0]), url)
+    os.environ[_STORE_VARIABLE] = VARIABLE.sub(lambda name: os.getenv(name[1], name[0]), url)
     return f"${{{_STORE_VARIABLE}}}"
 
 

@@ -1,7 +1,5 @@
 """Reading a config file, and saying plainly what is wrong with it."""
 
-import os
-import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -9,6 +7,8 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from monitor.config.cluster import safe_for_its_cluster
+from monitor.config.environment import expanded, texts_with_variables
 from monitor.config.root import Config
 from monitor.errors import InputError
 
@@ -31,22 +31,10 @@ def load_config(path: Path) -> Config:
         raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
     try:
         context = {"folder": path.absolute().parent, "file": path.parent.resolve() / path.name}
-        return Config.model_validate(_with_environment(given, path), context=context)
+        config = Config.model_validate(expanded(given, str(path)), context=context)
     except ValidationError as error:
         raise InputError(f"{path}: {_explain(error.errors()[0], given)}") from None
-
-
-def _with_environment(value: Any, path: Path) -> Any:
-    def lookup(match: re.Match[str]) -> str:
-        if match[1] not in os.environ:
-            raise InputError(f"{path} uses ${{{match[1]}}}, which is not set in the environment.")
-        return os.environ[match[1]]
-
-    if isinstance(value, dict):
-        return {key: _with_environment(item, path) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_with_environment(item, path) for item in value]
-    return re.sub(r"\$\{(\w+)\}", lookup, value) if isinstance(value, str) else value
+    return safe_for_its_cluster(config, texts_with_variables(given))
 
 
 def _explain(error: ErrorDetails, given: Any) -> str:

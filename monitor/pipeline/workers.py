@@ -92,6 +92,11 @@ def _dask(address: str) -> Iterator[Workers]:
     try:
         client = Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
         client.wait_for_workers(1, timeout=30)
+    except TypeError:  # This is how Dask says that it has no certificates for a tls:// address.
+        raise InputError(
+            f'To reach {address}, give Dask its certificates: "ca-file", "client.cert" and '
+            '"client.key" under distributed.comm.tls in its configuration.'
+        ) from None
     except (OSError, ValueError):
         raise UnavailableError(f"No Dask scheduler with a worker answers at {address}.") from None
     with client:
