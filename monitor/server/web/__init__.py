@@ -9,6 +9,7 @@ from monitor.server.web.head import HeadAsGet
 from monitor.server.web.layout import add_error_pages
 from monitor.server.web.pages import page_routes
 from monitor.server.web.reader import Reader
+from monitor.server.web.slashes import WithoutTrailingSlash
 from monitor.store.database import Store
 
 __all__ = ["add_web_view", "check_exposure"]
@@ -20,5 +21,7 @@ def add_web_view(app: FastAPI, config: Config, store: Store) -> None:
     app.include_router(api_routes(reader))
     app.include_router(page_routes(reader))
     add_error_pages(app)
+    app.router.redirect_slashes = False
+    app.add_middleware(WithoutTrailingSlash)
     app.add_middleware(HeadAsGet)
     app.add_middleware(Guard, service=config.service)
