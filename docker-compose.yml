@@ -16,7 +16,7 @@ x-often: &often
 
 services:
   postgres:
-    image: &postgres postgres:17.6-alpine
+    image: &postgres postgres:17.12-alpine
     restart: unless-stopped
     environment:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-demo-superuser}
@@ -30,7 +30,10 @@ services:
       test: [CMD, pg_isready, --host, 127.0.0.1]
 
   riskwatch:
-    build: . # the Dockerfile has its health check
+    build: # the Dockerfile has its health check
+      context: .
+      args:
+        EXTRAS: ${RISKWATCH_EXTRAS:-} # such as "snowflake duckdb"
     command: [demo, --serve, --dir, /data/demo, --store, "$${RISKWATCH_STORE_URL}", --listen, "0.0.0.0:9464"]
     restart: unless-stopped
     init: true
@@ -58,7 +61,7 @@ services:
       riskwatch: {condition: service_healthy}
 
   prometheus:
-    image: prom/prometheus:v3.5.0
+    image: prom/prometheus:v3.5.5
     restart: unless-stopped
     configs:
       - {source: token, target: /run/riskwatch-token}
@@ -87,7 +90,7 @@ services:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:9093/-/ready"]
 
   grafana:
-    image: grafana/grafana:12.1.1
+    image: grafana/grafana:12.1.10
     restart: unless-stopped
     environment:
       READER_PASSWORD: *reader
@@ -115,7 +118,7 @@ services:
       prometheus: {condition: service_healthy}
 
   mailpit:
-    image: axllent/mailpit:v1.27.11
+    image: axllent/mailpit:v1.32.0
     restart: unless-stopped
     ports: ["127.0.0.1:8025:8025"]
     healthcheck:

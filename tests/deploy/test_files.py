@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -136,6 +137,25 @@ def test_the_image_is_not_root_and_is_built_only_from_what_its_context_holds():
     assert copied == set(re.findall("^!(.*)", (ROOT / ".dockerignore").read_text(), re.M))
     assert all((ROOT / name).exists() for name in copied)
     assert parse_command(json.loads(re.findall("^CMD (.*)", dockerfile, re.M)[0]))["listen"]
+
+
+def extras_installed_by_the_image(extras):
+    """What each of the Dockerfile's `uv sync` lines asks for, when a shell runs it."""
+    dockerfile = (ROOT / "Dockerfile").read_text()
+    setting = re.search("^ENV (ALL_EXTRAS=.*)", dockerfile, re.M)[1]
+    lines = [f"echo {line}" for line in re.findall("^RUN (uv sync .*)", dockerfile, re.M)]
+    script = "\n".join([setting, *lines])
+    printed = run("sh", "-c", script, env={"EXTRAS": extras}).stdout
+    return [set(re.findall(r"--extra (\S+)", line)) for line in printed.splitlines()]
+
+
+def test_the_image_can_be_given_every_extra_and_has_no_warehouse_driver_unless_asked():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    drivers = "mssql oracle snowflake databricks bigquery duckdb"
+    service = json.loads(compose(RISKWATCH_EXTRAS=drivers).stdout)["services"]["riskwatch"]
+    asked, every = service["build"]["args"]["EXTRAS"], set(project["optional-dependencies"])
+    assert extras_installed_by_the_image(asked) == [every] * 2
+    assert extras_installed_by_the_image("") == [every - set(drivers.split())] * 2
 
 
 def test_systemd_accepts_the_unit(tmp_path):
