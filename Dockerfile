@@ -20,7 +20,8 @@ FROM base
 ARG EXTRAS=""
 # pyodbc cannot load without the system's ODBC library, and needs a driver: FreeTDS is Debian's.
 RUN case "$EXTRAS" in *mssql*) \
-        apt-get update && apt-get install --yes --no-install-recommends libodbc2 tdsodbc \
+        apt-get update && apt-get install --yes --no-install-recommends libodbc2 odbcinst tdsodbc \
+        && odbcinst -i -d -f /usr/share/tdsodbc/odbcinst.ini \
         && rm -rf /var/lib/apt/lists/* ;; \
     esac
 RUN useradd --uid 10001 --no-create-home riskwatch && install -d -o riskwatch /data
