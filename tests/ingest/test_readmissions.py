@@ -239,7 +239,7 @@ def test_a_short_revisit_does_not_settle_a_window_whose_stays_are_open(project):
     project.write(predictions=PREDICTIONS, stays=stays)
     configure(project, PLAIN | {"path": None, "table": "stays"}, revisit="7d")
     for day in (90, 112):
-        project.run(FIRST + day * DAY)
+        project.run(FIRST + day * DAY, full=False)
     routine = project.export()
     assert project.run(FIRST + 112 * DAY, full=True).windows_revised == 0
     assert project.export() == routine
