@@ -1,15 +1,15 @@
-"""A bad argument is an `InputError` that names it."""
+"""A bad argument is an `InputError` that names it, and no error quotes a row."""
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, get_type_hints
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from monitor.decisions.cohort import Cohort
-from monitor.errors import InputError
+from monitor.errors import InputError, RiskwatchError, safe_to_show
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -23,17 +23,25 @@ def naming_bad_arguments(function: Callable[Arguments, Result]) -> Callable[Argu
         given = inspect.signature(function).bind(*args, **kwargs).arguments
         try:
             return function(*args, **kwargs)
-        except (TypeError, ValueError, AttributeError, LookupError):
-            for name, hint in get_type_hints(function).items():
-                if name in given and not _fits(given[name], hint):
-                    kind = type(given[name]).__name__  # the value could be a patient's row
-                    wanted = re.sub(r"\w+\.", "", inspect.formatannotation(hint))
+        except Exception as error:
+            hints = get_type_hints(function)
+            for name, value in given.items():
+                # A refusal stands, unless it may quote rows that were given in place of a name.
+                is_suspect = not isinstance(error, RiskwatchError) or _may_hold_rows(name, value)
+                if is_suspect and not _fits(value, hints[name]):
+                    wanted = re.sub(r"\w+\.", "", inspect.formatannotation(hints[name]))
                     raise InputError(
-                        f'{function.__name__}: "{name}" must be {wanted}, and this {kind} is not.'
+                        f'{function.__name__}: "{name}" must be {wanted}, and this '
+                        f"{type(value).__name__} is not."
                     ) from None
-            raise
+            # The text of a library's own error may quote a cell.
+            raise safe_to_show(error) from None
 
     return checked
+
+
+def _may_hold_rows(name: str, value: object) -> bool:
+    return name != "frame" and isinstance(value, Sized) and not isinstance(value, str)
 
 
 def _fits(value: object, hint: Any) -> bool:

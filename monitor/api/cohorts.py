@@ -5,8 +5,6 @@ from datetime import UTC, date, datetime
 from os import PathLike
 from pathlib import Path
 
-import pandas as pd
-
 from monitor.api.arguments import naming_bad_arguments
 from monitor.config.load import load_config
 from monitor.config.model import ScoreKind
@@ -15,11 +13,12 @@ from monitor.decisions.cohort import Cohort
 from monitor.decisions.loading import configured_cohort, more_columns, table_cohort
 from monitor.decisions.selection import Names, Selection
 from monitor.ingest.table import TableSpec
+from monitor.sources.frames import Frame
 
 
 @naming_bad_arguments
 def from_frame(
-    frame: pd.DataFrame,
+    frame: Frame,
     score: str,
     label: str,
     threshold: float | None = None,

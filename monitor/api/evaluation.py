@@ -1,12 +1,13 @@
 """Metrics for one data frame."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import partial
 
 import pandas as pd
 
 from monitor.api.arguments import naming_bad_arguments
+from monitor.config.as_of import parse_as_of
 from monitor.config.model import ScoreKind
 from monitor.config.sources import LabelValue
 from monitor.errors import InputError
@@ -15,11 +16,12 @@ from monitor.ingest.table import TableSpec, stay_columns
 from monitor.measure.periods import evaluate_table
 from monitor.pipeline.workers import on_one_thread
 from monitor.sources.columns import Column
+from monitor.sources.frames import Frame
 
 
 @naming_bad_arguments
 def evaluate(
-    frame: pd.DataFrame,
+    frame: Frame,
     score: str,
     label: str | None = None,
     threshold: float | None = None,
@@ -37,6 +39,7 @@ def evaluate(
     horizon: timedelta | str | None = None,
     snooze: timedelta | str | None = None,
     min_lead: timedelta | str | None = None,
+    as_of: date | str | None = None,
 ) -> pd.DataFrame:
     """Every metric with its 95% interval, overall and for each group: one row for each.
 
@@ -47,6 +50,8 @@ def evaluate(
     are resampled together. `metrics` keeps only those named.
 
     For stays with many scores, give `episode`, `time`, `event_time` and `horizon`, and no `label`.
+    A stay has no outcome if its horizon had not passed when the frame was extracted. `as_of` says
+    when that was, and is otherwise worked out from the rows.
 
     A value that does not exist is missing, and its `reason` says why. Rows that could not be used
     are counted in `result.attrs["findings"]`. Raises InputError if the input cannot be read.
@@ -67,7 +72,14 @@ def evaluate(
         score_kind,
         extra=extra,
         stays=stay_columns(
-            episode, time, event_time, horizon=horizon, snooze=snooze, min_lead=min_lead
+            episode,
+            time,
+            event_time,
+            parse_as_of(as_of, "as_of"),
+            datetime.now(UTC),
+            horizon=horizon,
+            snooze=snooze,
+            min_lead=min_lead,
         ),
     )
     period = on_one_thread(partial(evaluate_table, frame, spec, metrics))

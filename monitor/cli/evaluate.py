@@ -1,6 +1,6 @@
 """`riskwatch evaluate`."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,7 +17,10 @@ def _duration(meaning: str) -> Any:
 
 def evaluate(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="CSV, JSON Lines, Parquet or Excel.")
+        Path,
+        typer.Argument(
+            metavar="FILE", help="CSV, JSON Lines, Parquet or Excel, or a folder of one."
+        ),
     ],
     score: Annotated[str, typer.Option(metavar="COL", help="The model's score.")],
     threshold: Annotated[float, typer.Option(metavar="T", help="Scores from here up are flags.")],
@@ -37,6 +40,10 @@ def evaluate(
     horizon: Annotated[str | None, _duration("That a score speaks of, such as 12h.")] = None,
     snooze: Annotated[str | None, _duration("After a flag, in which no other fires.")] = None,
     min_lead: Annotated[str | None, _duration("A later score cannot catch the event.")] = None,
+    as_of: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="When the file was extracted. By default, worked out."),
+    ] = None,
     format: Annotated[Literal["table", "json", "csv", "html"], typer.Option()] = "table",
     out: options.Out = None,
     encoding: options.Encoding = None,
@@ -47,11 +54,13 @@ def evaluate(
     sheet: options.Sheet = None,
 ) -> None:
     """Measure one file of scores and labels, with no config."""
+    from monitor.config.as_of import parse_as_of
     from monitor.export import records
     from monitor.ingest.table import TableSpec, stay_columns
     from monitor.measure.periods import evaluate_table
     from monitor.pipeline.workers import on_one_thread
     from monitor.results.slices import OVERALL
+    from monitor.sources.parts import parts_of
     from monitor.text.tables import group_table, overall_table
 
     parsing = options.parsing(
@@ -59,8 +68,9 @@ def evaluate(
         date_format=date_format, sheet=sheet,
     )  # fmt: skip
     stays = stay_columns(
-        episode, time, event_time, horizon=horizon, snooze=snooze, min_lead=min_lead
-    )
+        episode, time, event_time, parse_as_of(as_of), datetime.now(UTC),
+        horizon=horizon, snooze=snooze, min_lead=min_lead,
+    )  # fmt: skip
     spec = TableSpec(
         score, label, threshold, positive, list(negative) if negative else None,
         by or (), subject, score_kind, parsing, stays=stays,
@@ -80,7 +90,7 @@ def evaluate(
             text = f"Flagged at a score of {threshold:g} or more.\n\n"
             text += overall_table(period.slices[OVERALL])
             text += f"\n{group_table(period)}" if by else ""
-    emit(text, out, [file])
+    emit(text, out, parts_of(file))
     if period.findings:
         say("Data quality:")
         say_findings(period.findings)

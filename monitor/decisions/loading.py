@@ -7,7 +7,6 @@ from datetime import date, datetime
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from monitor.config.model import Challenger, Model
 from monitor.config.root import Config
@@ -25,6 +24,7 @@ from monitor.results.slices import OVERALL
 from monitor.results.snapshot import Snapshot
 from monitor.results.unsound import Cells, unsound_feeds
 from monitor.sources.columns import Column, unreadable
+from monitor.sources.frames import Frame
 from monitor.sources.opening import challenger_role, forget_files
 from monitor.stats.measure import FEW
 from monitor.stats.sample import UNKNOWN
@@ -43,7 +43,7 @@ def more_columns(time: str | None, event_time: str | None, id: str | None) -> di
 
 
 def table_cohort(
-    table: Path | pd.DataFrame, spec: TableSpec, selection: Selection, weeks: float | None = None
+    table: Path | Frame, spec: TableSpec, selection: Selection, weeks: float | None = None
 ) -> Cohort:
     dates, challengers = selection.dates, selection.challengers(spec.score_kind)
     rivals = {challenger_role(name): Column(name, spec.score_kind) for name in challengers}

@@ -3,12 +3,17 @@
 Frames have `stay`, a number for each, and `onset`: the time of its first event, if it has one.
 """
 
+from zoneinfo import ZoneInfo
+
 import numpy as np
 import pandas as pd
 
 from monitor.config.model import TIER_COLUMN
+from monitor.ingest.moments import Moments
 from monitor.ingest.rows import content_hashes
+from monitor.sources.dates import date_role
 from monitor.sources.opening import group_role
+from monitor.sources.times import NO_TIME
 from monitor.stats.ordering import run_sizes
 from monitor.stats.sample import Ints
 from monitor.stats.stays import NO_EVENT, SINGLE_SCORE, StayRules, stay_figures
@@ -24,6 +29,15 @@ def number_stays(frame: pd.DataFrame) -> Ints:
     return np.where(codes >= 0, codes, -1 - np.arange(len(frame)))
 
 
+def with_onsets(frame: pd.DataFrame, events: pd.DataFrame, zone: ZoneInfo) -> pd.DataFrame:
+    """`events` has the `stay` and the time, `event`, of each. A date begins its day."""
+    first = events.sort_values(["event", date_role("event")]).drop_duplicates("stay")
+    onsets = Moments.of(first, "event", zone)
+    at = pd.Index(first["stay"]).get_indexer(pd.Index(frame["stay"]))  # -1 where there is none
+    with_none = Moments(np.append(onsets.at, NO_TIME), np.append(onsets.is_date, False), zone)
+    return frame.assign(**with_none[at].columns("onset"))
+
+
 def one_score_each(frame: pd.DataFrame, pick: str) -> pd.DataFrame:
     made, by_stay = frame["time"].to_numpy().view("i8"), frame.groupby("stay")
     preference = {"first": made, "last": -made, "max": -frame["score"].to_numpy()}[pick]
@@ -33,10 +47,10 @@ def one_score_each(frame: pd.DataFrame, pick: str) -> pd.DataFrame:
         frame["last"] = by_stay["time"].transform("max")
     if pick == "max":  # a snooze can put the flag on a lower score
         frame["flagged"] = by_stay["flagged"].transform("any")
-    return frame.iloc[order].drop_duplicates("stay").drop(columns="onset")
+    return frame.iloc[order].drop_duplicates("stay").drop(columns="onset", errors="ignore")
 
 
-def every_score_each(frame: pd.DataFrame, rules: StayRules) -> pd.DataFrame:
+def every_score_each(frame: pd.DataFrame, rules: StayRules, zone: ZoneInfo) -> pd.DataFrame:
     """A stay has the time and groups of its first score, and the tier of its highest."""
     content = content_hashes(frame.drop(columns="stay"))
     order = np.lexsort((content, frame["time"].to_numpy(), frame["stay"].to_numpy()))
@@ -46,11 +60,13 @@ def every_score_each(frame: pd.DataFrame, rules: StayRules) -> pd.DataFrame:
     stays = frame.iloc[starts].reset_index(drop=True)
     if frame.empty:
         figures = dict.fromkeys(("lead", "in_horizon", "fired", "days", "score_count", "scores"), 0)
-        return stays.assign(**figures, last=stays["time"])
+        return stays.assign(**figures, **Moments.of(stays, "time", zone).columns("last"))
 
-    wait = frame["onset"].to_numpy() - made
+    scored, onset = (Moments.of(frame, role, zone) for role in ("time", "onset"))
+    wait = scored.until(onset)
     scores = np.empty(len(frame), SINGLE_SCORE)
-    scores["score"], scores["near"] = frame["score"], wait <= np.timedelta64(rules.horizon)
+    scores["score"] = frame["score"]
+    scores["near"] = ~np.isnat(wait) & ~onset.is_beyond(rules.horizon, scored)
     scores["since"] = np.minimum((made - made[starts][stay]) / _SECOND, NO_EVENT)
     scores["until"] = np.fmin(wait / _SECOND, NO_EVENT)
     flagged = frame["flagged"].to_numpy()
@@ -69,6 +85,6 @@ def every_score_each(frame: pd.DataFrame, rules: StayRules) -> pd.DataFrame:
         **stay_figures(scores, stay, flagged, is_over, rules),
         scores=packed,
         score_count=run_sizes(starts, len(frame)),
-        last=np.maximum.reduceat(made, starts),
+        **scored[np.append(starts[1:], len(frame)) - 1].columns("last"),
         all_content=np.add.reduceat(content, starts),
     )

@@ -11,8 +11,11 @@ import pandas as pd
 from monitor.config.sources import LabelValue
 from monitor.disclosure.categories import may_list_values
 from monitor.errors import InputError
+from monitor.ingest.moments import Moments
+from monitor.ingest.standards import did_not_happen
 from monitor.sources.cells import BLANK, NO, YES, Raw, as_word
 from monitor.sources.columns import unreadable
+from monitor.sources.dates import date_role
 from monitor.sources.times import NO_TIME, Instants, midnights
 from monitor.stats.sample import UNKNOWN, Bools, Ints
 
@@ -20,6 +23,7 @@ _CLEAR_MAJORITY = 0.8
 
 BEFORE_PREDICTION = "label dated before its prediction"
 UNREADABLE_LABEL = "label with an unreadable time or withdrawal"
+SAME_DAY = "event on the date of its patient's prediction, taken to follow it"
 
 
 @dataclass(frozen=True)
@@ -122,14 +126,20 @@ def _times(labels: pd.DataFrame, role: str) -> Instants:
     return labels[role].to_numpy() if role in labels else np.full(len(labels), NO_TIME)
 
 
+def _dates(labels: pd.DataFrame, role: str) -> Bools:
+    return labels[date_role(role)].to_numpy() if role in labels else np.zeros(len(labels), bool)
+
+
 def standing_labels(
     labels: pd.DataFrame,
     vocabulary: Vocabulary | None,
     as_of: np.datetime64,
     assumed_delay: timedelta,
+    zone: ZoneInfo,
 ) -> pd.DataFrame:
     """The labels in force at `as_of`: key, outcome, event, known, and a fault or None."""
-    known = known_at(labels, assumed_delay)
+    labels = labels[~did_not_happen(labels)]
+    known, is_recorded = known_at(labels, assumed_delay), ~np.isnat(_times(labels, "recorded"))
     damaged = unreadable(labels, "time") | unreadable(labels, "recorded")
     damaged |= unreadable(labels, "withdrawn")
     outcome: Ints = np.ones(len(labels), np.int8)
@@ -147,29 +157,46 @@ def standing_labels(
             "key": pd.Series(labels["key"].to_numpy(), dtype=object),
             "outcome": outcome,
             "event": _times(labels, "time"),
+            date_role("event"): _dates(labels, "time"),
             "known": known,
+            date_role("known"): np.where(
+                is_recorded, _dates(labels, "recorded"), _dates(labels, "time")
+            ),
             "withdrawn": labels["withdrawn"].to_numpy() == 1 if "withdrawn" in labels else False,
             "fault": pd.Series(fault, dtype=object),
         }
     )
     is_known = ~(known > as_of)
     table = table[is_known]
+    table = table.assign(**_as_coarse_as_their_day(table, "known", zone).columns("known"))
     if vocabulary:
         is_blank = vocabulary.is_blank(labels["value"])[is_known] & ~table["withdrawn"].to_numpy()
-        table = _without_idle_blanks(table, is_blank, _times(labels, "recorded")[is_known])
+        table = _without_idle_blanks(table, is_blank, is_recorded[is_known])
     # The columns after the first only make the order the same whatever order rows came in.
     table = table.sort_values(["known", "withdrawn", "outcome", "event"], na_position="first")
-    return _latest_labels(table) if vocabulary else _events_not_withdrawn(table)
+    return _latest_labels(table) if vocabulary else _events_not_withdrawn(table, zone)
 
 
-def _without_idle_blanks(table: pd.DataFrame, is_blank: Bools, recorded: Instants) -> pd.DataFrame:
+def _as_coarse_as_their_day(table: pd.DataFrame, role: str, zone: ZoneInfo) -> Moments:
+    """Times become dates where their key has a date on that day, so that the two are equal."""
+    moments = Moments.of(table, role, zone)
+    if moments.is_date.all() or not moments.is_date.any():
+        return moments
+    days = midnights(moments.at, zone)
+    by_day = table[date_role(role)].groupby([table["key"], days], dropna=False)
+    is_date = by_day.transform("any").to_numpy()
+    return Moments(np.where(is_date, days, moments.at), is_date, zone)
+
+
+def _without_idle_blanks(table: pd.DataFrame, is_blank: Bools, is_recorded: Bools) -> pd.DataFrame:
     """An empty value says nothing, unless it was recorded after a filled one: a correction."""
     if not is_blank.any():
         return table
     filled = table[~is_blank]
     keys = table["key"][is_blank]
     last_filled = filled["known"].groupby(filled["key"]).max().reindex(keys).to_numpy()
-    stands = ~keys.isin(filled["key"]).to_numpy() | (recorded[is_blank] > last_filled)
+    is_later = is_recorded[is_blank] & (table["known"].to_numpy()[is_blank] > last_filled)
+    stands = ~keys.isin(filled["key"]).to_numpy() | is_later
     blanks = table[is_blank][stands].sort_values(["known", "event"], na_position="first")
     return pd.concat([filled, blanks.drop_duplicates("key", keep="last")])
 
@@ -189,13 +216,14 @@ def _latest_labels(table: pd.DataFrame) -> pd.DataFrame:
     return latest
 
 
-def _events_not_withdrawn(table: pd.DataFrame) -> pd.DataFrame:
+def _events_not_withdrawn(table: pd.DataFrame, zone: ZoneInfo) -> pd.DataFrame:
     """A withdrawal cancels the event of the same time or, if it has none, all of its key."""
     if not table["withdrawn"].any():
         return table
     order = pd.Series(np.arange(len(table)), table.index)
     withdrawn_at = order.where(table["withdrawn"], -1)
-    same_event = withdrawn_at.groupby([table["key"], table["event"]], dropna=False).transform("max")
+    event = _as_coarse_as_their_day(table, "event", zone).at
+    same_event = withdrawn_at.groupby([table["key"], event], dropna=False).transform("max")
     every_event = withdrawn_at.where(table["event"].isna(), -1).groupby(table["key"])
     return table[(order > same_event) & (order > every_event.transform("max"))]
 
@@ -219,48 +247,44 @@ class Outcomes:
 
 
 def outcomes(
-    made: Instants,
+    made: Moments,
     pairs: pd.DataFrame,
     explicit: bool,
     by_subject: bool,
-    until: Instants,
-    zone: ZoneInfo,
+    horizon: timedelta,
+    horizon_from: Moments | None,
 ) -> Outcomes:
     """With events, a prediction that has none is negative here, however young it is.
 
-    An event counts up to `until`, or at any time where that is NaT.
+    An event counts inside the horizon, or at any time if that runs from None.
     """
-    row = pairs["row"].to_numpy()
+    row, size = pairs["row"].to_numpy(), len(made.at)
     value, event, known = (pairs[name].to_numpy() for name in ("outcome", "event", "known"))
     fault = pairs["fault"].to_numpy(object, copy=True)
-    day_began = midnights(made[row], zone)
-
-    def before_prediction(moment: Instants) -> Bools:
-        # A bare date is midnight, which says nothing of the order within the day.
-        return np.asarray((moment < made[row]) & (moment != day_began))
-
-    early = before_prediction(known)
+    happened = Moments.of(pairs, "event", made.zone)
+    early = Moments.of(pairs, "known", made.zone).is_before(made[row])
     if by_subject:
-        relevant = np.isnat(event) | (event > made[row])
-        fault[np.isnat(event)] = UNREADABLE_LABEL
+        relevant = ~happened.is_at_or_before(made[row])
+        fault[relevant & ~made[row].is_before(happened)] = SAME_DAY
+        fault[np.isnat(event) | (value == UNKNOWN)] = UNREADABLE_LABEL
     else:
         relevant = np.ones(len(row), bool)
-        early |= before_prediction(event) & (not explicit)
-    if not explicit:
-        relevant &= ~(event > until[row])
+        early |= happened.is_before(made[row]) & (not explicit)
+    if horizon_from and not explicit:
+        relevant &= ~happened.is_beyond(horizon, horizon_from[row])
     fault[early] = BEFORE_PREDICTION
     usable = relevant & ~early & (value != UNKNOWN) & (fault != UNREADABLE_LABEL)
 
-    outcome = np.full(len(made), UNKNOWN if explicit else 0, np.int8)
+    outcome = np.full(size, UNKNOWN if explicit else 0, np.int8)
     outcome[row[relevant]] = UNKNOWN
     outcome[row[usable]] = value[usable]
     faults = {}
     for reason in pd.unique(fault[relevant & pd.notna(fault)]):
-        faults[reason] = np.bincount(row[relevant & (fault == reason)], minlength=len(made)) > 0
+        faults[reason] = np.bincount(row[relevant & (fault == reason)], minlength=size) > 0
 
     # An outcome is known from the first of its events to be recorded.
     by_arrival = np.flatnonzero(usable)[np.lexsort((event[usable], known[usable].view("i8")))]
     first = by_arrival[np.unique(row[by_arrival], return_index=True)[1]]
-    event_of, known_of = np.full(len(made), NO_TIME), np.full(len(made), NO_TIME)
+    event_of, known_of = np.full(size, NO_TIME), np.full(size, NO_TIME)
     event_of[row[first]], known_of[row[first]] = event[first], known[first]
     return Outcomes(outcome, np.where(outcome == 1, event_of, NO_TIME), known_of, faults)

@@ -26,7 +26,8 @@ _MARKS = re.compile(r"\s|['\"]|(?<=[^\W\d])[.,_]|(?<=[^\W\d])\s*-(?=\s*\w)")
 _PADDING = re.compile(r"(?<![\d.])0+(?=\d)|(?<=\d)\.0+$")
 
 
-def _outline(name: str) -> str:
+def outline(name: str) -> str:
+    """The same for names that differ only in case, accents, spaces, marks or leading zeros."""
     letters = unicodedata.normalize("NFKD", name.translate(_TWINS)).casefold()
     return _PADDING.sub("", _MARKS.sub("", _ACCENTS.sub("", letters)))
 
@@ -52,7 +53,7 @@ def groups_that_look_alike(frame: pd.DataFrame, dimensions: Dimensions) -> tuple
     for column in dict.fromkeys(column for columns in dimensions.values() for column in columns):
         sizes = {str(name): n for name, n in frame[group_role(column)].value_counts().items()}
         in_case = _rarer_rows(sizes, str.casefold)
-        findings += _findings(column, in_case, max(_rarer_rows(sizes, _outline), in_case))
+        findings += _findings(column, in_case, max(_rarer_rows(sizes, outline), in_case))
     return merge_findings(findings)
 
 
@@ -67,8 +68,8 @@ def groups_respelled(windows: Iterable[Period], dimensions: Dimensions) -> list[
             for w in windows
         ]
         sizes: Counter[str] = sum(map(Counter, by_window), Counter())
-        outline = {name: _outline(name) for name in sizes}.__getitem__
-        unseen = _rarer_rows(sizes, outline) - sum(_rarer_rows(w, outline) for w in by_window)
+        spell = {name: outline(name) for name in sizes}.__getitem__
+        unseen = _rarer_rows(sizes, spell) - sum(_rarer_rows(w, spell) for w in by_window)
         reason = f'row whose "{columns[0]}" is spelled another way in other windows'
         findings.append(Finding(reason, unseen))
     return findings

@@ -1,8 +1,9 @@
 """Reading a stretch of a model's predictions, each counted once and joined to its label."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,19 +11,26 @@ import pandas as pd
 from monitor.config.model import Model
 from monitor.errors import UnavailableError
 from monitor.ingest.batch import Batch
-from monitor.ingest.episodes import AFTER_THE_EVENT, every_score_each, number_stays, one_score_each
+from monitor.ingest.episodes import (
+    AFTER_THE_EVENT,
+    every_score_each,
+    number_stays,
+    one_score_each,
+    with_onsets,
+)
+from monitor.ingest.false_stays import refuse_shared_stays
 from monitor.ingest.flagging import flag_rows
 from monitor.ingest.labels import Vocabulary, outcomes, pair_up, standing_labels
+from monitor.ingest.moments import Moments
 from monitor.ingest.readmissions import (
-    BACKWARDS,
-    DUPLICATED,
-    INCOMPLETE,
+    FAULTS,
+    FAULTS_WITH_NO_OUTCOME,
     NO_STAY,
     NOT_ENDED,
-    OVERLAPPING,
     judge_stays,
     stays_around,
 )
+from monitor.ingest.repeats import BACKFILLED, REPEATED, backfilled, repeats
 from monitor.ingest.rows import (
     Rows,
     content_hashes,
@@ -32,19 +40,26 @@ from monitor.ingest.rows import (
     without_open_outcomes,
 )
 from monitor.ingest.screening import refuse_identifiers, stray_scores
-from monitor.results.calendar import Calendar
+from monitor.results.calendar import DAY, Calendar
 from monitor.results.periods import Period, Window
 from monitor.sources.columns import unreadable
+from monitor.sources.dates import date_role, with_midnights_as_dates
 from monitor.sources.opening import challenger_role, label_layout, open_table, prediction_layout
 from monitor.sources.table import Table
-from monitor.sources.times import instant, midnights
+from monitor.sources.times import instant
 from monitor.stats.ordering import order_by
 from monitor.stats.sample import UNKNOWN, Bools, Ints
 
 NO_TIME_FINDING = "prediction with an empty, unreadable or implausible time"
 _STILL_SCORED = 'score made after the event, and counted. If stays have many, use pick = "every"'
-_NEVER = np.timedelta64("NaT", "s")
 NO_SCORE_FINDING = "prediction with an empty or unreadable score"
+
+
+class MidnightDates(NamedTuple):
+    """The roles of the time columns in which 00:00 stands for a whole day."""
+
+    predictions: tuple[str, ...]
+    labels: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -56,6 +71,7 @@ class Reader:
     has_repeats: bool  # some id occurs twice, perhaps windows apart
     vocabulary: Vocabulary | None  # None where labels are events
     label_rows: int  # in the whole source, when the run began
+    midnight_dates: MidnightDates
 
     @property
     def today(self) -> date:
@@ -79,9 +95,11 @@ class Reader:
 
     def _predictions(self, table: Table, start: np.datetime64, end: np.datetime64) -> pd.DataFrame:
         # One event can answer a subject's predictions in several windows, and must count once.
-        reach = np.timedelta64(self.model.horizon if self._by_subject else 0, "us")
+        # Dates can add a day at either end of the horizon.
+        reach = np.timedelta64(self.model.horizon + 2 * DAY if self._by_subject else 0, "us")
         near, rest = table.split("time", start - reach, end + reach)
         frame = near.between("time", start - reach, end + reach)
+        refuse_shared_stays(frame, prediction_layout(self.model))
         related = "episode" if "episode" in frame else "id" if self.has_repeats else None
         if related:
             keyed = frame[related].notna() & ~unreadable(frame, "time")
@@ -89,14 +107,15 @@ class Reader:
             relatives = [part.matching(related, keys) for part in (near, rest)]
             frame = stack([frame[~keyed], *(r[~unreadable(r, "time")] for r in relatives)])
         is_made = frame["time"] <= instant(self.as_of)
-        return frame if is_made.all() else frame[is_made]
+        frame = frame if is_made.all() else frame[is_made]
+        return with_midnights_as_dates(frame, self.midnight_dates.predictions, self.model.zone)
 
     def _drop_unusable(self, batch: Batch) -> None:
         batch.drop(NO_TIME_FINDING, unreadable(batch.frame, "time"))
         batch.drop(NO_SCORE_FINDING, batch.frame["score"].isna())
         self._screen_scores(batch)
-        repeats = self._repeats(batch.frame)
-        batch.drop("prediction that repeats an earlier one", repeats, blinds=False)
+        batch.drop(REPEATED, repeats(batch.frame, self.model, self.has_repeats), blinds=False)
+        batch.drop(BACKFILLED, backfilled(batch.frame, self.model), blinds=False)
         decided = flag_rows(batch.frame, self.model)
         if "flag" in batch.frame:
             absent = batch.frame["flag"] == UNKNOWN
@@ -116,25 +135,15 @@ class Reader:
                 batch.note(f'score out of range in "{layout.columns[role].name}"', stray)
                 batch.frame[role] = batch.frame[role].mask(stray)
 
-    def _repeats(self, frame: pd.DataFrame) -> Bools:
-        source = self.model.predictions
-        if source.id and source.id != source.episode:
-            identity = ["id", "episode"] if source.episode else ["id"]
-            if not self.has_repeats:
-                return np.zeros(len(frame), bool)
-        else:
-            identity = ["episode" if source.episode else "subject", "time"]
-        suspects = frame[frame[identity[0]].notna() & frame.duplicated(identity, keep=False)]
-        earliest_first = suspects.iloc[np.lexsort((content_hashes(suspects), suspects["time"]))]
-        return frame.index.isin(earliest_first.index[earliest_first.duplicated(identity)])
-
     def _labels(self, frame: pd.DataFrame) -> pd.DataFrame:
         keys = frame[self.model.label_key].dropna().to_numpy()
         with open_table(self.model.labels, label_layout(self.model)) as table:
             found = table.matching("key", pd.unique(keys))
             refuse_if_reloading("labels", self.label_rows, table.count())
+        model = self.model
+        found = with_midnights_as_dates(found, self.midnight_dates.labels, model.zone)
         labels = standing_labels(
-            found, self.vocabulary, instant(self.as_of), self.model.assumed_delay
+            found, self.vocabulary, instant(self.as_of), model.assumed_delay, model.zone
         )
         if self._join_key(frame) != self.model.label_key:
             # An event filed under one score of a stay belongs to the whole stay.
@@ -156,34 +165,46 @@ class Reader:
     def _one_row_a_stay(self, batch: Batch, labels: pd.DataFrame) -> None:
         frame, model = batch.frame, self.model
         frame["stay"] = number_stays(frame)
-        events = self._pairs(frame, labels[labels["outcome"] == 1])
-        rows, times = events["row"].to_numpy(), frame.groupby("stay")["time"]
-        if self._by_subject:
-            began, last = (times.transform(end).to_numpy()[rows] for end in ("min", "max"))
-            until = last + np.timedelta64(model.horizon)
-            events = events[(events["event"] > began) & (events["event"] <= until)]
-        first_event = events.groupby(frame["stay"].to_numpy()[events["row"]])["event"].min()
-        frame["onset"] = onset = first_event.reindex(frame["stay"]).to_numpy("datetime64[us]")
+        events = self._events_of_stays(frame, labels[labels["outcome"] == 1])
+        batch.frame = with_onsets(frame, events, model.zone)
+        made, onset = (Moments.of(batch.frame, role, model.zone) for role in ("time", "onset"))
+        # A date does not say which of that day's scores came before the event, so they all count.
         if model.counts_every_score:
-            batch.drop(AFTER_THE_EVENT, frame["time"].to_numpy() >= onset, blinds=False)
-            batch.replace_scores(every_score_each(batch.frame, model.stay_rules))
-            return
-        # A bare date does not say which of that day's scores came first, so they all count.
-        bare_date = onset == midnights(onset, model.zone)
-        onset = onset + bare_date * (np.timedelta64(1, "D") - np.timedelta64(1, "us"))
-        batch.drop(AFTER_THE_EVENT, frame["time"].to_numpy() > onset, blinds=False)
-        batch.replace_scores(one_score_each(batch.frame, model.predictions.pick or ""))
+            batch.drop(AFTER_THE_EVENT, onset.is_at_or_before(made), blinds=False)
+            batch.replace_scores(every_score_each(batch.frame, model.stay_rules, model.zone))
+        else:
+            batch.drop(AFTER_THE_EVENT, onset.is_before(made), blinds=False)
+            batch.replace_scores(one_score_each(batch.frame, model.predictions.pick or ""))
+
+    def _events_of_stays(self, frame: pd.DataFrame, labels: pd.DataFrame) -> pd.DataFrame:
+        """Each event beside its `stay`."""
+        zone, key = self.model.zone, self._join_key(frame)
+        # Pairing every score with every event of its stay would take memory as their product.
+        one_each = frame.drop_duplicates(list(dict.fromkeys(("stay", key))))
+        events = self._pairs(one_each, labels)
+        events["stay"] = one_each["stay"].to_numpy()[events["row"]]
+        if not self._by_subject:
+            return events
+        by_stay = frame.groupby("stay")["time"]
+        first, last = (
+            Moments.of(frame.loc[rows.loc[events["stay"]]], "time", zone)
+            for rows in (by_stay.idxmin(), by_stay.idxmax())
+        )
+        happened = Moments.of(events, "event", zone)
+        is_outside = happened.is_at_or_before(first) | happened.is_beyond(self.model.horizon, last)
+        return events[~is_outside]
 
     def _label_from_stays(self, batch: Batch) -> None:
         model, now = self.model, instant(self.as_of)
         if pick := model.predictions.pick:
             batch.frame["stay"] = number_stays(batch.frame)
-            batch.replace_scores(one_score_each(batch.frame.assign(onset=0), pick))
+            batch.replace_scores(one_score_each(batch.frame, pick))
         frame, keys = batch.frame, batch.frame[model.label_key]
         with open_table(model.labels, label_layout(model)) as table:
             stays = stays_around(table, pd.unique(keys.dropna().to_numpy()))
             refuse_if_reloading("labels", self.label_rows, table.count())
-        judged = judge_stays(stays, model.labels, model.horizon, model.assumed_delay, now)
+        stays = with_midnights_as_dates(stays, self.midnight_dates.labels, model.zone)
+        judged = judge_stays(stays, model, now)
         has_stay = keys.isin(judged.index).to_numpy()
         judged = judged.reindex(pd.Index(keys, dtype=object)).set_axis(frame.index)
         # A warehouse may load a stay only once it has ended.
@@ -198,23 +219,15 @@ class Reader:
         is_due = frame["ends"] + Calendar.of(model).wait <= now
         frame["open"] = (left_out == NOT_ENDED) | (left_out.isna() & ~is_due)
         batch.note(NO_STAY, is_lost, blinds=True)
-        for fault in (DUPLICATED, OVERLAPPING, BACKWARDS, INCOMPLETE):
-            batch.note(fault, judged[fault].eq(True), blinds=fault in (BACKWARDS, INCOMPLETE))
+        for fault in FAULTS:
+            batch.note(fault, judged[fault].eq(True), blinds=fault in FAULTS_WITH_NO_OUTCOME)
 
     def _label(self, batch: Batch, labels: pd.DataFrame) -> None:
         frame, model = batch.frame, self.model
-        made = frame["time"].to_numpy()
-        pairs, until = self._pairs(frame, labels), frame["time"] + model.horizon
-        if model.counts_every_score:
-            until = frame["last"] + model.horizon if self._by_subject else frame["time"] + _NEVER
-        found = outcomes(
-            made,
-            pairs,
-            explicit=self.vocabulary is not None,
-            by_subject=self._by_subject,
-            until=until.to_numpy(),
-            zone=model.zone,
-        )
+        pairs, made = self._pairs(frame, labels), Moments.of(frame, "time", model.zone)
+        horizon_from = self._horizon_start(frame)
+        explicit = self.vocabulary is not None
+        found = outcomes(made, pairs, explicit, self._by_subject, model.horizon, horizon_from)
         keyless = frame[model.label_key].isna().to_numpy()
         frame["outcome"] = np.where(keyless, UNKNOWN, found.outcome).astype(np.int8)
         frame["event"], frame["known"] = found.event, found.known
@@ -226,13 +239,26 @@ class Reader:
         if model.counts_every_score:
             onset = frame.pop("onset")
             frame["ends"] = onset.fillna(frame["last"])
-            is_due = frame["last"] + Calendar.of(model).wait <= instant(self.as_of)
+            last = Moments.of(frame, "last", model.zone).latest
+            is_due = last + np.timedelta64(Calendar.of(model).wait) <= instant(self.as_of)
             frame["open"] = ~is_due & onset.isna()
         elif self._by_subject and not model.predictions.episode:
             batch.note(_STILL_SCORED, _is_scored_on(frame, pairs, model))
 
+    def _horizon_start(self, frame: pd.DataFrame) -> Moments | None:
+        """None where an event counts at any time, as one does that is filed under its stay."""
+        zone = self.model.zone
+        if not self.model.counts_every_score:
+            return Moments.of(frame, "time", zone)
+        if not self._by_subject:
+            return None
+        # The scores after an event are gone by now, so a stay's last may lie long before it.
+        last = Moments.of(frame, "last", zone)
+        return replace(last, at=frame["onset"].fillna(frame["last"]).to_numpy())
+
     def _finish(self, frame: pd.DataFrame) -> pd.DataFrame:
-        frame = frame.drop(columns=[name for name in frame if str(name).startswith("unreadable:")])
+        marks = ("unreadable:", date_role(""))
+        frame = frame.drop(columns=[name for name in frame if str(name).startswith(marks)])
         frame["subject"] = subject_hashes(frame, anonymous=("time", "score"))
         frame["repeats"] = 0
         if self._by_subject:
@@ -262,9 +288,9 @@ def refuse_if_reloading(name: str, rows_before: int, rows_now: int) -> None:
 
 def _is_scored_on(frame: pd.DataFrame, pairs: pd.DataFrame, model: Model) -> Bools:
     """Scores soon after an event, of a patient who is scored several times in a horizon."""
-    row, event = pairs["row"].to_numpy(), pairs["event"].to_numpy()
-    since = frame["time"].to_numpy()[row] - event
-    is_soon = (since >= np.timedelta64(0)) & (since <= np.timedelta64(model.horizon))
+    row, event = pairs["row"].to_numpy(), Moments.of(pairs, "event", model.zone)
+    made = Moments.of(frame, "time", model.zone)[row]
+    is_soon = event.is_at_or_before(made) & ~made.is_beyond(model.horizon, event)
     rows = frame.iloc[np.unique(row)].sort_values("time")
     is_often = rows["time"] - rows.groupby("subject")["time"].shift(3) <= model.horizon
     return np.isin(np.arange(len(frame)), row[is_soon]) & frame.index.isin(rows.index[is_often])

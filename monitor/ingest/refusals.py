@@ -1,9 +1,10 @@
 """Sources whose results would be wrong, and are refused before anything is stored."""
 
+from collections import Counter
 from collections.abc import Collection
 
 from monitor.errors import InputError, UnavailableError
-from monitor.ingest.reader import refuse_if_reloading
+from monitor.ingest.reader import NO_SCORE_FINDING, refuse_if_reloading
 from monitor.ingest.readmissions import NO_STAY
 from monitor.ingest.survey import Survey
 from monitor.results.periods import Period
@@ -35,6 +36,23 @@ def refuse_timeless_events(seen: Survey) -> None:
             f'Most labels have no time in column "{labels.time}", yet each row counts as an event. '
             f"If those had no event, leave them out with a query: WHERE {labels.time} IS NOT NULL."
         )
+
+
+def refuse_unusable_predictions(seen: Survey, read: Collection[Period]) -> None:
+    """`read` holds the windows that this run read. One usable prediction among them is enough."""
+    if any(window.slices for window in read):
+        return
+    faults: Counter[str] = Counter()
+    for finding in (f for window in read for f in window.site_findings if f.blinds):
+        faults[finding.reason] += finding.rows
+    for reason, rows in faults.most_common(1):
+        fix = (
+            f'Column "{seen.reader.model.predictions.score}" must hold one number in each row: '
+            "the score of the positive class."
+            if reason == NO_SCORE_FINDING
+            else "Check the predictions' columns."
+        )
+        raise InputError(f"No prediction can be used: {rows:,} × {reason}. {fix}")
 
 
 def refuse_changed_predictions(seen: Survey) -> None:

@@ -17,7 +17,7 @@ from monitor.results.periods import Finding, SiteFinding, merge_findings
 from monitor.results.slices import MISSING_GROUP
 from monitor.sources.cells import Raw
 from monitor.sources.opening import group_role
-from monitor.sources.times import Instants
+from monitor.sources.times import Instants, clocks
 from monitor.stats.sample import UNKNOWN, Bools, Floats, Sample
 
 Days = NDArray[np.datetime64]
@@ -183,8 +183,7 @@ def to_sample(frame: pd.DataFrame, kind: ScoreKind, label_lag: timedelta | None 
 
 
 def local_days(frame: pd.DataFrame, zone: ZoneInfo) -> Days:
-    clock = pd.DatetimeIndex(frame["time"], tz="UTC").tz_convert(zone).tz_localize(None)
-    return clock.to_numpy().astype("datetime64[D]")
+    return clocks(frame["time"].to_numpy(), zone).astype("datetime64[D]")
 
 
 def without_open_outcomes(frame: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from monitor.sources.opening import prediction_layout
 from monitor.sources.table import MemoryTable, Table
 from monitor.stats.sample import Bools
 
-_MANY_ROWS, _MANY_SHARE = 10, 0.05
+MANY_ROWS, MANY_SHARE = 10, 0.05
 _FEWEST_SUBJECTS = 10
 _NEARLY_ALL = 0.9
 
@@ -33,7 +33,7 @@ def stray_scores(frame: pd.DataFrame, role: str, model: Model) -> Bools:
         return outside
     weeks = frame["time"].to_numpy().astype("datetime64[W]")
     alike = pd.Series(outside, frame.index).groupby([sites_of(frame, model), weeks], dropna=False)
-    is_many = (alike.transform("sum") >= _MANY_ROWS) & (alike.transform("mean") > _MANY_SHARE)
+    is_many = (alike.transform("sum") >= MANY_ROWS) & (alike.transform("mean") > MANY_SHARE)
     rescaled = outside if outside.mean() > 0.5 else outside & is_many.to_numpy()
     if rescaled.any():
         day = frame["time"][rescaled].min().date()

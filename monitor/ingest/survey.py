@@ -11,12 +11,16 @@ import pandas as pd
 from monitor.config.limits import MAX_WINDOWS
 from monitor.config.model import Model
 from monitor.errors import InputError
+from monitor.ingest.false_stays import refuse_handful_of_stays
 from monitor.ingest.far_times import far_label_times
 from monitor.ingest.labels import Vocabulary, events_without_time, known_at, learn_vocabulary
-from monitor.ingest.reader import Reader
+from monitor.ingest.reader import MidnightDates, Reader
+from monitor.ingest.readmissions import near_misses
 from monitor.ingest.screening import odd_rows
+from monitor.ingest.standards import did_not_happen
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.periods import Finding, Window, merge_findings
+from monitor.sources.dates import midnight_dates
 from monitor.sources.opening import label_layout, open_table, prediction_layout
 from monitor.sources.table import Table
 from monitor.sources.times import instant
@@ -108,6 +112,7 @@ def survey(
         open_table(model.predictions, prediction_layout(model)) as predictions,
         open_table(model.labels, label_layout(model)) as labels,
     ):
+        refuse_handful_of_stays(predictions, prediction_layout(model))
         source, vocabulary = model.labels, None
         if source.value:
             counts = labels.word_counts("value")
@@ -120,8 +125,12 @@ def survey(
         )
         days = predictions.days("time", settled and (settled.start, settled.end - DAY))
         far = far_label_times(model, labels, days.rows, settled, as_of.date())
+        dates = MidnightDates(
+            midnight_dates(predictions, prediction_layout(model).time_roles, model.zone),
+            midnight_dates(labels, label_layout(model).time_roles, model.zone),
+        )
         return Survey(
-            Reader(model, as_of, has_repeats, vocabulary, labels.count()),
+            Reader(model, as_of, has_repeats, vocabulary, labels.count(), dates),
             days.rows,
             days.without_time,
             predictions.count(),
@@ -134,7 +143,7 @@ def survey(
                 has_undated=days.without_time > 0,
                 vocabulary=vocabulary,
             ),
-            merge_findings([*odd_rows(predictions, labels), *far]),
+            merge_findings([*odd_rows(predictions, labels), *far, *near_misses(source, labels)]),
         )
 
 
@@ -155,7 +164,8 @@ def _audit(
     timeless, firsts = 0, []
     counts: dict[str, Counter[date]] = defaultdict(Counter)
     roles = [model.label_key, *(["time"] if has_undated else [])]
-    for chunk in labels.chunks():
+    for rows_read in labels.chunks():
+        chunk = rows_read[~did_not_happen(rows_read)]
         known = known_at(chunk, model.assumed_delay)
         timeless += int(events_without_time(chunk).sum())
         seen = ~(known > instant(as_of))

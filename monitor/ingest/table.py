@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -13,18 +14,23 @@ from monitor.config.base import parse_duration
 from monitor.config.model import ScoreKind, check_threshold
 from monitor.config.sources import LabelValue, ParseOptions
 from monitor.errors import InputError
-from monitor.ingest.episodes import AFTER_THE_EVENT, every_score_each, number_stays
+from monitor.ingest.episodes import AFTER_THE_EVENT, every_score_each, number_stays, with_onsets
+from monitor.ingest.false_stays import refuse_handful_of_stays, refuse_shared_stays
 from monitor.ingest.far_times import YEARS
+from monitor.ingest.follow_up import followed_until, is_unfinished
 from monitor.ingest.labels import learn_vocabulary
 from monitor.ingest.lookalikes import groups_that_look_alike
+from monitor.ingest.moments import Moments
 from monitor.ingest.rows import subject_hashes
 from monitor.ingest.screening import odd_rows, refuse_identifiers
 from monitor.results.periods import Finding, merge_findings
-from monitor.sources.columns import Column, Layout, raw_cells, unreadable
+from monitor.sources.columns import Column, Layout, unreadable
+from monitor.sources.dates import midnight_dates, with_midnights_as_dates
 from monitor.sources.files import read_file
-from monitor.sources.grid import without_totals
+from monitor.sources.frames import Frame, read_frame
 from monitor.sources.opening import group_role
 from monitor.sources.table import MemoryTable
+from monitor.sources.times import instant
 from monitor.stats.sample import UNKNOWN
 from monitor.stats.stays import StayRules
 
@@ -36,17 +42,21 @@ class StayColumns(NamedTuple):
     time: str
     event_time: str
     rules: StayRules
+    as_of: datetime | None  # when the table was extracted, if the user has said
+    now: datetime
 
 
 def stay_columns(
     episode: str | None,
     time: str | None,
     event_time: str | None,
+    as_of: datetime | None,
+    now: datetime,
     **durations: timedelta | str | None,
 ) -> StayColumns | None:
     """`durations` are those of `StayRules`."""
     given = {name: value for name, value in durations.items() if value is not None}
-    if not (episode or time or event_time or given):
+    if not (episode or time or event_time or as_of or given):
         return None
     if not (episode and time and event_time and "horizon" in given):
         raise InputError(
@@ -56,7 +66,8 @@ def stay_columns(
         rules = StayRules(**{name: parse_duration(value) for name, value in given.items()})
     except ValueError as error:
         raise InputError(str(error)) from None
-    return StayColumns(episode, time, event_time, rules)
+    as_of = as_of and as_of.replace(tzinfo=as_of.tzinfo or UTC)  # as the table's times are read
+    return StayColumns(episode, time, event_time, rules, as_of, now)
 
 
 @dataclass(frozen=True)
@@ -98,17 +109,18 @@ class TableSpec:
         return Layout({**columns, **self.extra}, self.parsing)
 
 
-def load_table(
-    table: Path | pd.DataFrame, spec: TableSpec
-) -> tuple[pd.DataFrame, tuple[Finding, ...]]:
+def load_table(table: Path | Frame, spec: TableSpec) -> tuple[pd.DataFrame, tuple[Finding, ...]]:
     """A frame shaped like that of `Rows`, without its times, and what was wrong with the rows."""
     _check(spec)
     layout = spec.layout
-    read = read_file(table, layout) if isinstance(table, Path) else _read_frame(table, layout)
-    name, frame = read.name, read.frame
+    read = read_file(table, layout) if isinstance(table, Path) else read_frame(table, layout)
+    name, zone = read.name, layout.zone
+    frame = with_midnights_as_dates(read.frame, midnight_dates(read, layout.time_roles, zone), zone)
     if frame.empty:
         raise InputError(f"{name} has no rows.")
     refuse_identifiers(frame, layout)
+    refuse_handful_of_stays(read, layout)
+    refuse_shared_stays(frame, layout)
     unscored = frame["score"].isna()
     if unscored.all():
         raise InputError(f'{name} has no number in column "{spec.score}".')
@@ -121,22 +133,13 @@ def load_table(
     findings = [Finding("row with an empty or unreadable score", int(unscored.sum()), True)]
     findings += [*odd_rows(read), *_flag(frame, spec), *_far_events(frame, layout)]
     if spec.stays:
-        frame, faults = _as_stays(frame, spec.stays.rules)
+        frame, faults = _as_stays(frame, spec.stays, zone)
     else:
         faults = _label(frame, spec)
     frame = frame.drop(columns=["value", "unreadable:score"], errors="ignore")
     frame["subject"] = subject_hashes(frame, anonymous=("score", "outcome"))
     alike = groups_that_look_alike(frame, spec.dimensions)
     return frame, merge_findings([*findings, *faults, *alike])
-
-
-def _read_frame(table: pd.DataFrame, layout: Layout) -> MemoryTable:
-    name = "The frame"
-    positions = layout.find([str(column) for column in table.columns], name)
-    cells = without_totals(table.reset_index(drop=True))
-    raw = {role: raw_cells(cells.frame.iloc[:, at]) for role, at in positions.items()}
-    frame = layout.parse(raw, lambda row: f"{name}, at position {cells.frame.index[row]}")
-    return MemoryTable(name, frame, cells.left_out)
 
 
 def _far_events(frame: pd.DataFrame, layout: Layout) -> Iterator[Finding]:
@@ -169,27 +172,50 @@ def _label(frame: pd.DataFrame, spec: TableSpec) -> list[Finding]:
     return [*findings, Finding("row with no label", unlabelled)]
 
 
-def _as_stays(frame: pd.DataFrame, rules: StayRules) -> tuple[pd.DataFrame, list[Finding]]:
+def _as_stays(
+    frame: pd.DataFrame, spec: StayColumns, zone: ZoneInfo
+) -> tuple[pd.DataFrame, list[Finding]]:
     """A stay's event may be written on any of its rows."""
     frame["stay"] = number_stays(frame)
-    frame["onset"] = frame.groupby("stay")["onset"].transform("min")
+    events = frame[["stay"]].assign(**Moments.of(frame, "onset", zone).columns("event"))
+    frame = with_onsets(frame, events.dropna(), zone)
     is_damaged = frame.groupby("stay")["unreadable:onset"].transform("any") & frame["onset"].isna()
     frame["outcome"] = np.where(is_damaged, UNKNOWN, frame["onset"].notna()).astype(np.int8)
+    # Counting scores after the event too, so that a stay's outcome does not decide its end.
+    newest = frame.sort_values("time", na_position="first").drop_duplicates("stay", keep="last")
     dropped = {
         "row with an empty or unreadable time": frame["time"].isna(),
         "row that repeats an earlier one": frame["time"].notna()
         & frame.duplicated(["stay", "time"]),
     }
-    dropped[AFTER_THE_EVENT] = (frame["time"] >= frame["onset"]) & ~frame.duplicated(
-        ["stay", "time"]
-    )
+    made, onset = (Moments.of(frame, role, zone) for role in ("time", "onset"))
+    dropped[AFTER_THE_EVENT] = ~frame.duplicated(["stay", "time"]) & onset.is_at_or_before(made)
     frame = frame[~np.any(list(dropped.values()), axis=0)]
     if frame.empty:
         raise InputError("No score has a time, and lies before its stay's event.")
-    stays = every_score_each(frame, rules).drop(columns="stay")
+    stays = every_score_each(frame, spec.rules, zone)
+    last_scored = Moments.of(newest.set_index("stay").loc[stays.pop("stay")], "time", zone)
     findings = [Finding(reason, int(rows.sum()), True) for reason, rows in dropped.items()]
     unknown = int((stays["outcome"] == UNKNOWN).sum())
-    return stays, [*findings, Finding("stay with an unreadable event time", unknown)]
+    findings.append(Finding("stay with an unreadable event time", unknown))
+    return stays, [*findings, *_leave_out_unfinished(stays, last_scored, spec)]
+
+
+def _leave_out_unfinished(stays: pd.DataFrame, last: Moments, spec: StayColumns) -> list[Finding]:
+    """Those that have had an event go too, or the stays that are left would have too many."""
+    horizon = spec.rules.horizon
+    until = instant(spec.as_of) if spec.as_of else followed_until(stays, last, horizon, spec.now)
+    if until is None:
+        return []
+    unfinished, day = is_unfinished(last, horizon, until), until.astype("datetime64[D]")
+    if unfinished.all():
+        raise InputError(
+            f"No stay's horizon had passed by {day}, so no outcome is known. If the table was "
+            "extracted later, give that time as the as_of option (--as-of)."
+        )
+    stays.loc[unfinished, "outcome"] = UNKNOWN
+    reason = f"stay with no outcome, since its horizon had not passed by {day}"
+    return [Finding(reason, int(unfinished.sum()))]
 
 
 def _check(spec: TableSpec) -> None:

@@ -1,6 +1,5 @@
 """A look at the first rows of each table in a source, to learn what its columns hold."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,11 +14,12 @@ from pydantic import SecretStr
 from monitor.config.database import describe, parse_url
 from monitor.config.sources import ParseOptions, Source
 from monitor.errors import InputError, RiskwatchError
+from monitor.onboarding.names import words_in
 from monitor.sources import cells
 from monitor.sources.cells import AmbiguousCell, Raw
-from monitor.sources.columns import raw_cells
+from monitor.sources.columns import Layout, raw_cells
 from monitor.sources.connection import read_only
-from monitor.sources.files import read_cells
+from monitor.sources.files import holds_json, read_cells
 from monitor.sources.relation import Relation
 from monitor.sources.times import NO_TIME, Instants, read_times
 from monitor.stats.sample import Floats
@@ -39,9 +39,7 @@ class ColumnSample:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """Of its name: PatientID and patient_id both give "patient" and "id"."""
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)
-        return frozenset(re.findall(r"[^\W_]+", spaced.casefold()))
+        return words_in(self.name)
 
     @cached_property
     def counts(self) -> "pd.Series[int]":
@@ -58,12 +56,17 @@ class ColumnSample:
         return not self.counts.empty and set(self.counts.index) <= cells.YES | cells.NO
 
     @cached_property
-    def numbers(self) -> Floats | None:
+    def number_by_row(self) -> Floats:
+        """NaN where a row has none."""
         with suppress(AmbiguousCell, TypeError):  # TypeError: JSON and arrays cannot be hashed
-            numbers = cells.read_numbers(self.cells, self.parsing.decimal)[0]
-            if np.isfinite(numbers).sum() > _MOSTLY * self.counts.sum():
-                return numbers[np.isfinite(numbers)]
-        return None
+            return cells.read_numbers(self.cells, self.parsing.decimal)[0]
+        return np.full(len(self.cells), np.nan)
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        """None unless it is a column of numbers."""
+        numbers = self.number_by_row[np.isfinite(self.number_by_row)]
+        return numbers if len(numbers) > _MOSTLY * self.counts.sum() else None
 
     @cached_property
     def times(self) -> Instants | None:
@@ -74,7 +77,8 @@ class ColumnSample:
             times = read_times(self.cells, ZoneInfo("UTC"), self.parsing.date_format)[0]
         except AmbiguousCell:  # `check` will name the option that settles it
             return np.full(len(self.cells), NO_TIME)
-        return times if (~np.isnat(times)).sum() > _MOSTLY * self.counts.sum() else None
+        # A patient's history may reach back past the first year that is read, as Synthea's do.
+        return times if (~np.isnat(times)).sum() > self.counts.sum() / 2 else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +90,13 @@ class TableSample:
     def name(self) -> str:
         return self.source.path.name if self.source.path else self.source.table or ""
 
+    @property
+    def has_lists(self) -> bool:
+        return self.source.path is not None and holds_json(self.source.path)
+
 
 def sample_source(place: str, table: str | None, parsing: ParseOptions) -> list[TableSample]:
-    """`place` is a database URL, a SQLite or DuckDB file, or a data file."""
+    """`place` is a database URL, a SQLite or DuckDB file, or data files."""
     options = parsing.model_dump(exclude_defaults=True)
     if "://" not in place and (kind := _DATABASE_FILES.get(Path(place).suffix.lower())):
         place = f"{kind}:///{place}"
@@ -133,7 +141,7 @@ def _sample_table(relation: Relation, source: Source) -> TableSample:
 
 
 def _sample_file(path: Path, source: Source) -> TableSample:
-    frame = read_cells(path, source).frame.head(_ROWS)
+    frame = read_cells(path, Layout({}, source, resource="Encounter")).frame.head(_ROWS)
     # A patient's row must not end up in the config as the names of its columns.
     if np.isfinite(cells.read_numbers(frame.columns.to_numpy(object), ".")[0]).any():
         raise InputError(f"The first row of {path.name} has numbers. It must name the columns.")

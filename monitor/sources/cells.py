@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from monitor.sources.fhir import may_hold_references, referred_id
 from monitor.stats.sample import UNKNOWN, Bools, Floats, Ints
 
 Raw = NDArray[Any]
@@ -28,6 +29,8 @@ _LONGEST_BLANK = max(map(len, BLANK))
 _BLANK_LINE = re.compile(rf"\n(?!\d)({'|'.join(map(re.escape, sorted(BLANK)))})\n", re.I)
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
+# Less those that are kinds of space. Fixed-width exports pad with NUL, and old ones end in ^Z.
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f]")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # to ASCII
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,.])\d{3}(\1\d{3})*")
 
@@ -66,11 +69,11 @@ def _text_or_hex(cell: bytes) -> str:
 
 
 def as_seen(cell: object) -> str:
-    """Text as it looks: without invisible marks, and with one kind of space."""
+    """Text as it looks: without invisible marks or control codes, and with one kind of space."""
     text = as_text(cell)
     if text.isascii() and text.isprintable():
         return text
-    return re.sub(r"\r\n|\s", " ", _INVISIBLE.sub("", text)).strip()
+    return re.sub(r"\r\n|\s", " ", _INVISIBLE.sub("", _CONTROL.sub("", text))).strip()
 
 
 def as_figure(cell: object) -> str:
@@ -91,17 +94,30 @@ def as_word(cell: object) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", as_figure(cell).casefold())
 
 
+def as_words(cell: object) -> str:
+    """A cell that may hold several words, with one on each line. No word holds a line break."""
+    values = cell if isinstance(cell, tuple) else (cell,)
+    return "\n".join(sorted({as_word(value) for value in values if value is not None}))
+
+
+def words_of(text: str) -> set[str]:
+    """The reverse of `as_words`."""
+    return set(text.split("\n"))
+
+
 def decoded(raw: Raw, encoding: str) -> Raw:
     """A column of bytes as text, wherever they hold text."""
     if pd.api.types.infer_dtype(raw) != "bytes":
         return raw
     codes, distinct = pd.factorize(raw)
     texts = [cell.decode(encoding, "replace").rstrip("\0") for cell in distinct]
-    cells = [
-        text if text and as_seen(text).isprintable() and "\ufffd" not in text else cell
-        for text, cell in zip(texts, distinct, strict=True)
-    ]
+    cells = [text if _is_text(text) else cell for text, cell in zip(texts, distinct, strict=True)]
     return np.array([*cells, None], object)[codes]
+
+
+def _is_text(text: str) -> bool:
+    is_damaged = "\ufffd" in text or _CONTROL.search(text)
+    return bool(text) and not is_damaged and as_seen(text).isprintable()
 
 
 def as_double(raw: Raw) -> Raw:
@@ -124,7 +140,7 @@ def unwidened(scores: Floats) -> Floats:
 
 
 def read_keys(raw: Raw) -> Raw:
-    """Text, or None where a key is absent."""
+    """Text, or None where a key is absent. A FHIR reference is the id that it names."""
     kind = pd.api.types.infer_dtype(raw, skipna=False)
     if kind == "integer":
         return np.fromiter(map(str, raw.tolist()), object, len(raw))
@@ -135,7 +151,7 @@ def read_keys(raw: Raw) -> Raw:
     if kind != "string":
         _refuse_rounded_keys(raw)
     keys[present] = [
-        None if len(text) <= _LONGEST_BLANK and text.lower() in BLANK else text
+        None if len(text) <= _LONGEST_BLANK and text.lower() in BLANK else referred_id(text)
         for text in map(as_text, raw[present].tolist())
     ]
     return keys
@@ -144,7 +160,7 @@ def read_keys(raw: Raw) -> Raw:
 def _are_plain_keys(texts: Raw) -> bool:
     """Whether none is blank or needs tidying. One long text is searched far faster than many."""
     lines = "\n".join(["", *texts.tolist(), ""])
-    if not lines.isascii() or lines.count("\n") != len(texts) + 1:
+    if not lines.isascii() or lines.count("\n") != len(texts) + 1 or may_hold_references(lines):
         return False
     return not any(space in lines for space in " \t\r\v\f") and not _BLANK_LINE.search(lines)
 

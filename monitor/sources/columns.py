@@ -15,16 +15,19 @@ from monitor.config.sources import ParseOptions
 from monitor.errors import InputError, did_you_mean
 from monitor.sources import cells
 from monitor.sources.cells import AmbiguousCell, Raw
+from monitor.sources.dates import date_role, written_as_dates
 from monitor.sources.times import read_times
 from monitor.stats.sample import Bools, Floats
 
-Kind = Literal["key", "group", "word", "boolean", "number", "time"] | ScoreKind
+# A cell of "words" may be a list, such as FHIR's codings.
+Kind = Literal["key", "group", "word", "words", "boolean", "number", "time"] | ScoreKind
 
 
 @dataclass(frozen=True)
 class Column:
     name: str  # as the user wrote it
     kind: Kind
+    is_optional: bool = False  # a standard's column, which is read if the source has it
 
     @contextmanager
     def naming_its_faults(self, place: Callable[[int], str]) -> Iterator[None]:
@@ -42,10 +45,24 @@ class Layout:
     parsing: ParseOptions = field(default_factory=ParseOptions)
     zone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
     checks_range: bool = True  # of scores. Otherwise that is left to the reader of the frame
+    resource: str | None = None  # the FHIR resource to read, from an export that holds several
+
+    @property
+    def required(self) -> list[str]:
+        return [column.name for column in self.columns.values() if not column.is_optional]
+
+    @property
+    def time_roles(self) -> list[str]:
+        return [role for role, column in self.columns.items() if column.kind == "time"]
 
     def find(self, available: Sequence[str], where: str) -> dict[str, int]:
         """The position of each role's column among those available."""
-        return {role: _find(c.name, available, where) for role, c in self.columns.items()}
+        plain = list(map(plain_name, available))
+        return {
+            role: _find(column.name, available, where)
+            for role, column in self.columns.items()
+            if not column.is_optional or plain.count(plain_name(column.name)) == 1
+        }
 
     def parse(self, raw: Mapping[str, Raw], place: Callable[[int], str]) -> pd.DataFrame:
         """Typed columns. Cells that could not be read are empty, and marked for `unreadable`."""
@@ -53,11 +70,13 @@ class Layout:
         for role, values in raw.items():
             column = self.columns[role]
             if pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer"):
-                values = _single_values(values, column.name, place)
+                values = _hashable(values, column, place)
             with column.naming_its_faults(place):
                 frame[role], bad = self._read(column, values, place)
             if bad is not None:
                 frame[f"unreadable:{role}"] = bad
+            if column.kind == "time":
+                frame[date_role(role)] = written_as_dates(values, frame[role], self.zone)
         return pd.DataFrame(frame, copy=False)
 
     def _read(
@@ -72,6 +91,8 @@ class Layout:
                 return cells.read_groups(raw), None
             case "word":
                 return cells.read_groups(raw, cells.as_word), None
+            case "words":
+                return cells.read_groups(raw, cells.as_words), None
             case "boolean":
                 return cells.read_booleans(raw)
             case "time":
@@ -88,16 +109,18 @@ class Layout:
                 return cells.unwidened(scores), bad
 
 
-def _single_values(raw: Raw, name: str, place: Callable[[int], str]) -> Raw:
+def _hashable(raw: Raw, column: Column, place: Callable[[int], str]) -> Raw:
     """Drivers have several types for bytes, and some cannot be hashed."""
     values = raw.copy()
     for position, cell in enumerate(raw):
         if isinstance(cell, bytearray | memoryview):
             values[position] = bytes(cell)
-        elif isinstance(cell, list | dict | np.ndarray):
+        elif isinstance(cell, list | tuple | np.ndarray) and column.kind == "words":
+            values[position] = tuple(cells.as_text(item) for item in cell if item is not None)
+        elif isinstance(cell, list | tuple | dict | np.ndarray):
             raise InputError(
-                f'{place(position)}: column "{name}" holds a list or a record, not one value. '
-                "Put the value in a column of its own."
+                f'{place(position)}: column "{column.name}" holds a list or a record, not one '
+                "value. Put the value in a column of its own."
             )
     return values
 

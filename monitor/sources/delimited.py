@@ -24,6 +24,8 @@ _QUOTES_ADVICE = (
     'Set the quotes option to "none" if quotation marks are plain text, or to "backslash" if one '
     'in a cell is written \\".'
 )
+# Taken for UTF-8, every other character of UTF-16 is a zero. Zeros that pad a cell come in runs.
+_UTF_16 = re.compile(r"(\0[^\0]){4}")
 _SAMPLE_ROWS, _FEW_SHAPES = 200, 5
 
 
@@ -33,8 +35,8 @@ def read_delimited(
     lines = _first_lines(file)
     if not any(line.strip() for line in lines):
         raise InputError(f"{name} is empty.")
-    if "\0" in lines[0] or "\0" in lines[-1]:
-        raise UnicodeError  # no text holds a zero, and UTF-16 that is taken for UTF-8 has many
+    if "\0" in lines[0] or _UTF_16.search(lines[-1]):
+        raise UnicodeError
     dialect = {"skipinitialspace": True, **_DIALECTS.get(parsing.quotes, {})}
     splits = {
         delimiter: [_record(lines[at:], delimiter, dialect) for at in range(len(lines))]

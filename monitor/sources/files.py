@@ -3,7 +3,9 @@
 import gzip
 import re
 import zlib
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 from typing import IO, Literal
@@ -18,8 +20,15 @@ from monitor.sources.cells import Raw, rounded_key
 from monitor.sources.columns import Layout, raw_cells
 from monitor.sources.delimited import read_delimited
 from monitor.sources.grid import Cells
-from monitor.sources.json_lines import read_json_lines
-from monitor.sources.parquet import parts_of, read_parquet, refuse_other_folders
+from monitor.sources.json_lines import read_json_lines, resource_type
+from monitor.sources.parquet import read_parquet
+from monitor.sources.parts import (
+    as_one_table,
+    folder_of,
+    is_in_parts,
+    parts_of,
+    refuse_other_folders,
+)
 from monitor.sources.table import MemoryTable
 from monitor.sources.workbook import read_workbook
 
@@ -44,17 +53,20 @@ _SHORTENED_FROM = 10**11  # a spreadsheet shows, and saves, six digits of such a
 
 def read_file(path: Path, layout: Layout) -> MemoryTable:
     """The layout's columns, typed and checked."""
-    cells = read_cells(path, layout.parsing, [c.name for c in layout.columns.values()])
+    cells = read_cells(path, layout)
     table = cells.frame
     positions = layout.find(list(table.columns), path.name)
-    unit = "line" if _format(path) in ("csv", "json") else "row"
 
     def place(row: int) -> str:
-        return f"{path.name} {unit} {table.index[row]}"
+        name, number = (
+            table.index[row] if table.index.nlevels > 1 else (path.name, table.index[row])
+        )
+        is_text = _format(parts_of(path)[0]) in ("csv", "json")
+        return f"{name} {'line' if is_text else 'row'} {number}"
 
     raw = {role: raw_cells(table.iloc[:, position]) for role, position in positions.items()}
-    for role, column in layout.columns.items():
-        if column.kind == "key":
+    for role in raw:
+        if (column := layout.columns[role]).kind == "key":
             with column.naming_its_faults(place):
                 raw[role] = _whole_keys(raw[role])
     return MemoryTable(path.name, layout.parse(raw, place), cells.left_out, cells.hidden)
@@ -86,27 +98,52 @@ def _whole_keys(keys: Raw) -> Raw:
     return keys
 
 
-def read_cells(path: Path, parsing: ParseOptions, wanted: Collection[str] = ()) -> Cells:
-    """The columns under their header, untyped. `wanted` helps find it, and may be all there is."""
-    try:
-        if sum(part.stat().st_size for part in parts_of(path)) > MAX_FILE_BYTES:
+def read_cells(path: Path, layout: Layout) -> Cells:
+    """The columns under their header, untyped. The layout's help find it, and may be all."""
+    with _naming_faults_of(path, layout.parsing):
+        parts = _parts_to_read(path, layout) if is_in_parts(path) else [path]
+        if sum(part.stat().st_size for part in parts) > MAX_FILE_BYTES:
             raise InputError(
                 f"{path.name} is over the limit of {MAX_FILE_BYTES >> 30} GB for a file. "
                 "Load it into a database, which is read a few windows at a time."
             )
-        match _format(path):
-            case "parquet":
-                return read_parquet(path, wanted)
-            case "excel":
-                return read_workbook(path, parsing.sheet, wanted)
-            case "json":
-                with _open_text(path, parsing) as file:
-                    return Cells(read_json_lines(file, path.name, wanted))
-            case "csv":
-                with _open_text(path, parsing) as file:
-                    return read_delimited(file, path.name, parsing, wanted)
+        if _format(parts[0]) == "parquet":  # Arrow joins its parts, with their folders' columns
+            return read_parquet(path, layout)
+    if parts == [path]:
+        cells = _read_part(path, layout)
+    else:
+        by_name = {p.relative_to(folder_of(path)).as_posix(): _read_part(p, layout) for p in parts}
+        # A JSON record leaves out the fields that it lacks, so a whole part may lack one.
+        for name, part in by_name.items() if _format(parts[0]) != "json" else ():
+            layout.find(list(part.frame.columns), name)
+        cells = as_one_table(by_name)
+    if cells.frame.columns.empty:
+        raise InputError(f"{path.name} is empty.")
+    return cells
+
+
+def holds_json(path: Path) -> bool:
+    return any(_format(part) == "json" for part in parts_of(path))
+
+
+def _read_part(path: Path, layout: Layout) -> Cells:
+    parsing, columns = layout.parsing, layout.columns.values()
+    with _naming_faults_of(path, parsing):
+        if _format(path) == "excel":
+            return read_workbook(path, parsing.sheet, layout.required)
+        with _open_text(path, parsing) as file:
+            if _format(path) == "csv":
+                return read_delimited(file, path.name, parsing, layout.required)
+            lists = [column.name for column in columns if column.kind == "words"]
+            return Cells(read_json_lines(file, path.name, [c.name for c in columns], lists))
+
+
+@contextmanager
+def _naming_faults_of(path: Path, parsing: ParseOptions) -> Iterator[None]:
+    try:
+        yield
     except ImportError:
-        extra = _format(path)
+        extra = _format(parts_of(path)[0])
         raise InputError(f'To read {path.name}, install riskwatch\'s "{extra}" extra.') from None
     except UnicodeError:
         raise InputError(
@@ -118,9 +155,40 @@ def read_cells(path: Path, parsing: ParseOptions, wanted: Collection[str] = ()) 
         raise InputError(f"Cannot read {path}: {cause}.") from None
 
 
+def _parts_to_read(path: Path, layout: Layout) -> list[Path]:
+    refuse_other_folders(folder_of(path))
+    parts = parts_of(path)
+    if not parts:
+        raise InputError(f"{path} has no files." if path.is_dir() else f"No file matches {path}.")
+    parts = _of_one_resource(parts, path, layout)
+    largest = max(parts, key=lambda part: part.stat().st_size)
+    for other in (part for part in parts if _format(part) != _format(largest)):
+        raise InputError(
+            f"{path.name} holds files of different kinds, such as {largest.name} and "
+            f"{other.name}. Name one kind with a pattern, such as *{largest.suffix}."
+        )
+    return parts
+
+
+def _of_one_resource(parts: list[Path], path: Path, layout: Layout) -> list[Path]:
+    """A FHIR export's folder has files for each type of resource, beside a log and a manifest."""
+    by_type = defaultdict(list)
+    for part in parts:
+        if _format(part) == "json" and part.suffix.lower() != ".json":
+            with _naming_faults_of(part, layout.parsing), _open_text(part, layout.parsing) as file:
+                by_type[resource_type(file, part.name)].append(part)
+    types = sorted(filter(None, by_type))
+    if layout.resource in types:
+        return by_type[layout.resource]
+    if len(types) > 1:
+        raise InputError(
+            f"{path.name} holds several types of FHIR resource: {', '.join(types)}. "
+            f"Name one with a pattern, such as {types[0]}*.ndjson."
+        )
+    return by_type[types[0]] if types else parts
+
+
 def _format(path: Path) -> Format:
-    if path.is_dir():
-        return _format_of_folder(path)
     start, suffix = _first_bytes(path), path.suffix.lower()
     if start.startswith(_PARQUET):  # its suffix often names its compression, or is missing
         return "parquet"
@@ -137,18 +205,6 @@ def _format(path: Path) -> Format:
         if start.startswith(signature):
             raise InputError(f"{path.name} is {kind}.")
     return named
-
-
-def _format_of_folder(folder: Path) -> Format:
-    refuse_other_folders(folder)
-    parts = parts_of(folder)
-    other = next((part for part in parts if not _first_bytes(part).startswith(_PARQUET)), None)
-    if other or not parts:
-        found = f"{other.name} is not Parquet" if other else "it has no files"
-        raise InputError(
-            f"{folder.name} is a folder, and {found}. Name one file, or a folder of Parquet parts."
-        )
-    return "parquet"
 
 
 def _first_bytes(path: Path) -> bytes:

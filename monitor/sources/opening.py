@@ -7,10 +7,10 @@ from pathlib import Path
 from monitor.config.database import parse_url
 from monitor.config.model import Model
 from monitor.config.sources import Source
-from monitor.sources.columns import Column, Kind, Layout
+from monitor.sources.columns import Column, Kind, Layout, plain_name
 from monitor.sources.connection import read_only
 from monitor.sources.files import read_file
-from monitor.sources.parquet import parts_of
+from monitor.sources.parts import parts_of
 from monitor.sources.sql import SqlTable
 from monitor.sources.table import MemoryTable, Table
 
@@ -29,6 +29,9 @@ _LABEL_ROLES: dict[str, Kind] = {
     "value": "word",
     "withdrawn": "boolean",
 }
+
+# Roles for the columns by which FHIR and OMOP say that a row is void, or a stay is not over.
+RESOURCE_TYPE, STATUS, VISIT_TYPE = "resourceType", "status", "visit_type_concept_id"
 
 
 def group_role(column: str) -> str:
@@ -69,8 +72,12 @@ def label_layout(model: Model) -> Layout:
     if source.kind:
         columns |= _named_columns(source, {"subject": "key", "discharged": "time"})
         for name in (*source.only, *source.planned, *source.exclude):
-            columns[word_role(name)] = Column(name, "word")
-    return Layout(columns, source, model.zone)
+            columns[word_role(name)] = Column(name, "words")
+    # A config may name the status as the outcome, as for appointments that were cancelled.
+    if source.kind or (source.path and plain_name(source.value) != STATUS):
+        for name in (RESOURCE_TYPE, STATUS, VISIT_TYPE):
+            columns[name] = Column(name, "words", is_optional=True)
+    return Layout(columns, source, model.zone, resource="Encounter" if source.kind else None)
 
 
 def _named_columns(source: Source, roles: dict[str, Kind]) -> dict[str, Column]:
@@ -83,8 +90,10 @@ _open_files: dict[str, MemoryTable] = {}
 
 
 def _file_table(path: Path, layout: Layout) -> MemoryTable:
-    states = [part.stat() for part in parts_of(path) if part.exists()]
-    key = repr((path, [(state.st_mtime_ns, state.st_size) for state in states], layout))
+    states = {part: part.stat() for part in parts_of(path) if part.exists()}
+    key = repr(
+        (path, [(p, state.st_mtime_ns, state.st_size) for p, state in states.items()], layout)
+    )
     table = _open_files.get(key) or read_file(path, layout)
     if key not in _open_files and len(_open_files) >= 2:
         forget_files()

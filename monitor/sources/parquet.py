@@ -1,48 +1,22 @@
 """Parquet: one file, or a folder of parts as Spark and Hive write it."""
 
-from collections.abc import Collection
 from pathlib import Path
 
-from monitor.errors import InputError, UnavailableError
-from monitor.sources.columns import plain_name
+from monitor.errors import InputError
+from monitor.sources.columns import Layout, plain_name
 from monitor.sources.grid import Cells
-
-# These keep parts whose rows have since been changed or deleted.
-_TABLE_FORMATS = {"_delta_log": "a Delta", ".hoodie": "a Hudi", "metadata": "an Iceberg"}
+from monitor.sources.parts import folder_of, parts_of
 
 
-def parts_of(path: Path) -> list[Path]:
-    """A folder's files, less marks and checksums such as _SUCCESS. A file is its only part."""
-    if not path.is_dir():
-        return [path]
-    return sorted(
-        file
-        for file in path.rglob("*")
-        if file.is_file()
-        and not any(p.startswith(("_", ".")) for p in file.relative_to(path).parts)
-    )
-
-
-def refuse_other_folders(folder: Path) -> None:
-    for mark, kind in _TABLE_FORMATS.items():
-        if (folder / mark).is_dir():
-            raise InputError(
-                f"{folder.name} is {kind} table, whose files may hold deleted rows. "
-                "Export it as plain Parquet, or read it through its database."
-            )
-    if any(file.is_file() for file in folder.glob("_temporary/**/*")):
-        raise UnavailableError(f"{folder.name} is still being written: it has a _temporary folder.")
-
-
-def read_parquet(path: Path, wanted: Collection[str]) -> Cells:
+def read_parquet(path: Path, layout: Layout) -> Cells:
     import pyarrow as pa  # type: ignore[import-untyped]
     from pyarrow import dataset
 
     # In nanoseconds, the 9999-12-31 of Spark's and Impala's old timestamps would wrap round.
     options = dataset.ParquetReadOptions(coerce_int96_timestamp_unit="us")
     form = dataset.ParquetFileFormat(read_options=options)
-    parts = parts_of(path)
-    folders = (folder for part in parts for folder in part.relative_to(path).parts[:-1])
+    parts, top = parts_of(path), folder_of(path)
+    folders = (folder for part in parts for folder in part.relative_to(top).parts[:-1])
     keys = dict.fromkeys(folder.partition("=")[0] for folder in folders if "=" in folder)
     try:
         stored = [
@@ -56,12 +30,13 @@ def read_parquet(path: Path, wanted: Collection[str]) -> Cells:
             schema=pa.schema([*schema, *by_folder], schema.metadata),
             format=form,
             partitioning=dataset.partitioning(pa.schema(by_folder), flavor="hive"),
-            partition_base_dir=str(path),
+            partition_base_dir=str(top),
         )
-        asked = set(map(plain_name, wanted))
+        asked = {plain_name(column.name) for column in layout.columns.values()}
         names = [name for name in whole.schema.names if plain_name(name) in asked]
         # With all columns, a message can suggest the one that was meant.
-        table = whole.to_table(names if asked and len(names) == len(asked) else None)
+        has_all = set(map(plain_name, layout.required)) <= set(map(plain_name, names))
+        table = whole.to_table(names if asked and has_all else None)
         frame = table.to_pandas(integer_object_nulls=True)
     except pa.ArrowTypeError:
         raise InputError(f"The parts of {path.name} give one column different types.") from None

@@ -16,10 +16,11 @@ import sqlalchemy as sa
 from monitor.config.limits import FIRST_YEAR, LAST_YEAR
 from monitor.config.sources import Source
 from monitor.errors import InputError
-from monitor.sources.cells import Raw, as_word
+from monitor.sources.cells import Raw, as_words
 from monitor.sources.columns import Layout, unreadable
 from monitor.sources.dialects.base import Condition, Expression
 from monitor.sources.fetching import joined
+from monitor.sources.fhir import may_hold_references
 from monitor.sources.keys import Lookup, lookups
 from monitor.sources.relation import Relation, SqlColumn
 from monitor.sources.table import DayCounts, MemoryTable, Table
@@ -27,6 +28,8 @@ from monitor.sources.times import ZONE_MARGIN, stored_days
 
 _Number = int | float | Decimal
 _Cells = dict[str, Raw]  # by role
+
+_SAMPLED_TIMES = 5_000
 
 
 class SqlTable:
@@ -38,7 +41,7 @@ class SqlTable:
         positions = layout.find([column.name for column in relation.columns], self.name)
         self._columns = {role: relation.columns[at] for role, at in positions.items()}
         self._filters: tuple[Condition, ...] = ()
-        self._examples: dict[str, object] = {}
+        self._samples: dict[str, list[object]] = {}
 
     def count(self) -> int:
         return int(self._relation.rows(self._select(sa.func.count()))[0][0])
@@ -83,7 +86,10 @@ class SqlTable:
 
     def matching(self, role: str, keys: Raw, roles: Sequence[str] = ()) -> pd.DataFrame:
         example = self._example(role) if len(keys) else None
-        needed = lookups(self._columns[role].stored, example, keys.tolist(), self._dialect)
+        if example is not None and may_hold_references(str(self._sample(role))):
+            needed = [Lookup(keys.tolist(), None)]  # a reference has too many forms to ask for
+        else:
+            needed = lookups(self._columns[role].stored, example, keys.tolist(), self._dialect)
         if len(needed) == 1 and needed[0].condition is not None:
             frame = self._parse(self._cells(roles, needed[0].condition))
             # Few predictions have an event, so the rows found make a smaller set than the keys.
@@ -103,6 +109,17 @@ class SqlTable:
     def chunks(self) -> Iterator[pd.DataFrame]:
         return map(self._parse, self._stream(()))
 
+    def some_times(self, role: str) -> pd.DataFrame:
+        if self._example(role) is not None and self._day_of(role) is None:
+            return self._in_memory.frame  # a part may not show whether the day comes first
+        _, statement, columns = self._asking_for([role], [self._columns[role].stored.is_not(None)])
+        (cells,) = self._relation.cells(statement.limit(_SAMPLED_TIMES), columns)
+        return self._parse({role: cells})
+
+    def count_distinct(self, role: str) -> int:
+        distinct = sa.func.count(self._columns[role].stored.distinct())
+        return int(self._relation.rows(self._select(distinct))[0][0])
+
     def has_repeats(self, role: str) -> bool:
         column = self._columns[role].stored
         key = self._dialect.trimmed(column) if isinstance(self._example(role), str) else column
@@ -117,7 +134,7 @@ class SqlTable:
         counts: Counter[str] = Counter()
         for value, count in rows:
             if value is not None:
-                counts[as_word(value)] += int(count)
+                counts[as_words(tuple(value) if isinstance(value, list) else value)] += int(count)
         return dict(counts)
 
     @cached_property
@@ -185,15 +202,18 @@ class SqlTable:
 
     def _example(self, role: str) -> object:
         """One value, which shows how the column is stored. Declared types do not, in SQLite."""
-        if role not in self._examples:
+        values = [value for value in self._sample(role) if value != ""]
+        values = values or self._sample(role) or [None]
+        usual = Counter(map(type, values)).most_common(1)[0][0]
+        alike = sorted((value for value in values if type(value) is usual), key=str)
+        return alike[len(alike) // 2]
+
+    def _sample(self, role: str) -> list[object]:
+        if role not in self._samples:
             column = self._columns[role]
             some = self._relation.select_values([column]).where(column.value.is_not(None))
-            values = [value for (value,) in self._relation.rows(some.limit(101))]
-            values = [value for value in values if value != ""] or values or [None]
-            usual = Counter(map(type, values)).most_common(1)[0][0]
-            alike = sorted((value for value in values if type(value) is usual), key=str)
-            self._examples[role] = alike[len(alike) // 2]
-        return self._examples[role]
+            self._samples[role] = [value for (value,) in self._relation.rows(some.limit(101))]
+        return self._samples[role]
 
     def _select(self, *columns: Any) -> sa.Select[Any]:
         return self._relation.select(*columns).where(*self._filters)

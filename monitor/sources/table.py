@@ -43,7 +43,12 @@ class Table(Protocol):
     def chunks(self) -> Iterator[pd.DataFrame]:
         """Every row, a part at a time."""
 
+    def some_times(self, role: str) -> pd.DataFrame:
+        """Enough rows of a time column to show how it is written."""
+
     def has_repeats(self, role: str) -> bool: ...
+
+    def count_distinct(self, role: str) -> int: ...
 
     def word_counts(self, role: str) -> dict[str, int]: ...
 
@@ -82,6 +87,12 @@ class MemoryTable:
 
     def chunks(self) -> Iterator[pd.DataFrame]:
         yield self.frame
+
+    def some_times(self, role: str) -> pd.DataFrame:
+        return self.frame
+
+    def count_distinct(self, role: str) -> int:
+        return int(self.frame[role].nunique())
 
     def has_repeats(self, role: str) -> bool:
         return bool(self.frame[role].dropna().duplicated().any())

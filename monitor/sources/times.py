@@ -36,10 +36,18 @@ def instant(moment: datetime) -> np.datetime64:
     return np.datetime64(moment.astimezone(UTC).replace(tzinfo=None), "us")
 
 
+def clocks(instants: Instants, zone: ZoneInfo) -> NDArray[np.datetime64]:
+    """What a clock in `zone` showed at each instant."""
+    return pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy()
+
+
+def starts_of(days: NDArray[np.datetime64], zone: ZoneInfo) -> Instants:
+    return _instants(pd.DatetimeIndex(days), zone)
+
+
 def midnights(instants: Instants, zone: ZoneInfo) -> Instants:
     """When each instant's day began in `zone`."""
-    clock = pd.DatetimeIndex(instants, tz="UTC").tz_convert(zone).tz_localize(None)
-    return _instants(clock.floor("D"), zone)
+    return starts_of(clocks(instants, zone).astype("datetime64[D]"), zone)
 
 
 def stored_days(start: np.datetime64, end: np.datetime64, zone: tzinfo | None) -> tuple[date, date]:

@@ -15,7 +15,7 @@ def readmission_definition(model: Model) -> str:
     source = model.labels
     return sentences(
         f"A stay is readmitted if its patient's next admission is within {duration(model.horizon)} "
-        "of its discharge.",
+        "of its discharge, counted in calendar days.",
         f"Only stays count whose {_conditions(source.only, 'and')}." if source.only else None,
         f"That admission is planned, and does not count, if its "
         f"{_conditions(source.planned, 'or')}."

@@ -92,7 +92,7 @@ def test_untidy_stays_give_the_loops_figures(seed):
     for name, hours in {"scored_at": rows["hour"], "onset_at": onset}.items():
         rows[name] = NOW + pd.to_timedelta(hours, unit="h")
     snooze, min_lead = (0, 1, 4, 8)[seed % 4], 3 * (seed // 4)
-    rules = {"snooze": f"{snooze}h", "min_lead": f"{min_lead}h"}
+    rules = {"snooze": f"{snooze}h", "min_lead": f"{min_lead}h", "as_of": LATER}
     found = monitor.evaluate(rows, "risk", threshold=0.35, **COLUMNS, **rules)
     wanted = by_a_loop(rows, 0.35, snooze, min_lead)
     assert overall(found.to_dict("records"), wanted) == pytest.approx(wanted, abs=1e-5)

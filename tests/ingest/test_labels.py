@@ -124,9 +124,9 @@ def test_an_event_keyed_by_patient_matches_their_predictions_in_the_horizon_befo
     )
     project.write(predictions=rows, labels=events(("P1", "2025-03-20", None), key="patient"))
     project.configure(labels={"id": None, "subject": "patient"})
-    assert outcomes(project) == {"0": 0, "1": 1, "2": 1, "3": 0, "4": 0, "9": 0}
+    assert outcomes(project) == {"0": 0, "1": 1, "2": 1, "3": 1, "4": 0, "9": 0}
     one_week = read(project, span=Window(date(2025, 2, 24), date(2025, 3, 3))).frame
-    assert one_week["repeats"].tolist() == [2]
+    assert one_week["repeats"].tolist() == [3]
 
 
 @pytest.mark.parametrize(("pick", "chosen"), [("first", "1"), ("last", "3"), ("max", "2")])

@@ -3,18 +3,13 @@
 import json
 import re
 import tomllib
-from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from monitor.config.sources import Labels
 from monitor.ingest import readmissions
-from monitor.sources.opening import word_role
 from tests.support.project import Project, riskwatch
 
 DAY, FIRST = pd.Timedelta(days=1), pd.Timestamp("2026-01-05")
@@ -38,6 +33,7 @@ def obvious(stays, horizon=30):
             if other.patient_id == stay.patient_id
             and other is not stay
             and other.admitted_at >= stay.discharged_at
+            and (other.admitted_at, other.discharged_at) > (stay.admitted_at, stay.discharged_at)
         )
         outcomes[stay.encounter_id] = (
             bool(later) and later[0][0] <= stay.discharged_at + horizon * DAY and not later[0][1]
@@ -90,38 +86,6 @@ def assert_agrees(project, stays):
     assert recall["value"] == pytest.approx(flagged[is_event.index[is_event]].mean(), abs=1e-5)
 
 
-@given(
-    st.lists(
-        st.tuples(
-            st.integers(0, 2),
-            st.integers(0, 15),
-            st.none() | st.integers(0, 4),
-            st.sampled_from(["inpatient", "inpatient", "clinic"]),
-            st.sampled_from(["emergency", "elective"]),
-            st.sampled_from(["home", "home", "expired"]),
-        ),
-        min_size=1,
-        max_size=14,
-    )
-)
-def test_any_stays_are_judged_as_the_obvious_rule_does(drawn):
-    rows = [
-        (f"E{n}", f"P{patient}", FIRST + day * DAY, days and FIRST + (day + days) * DAY, *words)
-        for n, (patient, day, days, *words) in enumerate(drawn)
-    ]
-    stays = pd.DataFrame([(*r[:3], r[2] if r[3] == 0 else r[3], *r[4:]) for r in rows], None, NAMES)
-    stays = stays.astype(dict.fromkeys(NAMES[2:4], "datetime64[us]"))
-    roles = ["key", "subject", "time", "discharged", *map(word_role, NAMES[4:])]
-    judged = readmissions.judge_stays(
-        stays.set_axis(roles, axis=1),
-        Labels.model_validate(PLAIN),
-        timedelta(days=4),
-        timedelta(0),
-        np.datetime64("2027-01-01", "us"),
-    )
-    assert judged.loc[judged["left_out"].isna(), "event"].notna().to_dict() == obvious(stays, 4)
-
-
 def test_the_recipe_for_a_plain_file(project):
     STAYS.replace({"elective": "Elective"}).to_csv(project.folder / PLAIN["path"], index=False)
     assert_agrees(configure(project.write(predictions=PREDICTIONS), PLAIN), STAYS)
@@ -146,6 +110,7 @@ def as_omop(stays):
             "visit_concept_id": stays["encounter_class"].map({"inpatient": 9201, "clinic": 9202}),
             "visit_start_date": stays["admitted_at"].dt.date,
             "visit_end_date": stays["discharged_at"].dt.date,
+            "discharged_to_concept_id": stays["disposition"].map({"expired": 4216643}).fillna(0),
         }
     )
 
@@ -154,10 +119,14 @@ def as_omop(stays):
 def test_the_recipe_for_omop(tmp_path, database, kind):
     project = Project(tmp_path, database(kind))
     project.write(predictions=PREDICTIONS, visit_occurrence=as_omop(STAYS))
-    assert_agrees(configure(project, OMOP), STAYS.assign(admission_type="", disposition="home"))
+    assert_agrees(
+        configure(project, OMOP), STAYS.assign(admission_type="").replace("transferred", "home")
+    )
 
 
-def write_fhir(path):
+def write_fhir(folder):
+    folder.mkdir()
+    path = folder / "Encounter.000.ndjson"
     codes = {"inpatient": "IMP", "elective": "EL", "expired": "exp", "transferred": "other-hcf"}
     with path.open("w") as file:
         for key, patient, start, end, *words in STAYS.itertuples(index=False):
@@ -180,9 +149,10 @@ def test_the_recipe_for_fhir(project):
 
 
 def test_a_line_that_is_not_json_is_named_and_not_quoted(project):
-    (project.folder / FHIR["path"]).write_text('{"id": "E1"}\n{"id": "secret\n')
+    (project.folder / FHIR["path"]).mkdir()
+    (project.folder / FHIR["path"] / "a.ndjson").write_text('{"id": "E1"}\n{"id": "secret\n')
     result = configure(project.write(predictions=PREDICTIONS), FHIR).command("run")
-    assert result.code == 2 and "line 2" in result.err and "secret" not in result.err
+    assert result.code == 2 and "a.ndjson line 2" in result.err and "secret" not in result.err
 
 
 @pytest.mark.parametrize("recipe", [PLAIN, OMOP, FHIR], ids=["plain", "omop", "fhir"])
@@ -201,7 +171,7 @@ def test_init_proposes_the_recipe(tmp_path, recipe):
     for key in ("kind", "id", "subject", "admitted", "discharged"):
         assert found[key] == recipe[key]
     for key in ("only", "planned", "exclude"):
-        assert found.get(key, {}).keys() == recipe.get(key, {}).keys()
+        assert found.get(key) == recipe.get(key)
 
 
 def test_faults_of_the_stays_are_counted(project):

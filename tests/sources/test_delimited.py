@@ -169,3 +169,10 @@ def test_a_file_of_another_kind_is_named(tmp_path, start, says):
     (tmp_path / "p.csv").write_bytes(start)
     with pytest.raises(InputError, match=says):
         read(tmp_path / "p.csv", COLUMNS)
+
+
+@pytest.mark.parametrize("padding", ["\0", "\0" * 12, "\x1a", "\x7f", "\x01\x1f"])
+def test_control_characters_do_not_split_a_group(tmp_path, padding):
+    rows = [f"{n},North{padding * (n % 2 == 0)}\n" for n in range(60)]
+    (tmp_path / "p.csv").write_text("".join(["id,site\n", *rows]))
+    assert list(read(tmp_path / "p.csv", {"site": "group"}).frame["site"]) == ["North"] * 60

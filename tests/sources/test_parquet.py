@@ -118,7 +118,7 @@ def test_a_folder_of_parts_is_one_table_and_a_new_part_is_seen(tmp_path):
     [
         ("_delta_log/0.json", InputError, "a Delta table"),
         ("_temporary/0/part-1.parquet", UnavailableError, "still being written"),
-        ("notes.txt", InputError, "notes.txt is not Parquet"),
+        ("notes.txt", InputError, "different kinds, such as part-0.parquet and notes.txt"),
     ],
 )
 def test_a_folder_that_is_more_than_its_parts_is_refused(tmp_path, beside, error, says):
