@@ -29,6 +29,7 @@ from monitor.measure.slices import measure_slices
 from monitor.results.calendar import DAY
 from monitor.results.counts import ReferenceProfile
 from monitor.results.periods import Period, Status, VersionDay, Window, merge_findings
+from monitor.sources.frames import Frame
 from monitor.sources.opening import group_role
 from monitor.stats.intervals import Estimate
 from monitor.stats.measure import applicable
@@ -97,7 +98,7 @@ def model_sample(frame: pd.DataFrame, model: Model, held: Bools | None = None) -
 
 
 def evaluate_table(
-    table: Path | pd.DataFrame,
+    table: Path | Frame,
     spec: TableSpec,
     metrics: Sequence[str] | None = None,
     with_curves: bool = False,

@@ -47,6 +47,9 @@ def execute(plan: Plan, workers: Workers, progress: Progress) -> Results:
     fates = plan.fates(read.periods)
     windows = {w: p for w, fate in fates.items() if (p := _result(plan, w, fate, read.periods))}
     check_slice_count(key for period in windows.values() for key in period.slices)
+    refusals.refuse_unusable_predictions(
+        seen, [p or plan.stored[w] for w, p in read.periods.items()]
+    )
     refusals.refuse_failed_join(seen, with_predictions(windows.values()))
 
     state = plan.next_state(profiles, fates)
