@@ -5,37 +5,42 @@ from dataclasses import dataclass, field
 from math import ceil
 
 import numpy as np
+import pandas as pd
 
 from monitor.config.limits import MAX_FEATURES
 from monitor.config.model import ScoreKind
 from monitor.errors import InputError
+from monitor.ingest.false_stays import are_shared
+from monitor.onboarding.names import (
+    DEATH,
+    KEY,
+    KIND,
+    STAY,
+    names_a_patient,
+    word_set,
+    words_in,
+)
 from monitor.onboarding.samples import ColumnSample, TableSample
-from monitor.onboarding.stay_tables import StayTable, as_stay_table
+from monitor.onboarding.stay_tables import StayTable, Values, as_stay_table
 from monitor.sources.columns import plain_name
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_SCORE = _words("score risk prob proba probability pred prediction predicted p")
-_NOT_THE_CHAMPION = _words("challenger shadow candidate baseline old previous")
-_MADE = _words("scored predicted prediction score made discharged discharge created")
-_RECORDED = _words("recorded loaded inserted created updated known entered received available")
-_KEY = _words("id key csn mrn nbr uuid guid no")
-_ROW = _words("encounter stay visit admission prediction case episode")
-_PERSON = _words("patient pat mrn subject person member")
-_OUTCOME = _words(
+_SCORE = word_set("score risk prob proba probability pred prediction predicted p")
+_NOT_THE_CHAMPION = word_set("challenger shadow candidate baseline old previous")
+_NEGATIVE_CLASS = word_set("0 false no not non neg negative")
+_MADE = word_set("scored predicted prediction score made discharged discharge created")
+_RECORDED = word_set("recorded loaded inserted created updated known entered received available")
+_ROW = STAY | {"prediction"}
+_OUTCOME = word_set(
     "label outcome target readmitted readmission readmit event onset sepsis actual true y died"
 )
-_SITE = _words("site hospital facility campus location clinic centre center")
-_SUBGROUP = _words("sex gender race ethnicity payer insurance language age")
-_PERSONAL = _words("name surname address phone email zip postcode ssn dob birth note notes text")
-_FLAG = _words("flag flagged alert alerted is was")
-_OVERRIDE = _words("override overridden dismissed")
-_CARE = _words("intervention intervened treated enrolled outreach")
-_STAY = _ROW - {"prediction"} | {"csn"}
+_SITE = word_set("site hospital facility campus location clinic centre center")
+_SUBGROUP = word_set("sex gender race ethnicity payer insurance language age")
+_PERSONAL = word_set("name surname address phone email zip postcode ssn dob birth note notes text")
+_FLAG = word_set("flag flagged alert alerted is was")
+_OVERRIDE = word_set("override overridden dismissed")
+_CARE = word_set("intervention intervened treated enrolled outreach")
 _MANY_SCORES = 2  # of a stay, on average
+_FEW_STAYS = 3  # of a patient, on average. A doctor's or a ward's id repeats far more often
 _MAX_GROUPS, _MAX_SITES = 20, 100
 
 Roles = dict[str, ColumnSample]  # by key in the config
@@ -47,7 +52,7 @@ class Guesses:
     labels: TableSample | None = None
     prediction_columns: dict[str, str] = field(default_factory=dict)  # by key in the config
     label_columns: dict[str, str] = field(default_factory=dict)
-    stay_values: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    stay_values: Values = field(default_factory=dict)
     pick: str | None = None
     positive: str | None = None
     score_kind: ScoreKind = "probability"
@@ -73,8 +78,9 @@ def guess(tables: Sequence[TableSample], label_tables: Sequence[TableSample]) ->
 
     candidates = [(other, _label_roles(other, table, roles)) for other in label_tables]
     candidates = [(other, found) for other, found in candidates if found]
-    taken = list(roles.values())
-    has_outcomes = any(any(_likeness_to_labels(*pair)[:2]) for pair in candidates)
+    taken = [*roles.values(), *_other_classes(table, roles["score"])]
+    is_of_deaths = bool((roles["score"].words | words_in(table.name)) & DEATH)
+    has_outcomes = any(_holds_outcomes(*pair, is_of_deaths) for pair in candidates)
     if not has_outcomes and (stays := _stay_table(label_tables, roles)):
         guesses.labels, guesses.label_columns = stays.table, stays.columns
         guesses.stay_values = stays.values
@@ -87,6 +93,12 @@ def guess(tables: Sequence[TableSample], label_tables: Sequence[TableSample]) ->
         guesses.pick = "every" if is_in_the_stay else "last"
     _guess_groups_and_features(guesses, [c for c in table.columns if c not in taken])
     return guesses
+
+
+def _holds_outcomes(table: TableSample, roles: Roles, is_of_deaths: bool) -> bool:
+    """A table of stays marks its deaths too. They are the outcome only of a model of death."""
+    named = {key: c for key, c in roles.items() if is_of_deaths or not c.words & DEATH}
+    return any(_likeness_to_labels(table, named)[:2])
 
 
 def _stay_table(tables: Sequence[TableSample], roles: Roles) -> StayTable | None:
@@ -109,7 +121,7 @@ def _is_time(column: ColumnSample) -> bool:
 
 
 def _is_key(column: ColumnSample) -> bool:
-    named = column.words & _KEY or column.words <= (_ROW | _PERSON) - _SCORE
+    named = column.words & KEY or column.words <= _ROW - _SCORE or names_a_patient(column.words)
     return bool(named) and not column.words & _SITE and not _is_time(column)
 
 
@@ -131,7 +143,24 @@ def _score(table: TableSample) -> ColumnSample | None:
         return 3 * in_range + 4 * named - bool(column.words & _NOT_THE_CHAMPION)
 
     best = max(table.columns, key=likeness, default=None)
-    return best if best and likeness(best) > 0 else None
+    if not best or likeness(best) <= 0:
+        return None
+    # Where neither name says which class is the event, the event is taken to be the rarer.
+    return min(
+        [best, *_other_classes(table, best)],
+        key=lambda c: (bool(c.words & _NEGATIVE_CLASS), np.nanmean(c.number_by_row)),
+    )
+
+
+def _other_classes(table: TableSample, score: ColumnSample) -> list[ColumnSample]:
+    """Columns that hold the chance of the opposite class, and so make up the score to a whole."""
+
+    def is_opposite(column: ColumnSample) -> bool:
+        total = column.number_by_row + score.number_by_row
+        total = total[np.isfinite(total)]
+        return len(total) > 0 and any(np.allclose(total, whole, rtol=0.011) for whole in (1, 100))
+
+    return [c for c in table.columns if c is not score and c.numbers is not None and is_opposite(c)]
 
 
 def _likeness_to_predictions(table: TableSample) -> tuple[bool, ...]:
@@ -146,8 +175,8 @@ def _likeness_to_predictions(table: TableSample) -> tuple[bool, ...]:
 def _prediction_roles(table: TableSample) -> Roles:
     columns = table.columns
     roles = {
-        "id": _best(columns, lambda c: _is_key(c) and not c.words & _PERSON and c.is_unique, _ROW),
-        "subject": _best(columns, lambda c: _is_key(c) and bool(c.words & _PERSON)),
+        "id": _best((c for c in columns if not names_a_patient(c.words)), _names_a_row, _ROW),
+        "subject": _best(columns, lambda c: _is_key(c) and names_a_patient(c.words)),
         "time": _best(columns, _is_time, _MADE),
         "score": _score(table),
         "flag": _best(columns, lambda c: c.is_boolean and c.words <= _FLAG),
@@ -155,8 +184,11 @@ def _prediction_roles(table: TableSample) -> Roles:
         "intervention": _best(columns, lambda c: c.is_boolean and bool(c.words & _CARE)),
         "version": _best(columns, lambda c: "version" in c.words and len(c.counts) <= _MAX_GROUPS),
     }
-    repeated = (c for c in columns if len(c.counts) * _MANY_SCORES <= c.counts.sum())
-    roles["episode"] = _best(repeated, lambda c: _is_key(c) and bool(c.words & _STAY))
+    roles["episode"] = _best(columns, lambda c: _is_a_stay(c, roles["id"], roles["subject"]))
+    if not roles["subject"]:
+        unnamed = (c for c in columns if c not in roles.values())
+        stays = len(roles["episode"].counts) if roles["episode"] else len(columns[0].cells)
+        roles["subject"] = _best(unnamed, lambda c: _repeats_like_a_patient(c, stays))
     if (
         not roles["id"]
         and roles["subject"]
@@ -164,6 +196,32 @@ def _prediction_roles(table: TableSample) -> Roles:
     ):
         roles["id"] = roles["subject"]  # one prediction for each patient
     return {key: column for key, column in roles.items() if column}
+
+
+def _names_a_row(column: ColumnSample) -> bool:
+    return _is_key(column) and column.is_unique
+
+
+def _is_a_stay(
+    column: ColumnSample, row_id: ColumnSample | None, patient: ColumnSample | None
+) -> bool:
+    """Whether it names stays that are scored many times."""
+    if not _is_key(column) or not column.words & STAY or column.words & KIND:
+        return False
+    if row_id and row_id.words & STAY and not row_id.words & _SCORE:  # each row is a stay already
+        return False
+    if not 0 < len(column.counts) * _MANY_SCORES <= column.counts.sum():
+        return False
+    if patient is None:
+        return True
+    pairs = pd.DataFrame({"stay": column.cells, "patient": patient.cells}).dropna().astype(str)
+    return not are_shared(pairs.drop_duplicates()["stay"])
+
+
+def _repeats_like_a_patient(column: ColumnSample, stays: int) -> bool:
+    """For an id whose name does not say what it is of."""
+    is_an_id = _is_key(column) and not column.words & (_ROW | KIND)
+    return is_an_id and stays / _FEW_STAYS < len(column.counts) < min(stays, column.counts.sum())
 
 
 def _label_roles(table: TableSample, predictions: TableSample, theirs: Roles) -> Roles:
@@ -223,7 +281,7 @@ def _guess_groups_and_features(guesses: Guesses, columns: list[ColumnSample]) ->
     site = _best(columns, lambda c: has_few_values(c, _MAX_SITES) and _is_site(c))
     guesses.site = site.name if site else None
     for column in columns:
-        private = _is_key(column) or column.words & (_PERSONAL | _KEY)
+        private = _is_key(column) or column.words & (_PERSONAL | KEY)
         if column is site or private or _is_time(column) or _is_outcome(column):
             continue
         if column.words & _SUBGROUP and has_few_values(column):

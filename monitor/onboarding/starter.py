@@ -132,8 +132,9 @@ def _labels(guesses: Guesses) -> Iterator[str]:
         if key in columns:
             yield _line(key, columns[key], meaning)
         elif key in guesses.stay_values:
-            ((column, values),) = guesses.stay_values[key].items()
-            yield f"{key} = {{ {toml_value(column)} = {toml_value(values)} }}  {GUESS}: {meaning}"
+            by_column = guesses.stay_values[key].items()
+            pairs = (f"{toml_value(name)} = {toml_value(list(held))}" for name, held in by_column)
+            yield f"{key} = {{ {', '.join(pairs)} }}  {GUESS}: {meaning}"
         else:
             yield f'# {key} = {{ COLUMN = ["VALUE"] }}  # {meaning}'
 
