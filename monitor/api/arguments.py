@@ -41,7 +41,8 @@ def naming_bad_arguments(function: Callable[Arguments, Result]) -> Callable[Argu
 
 
 def _may_hold_rows(name: str, value: object) -> bool:
-    return name != "frame" and isinstance(value, Sized) and not isinstance(value, str)
+    is_meant_to = name in ("frame", "cohort")  # their refusals are worded with that in mind
+    return not is_meant_to and isinstance(value, Sized) and not isinstance(value, str)
 
 
 def _fits(value: object, hint: Any) -> bool:

@@ -1,7 +1,7 @@
 """Reading a stretch of a model's predictions, each counted once and joined to its label."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -58,8 +58,8 @@ NO_SCORE_FINDING = "prediction with an empty or unreadable score"
 class MidnightDates(NamedTuple):
     """The roles of the time columns in which 00:00 stands for a whole day."""
 
-    predictions: tuple[str, ...]
-    labels: tuple[str, ...]
+    predictions: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Reader:
     has_repeats: bool  # some id occurs twice, perhaps windows apart
     vocabulary: Vocabulary | None  # None where labels are events
     label_rows: int  # in the whole source, when the run began
-    midnight_dates: MidnightDates
+    midnight_dates: MidnightDates = field(default_factory=MidnightDates)
 
     @property
     def today(self) -> date:
