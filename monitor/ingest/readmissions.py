@@ -156,12 +156,18 @@ def _matches(stays: pd.DataFrame, values: Values) -> pd.DataFrame:
 
 
 def near_misses(source: Labels, table: Table) -> Iterator[Finding]:
-    """Stays that a value in the config would match, were it spelled as in the table."""
+    """Stays that a value in the config would match, were it spelled as in the table.
+
+    Also a column of `only` that no row matches, which would leave every stay without an outcome.
+    """
     for key in ("only", "planned", "exclude"):
         for column, values in getattr(source, key).items():
             wanted = set(map(as_word, values))
             by_outline = {outline(as_word(value)): value for value in values}
-            for cell, rows in table.word_counts(word_role(column)).items():
+            counts = table.word_counts(word_role(column))
+            if key == "only" and not any(wanted & words_of(cell) for cell in counts):
+                yield Finding(f'stay whose "{column}" matches nothing in "only"', table.count())
+            for cell, rows in counts.items():
                 for word in () if wanted & words_of(cell) else words_of(cell):
                     if (value := by_outline.get(outline(word))) is not None:
                         yield Finding(

@@ -4,10 +4,12 @@ from collections import Counter
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from monitor.ingest import readmissions
+from monitor.ingest.moments import Moments
 from tests.ingest.test_labels import findings, outcomes, predictions
 from tests.support.calendar_days import ZONES, Rules, is_date
 
@@ -194,3 +196,22 @@ def test_a_value_that_just_misses_the_tables_is_a_finding(project, key, named, s
     assert [finding[:2] for finding in project.snapshot().findings] == [
         (f'stay whose "setting" is "{stored}", which "{named}" in "{key}" does not match', 3)
     ]
+
+
+def test_a_kind_of_stay_that_the_table_never_holds_is_a_finding(project):
+    stays = [Stay(str(n), str(n), "2025-01-03", "2025-01-06") for n in range(4)]
+    load(project, stays, labels={"only": {"setting": ["inpatient"]}}).run()
+    assert [finding[:2] for finding in project.snapshot().findings] == [
+        ('stay whose "setting" matches nothing in "only"', 4)
+    ]
+
+
+def test_an_upgrade_labels_settled_windows_again(project, monkeypatch):
+    stays = [Stay("1", "A", "2025-01-03", "2025-01-06"), Stay("2", "A", "2025-02-06", "2025-02-07")]
+    with monkeypatch.context() as earlier_release:  # whose rule took in one day more
+        earlier_release.setattr("monitor.results.fingerprint.version", lambda: "0.2.0")
+        earlier_release.setattr(Moments, "is_beyond", lambda self, *_: np.zeros(len(self.at), bool))
+        load(project, stays, ["1"]).run("2026-10-01 08:00")
+    assert dict(project.snapshot().windows[0].funnel) == {"readmitted": 1}
+    project.run("2026-10-01 09:00")
+    assert dict(project.snapshot().windows[0].funnel) == {"not readmitted": 1}
