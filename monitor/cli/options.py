@@ -96,11 +96,13 @@ def open_results(
 def input_files(config_file: Path, config: "Config") -> list[Path]:
     """Every file that `--out` must not replace."""
     from monitor.config.database import database_file, parse_url
+    from monitor.sources.parts import parts_of
 
     sources = [source for m in config.models for source in (m.predictions, m.labels)]
     urls = [parse_url(url) for url in (config.store.url, *(s.url for s in sources)) if url]
     databases = filter(None, map(database_file, urls))
-    return [config_file, *databases, *(source.path for source in sources if source.path)]
+    files = (part for source in sources if source.path for part in parts_of(source.path))
+    return [config_file, *databases, *files]
 
 
 def require_results(

@@ -5,6 +5,7 @@ import pytest
 
 from monitor.errors import InputError
 from tests.support.files import read
+from tests.support.stays import make_stays
 
 KINDS = {"id": "key", "risk": "probability"}
 
@@ -51,3 +52,11 @@ def test_a_fault_names_its_part(folder, name, content, says):
 def test_a_pattern_that_matches_nothing_is_refused(folder):
     with pytest.raises(InputError, match="No file matches"):
         read(folder / "*.tsv", KINDS)
+
+
+def test_no_output_replaces_a_part(project, folder):
+    project.load(make_stays(weeks=1, per_week=30)).run()
+    project.configure(labels={"table": None, "path": str(folder / "*.csv")})
+    said = project.command("export", "metrics", "--out", folder / "jan.csv")
+    assert said.code == 2 and "is an input" in said.err
+    assert read(folder / "jan.csv", KINDS).frame["id"].tolist() == ["007"]
