@@ -14,8 +14,10 @@ from monitor.demo.folder import write_demo
 from monitor.measure import slices
 from monitor.pipeline.run import RunOptions, run_models
 from monitor.results.snapshot import Run
+from monitor.store import database as store_database
 from monitor.store.database import Store
 from monitor.store.snapshots import load_snapshot
+from monitor.store.tables import secret
 from tests.support.project import Project
 from tests.support.remembering import remembering
 from tests.support.servers import fresh_database
@@ -23,6 +25,14 @@ from tests.support.servers import fresh_database
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+
+def with_a_known_secret(connection, migrate=store_database.migrate):
+    """The same noise in every run of the tests."""
+    migrate(connection)
+    connection.execute(secret.update().values(secret=b"of the tests"))
+
+
+store_database.migrate = with_a_known_secret
 threadpool_limits(1)  # each core already has a worker
 gc.set_threshold(100_000)  # with everything imported, the default costs a sixteenth of the time
 slices.measure_slice = remembering(slices.measure_slice)

@@ -57,8 +57,9 @@ def read_results(
     start: date | str | None = None,
     end: date | str | None = None,
     as_of: date | str | None = None,
+    published: bool = False,
 ) -> pd.DataFrame:
-    """The records of `riskwatch export`. Small slices are not withheld.
+    """The records of `riskwatch export`. Small groups are protected only if `published`.
 
     With `as_of`, they are worked out from the source as of that time, and the store is not used.
     """
@@ -69,7 +70,10 @@ def read_results(
     models, moment = loaded.select(model), parse_as_of(as_of, "as_of")
     with store_as_of(loaded, models, moment) as store, store.reading() as connection:
         for chosen in models:
-            if snapshot := load_snapshot(connection, chosen.name, curves=False, small_slices=True):
+            snapshot = load_snapshot(
+                connection, chosen.name, curves=False, small_slices=not published
+            )
+            if snapshot:
                 records += stored_records(snapshot, what, period, dates)
     frame = pd.DataFrame(records, columns=list(FIELDS[what]))
     return frame.astype({name: float for name in ("value", "ci_low", "ci_high") if name in frame})

@@ -22,6 +22,9 @@ def export(
     ] = None,
     end: Annotated[str | None, typer.Option(metavar="DATE", help="Only before this day.")] = None,
     as_of: options.ViewAsOf = None,
+    published: Annotated[
+        bool, typer.Option("--published", help="Protect small groups, as the report does.")
+    ] = False,
     out: options.Out = None,
 ) -> None:
     """Print stored metrics, drift or alerts as flat records."""
@@ -35,7 +38,9 @@ def export(
     flat: list[records.Record] = []
     with options.open_results(config, models, as_of) as store, store.reading() as connection:
         for chosen in models:
-            snapshot = load_snapshot(connection, chosen.name, curves=False, small_slices=True)
+            snapshot = load_snapshot(
+                connection, chosen.name, curves=False, small_slices=not published
+            )
             if snapshot is None:
                 say(f'"{chosen.name}" has no results yet. Run `riskwatch run` first.')
             else:

@@ -13,7 +13,8 @@ from monitor.decisions.cohort import Cohort, model_cohort
 from monitor.decisions.comparing import compare_challenger, scored_by_both
 from monitor.decisions.holdout import has_enough, hold_out
 from monitor.decisions.recalibrating import recalibrate_cohort, untreated
-from monitor.disclosure.small_slices import is_too_small, withheld_slices
+from monitor.disclosure.small_slices import is_too_small
+from monitor.measure.patients import count_patients
 from monitor.results.advice import Advice, Comparison, Recalibration, ThresholdProposal
 from monitor.results.slices import OVERALL, Partition, Slice
 from monitor.stats.measure import measure
@@ -43,9 +44,23 @@ def _comparisons(cohort: Cohort, min_cell: int) -> Iterator[Comparison]:
         both = scored_by_both(cohort, challenger)
         if len(both):
             # A slice may be large enough to show, while the part that a challenger scored is not.
-            hidden = withheld_slices(both.partitions, min_cell)
+            # The rest of its dimension would then give that part away.
+            is_partial = len(both) < len(cohort)
+            small = _small(both, min_cell) - _small(cohort, min_cell) if is_partial else set()
+            hidden = {key.dimension for key in small}
             found = compare_challenger(both, challenger, _COMPARED)
-            yield from (comparison for comparison in found if comparison.slice not in hidden)
+            yield from (
+                comparison for comparison in found if comparison.slice.dimension not in hidden
+            )
+
+
+def _small(cohort: Cohort, min_cell: int) -> set[Slice]:
+    return {
+        key
+        for part in cohort.partitions
+        for key, rows in zip(part.slices, part.members(), strict=True)
+        if is_too_small(count_patients(cohort.sample.take(rows)).scored, min_cell)
+    }
 
 
 def _remedies(

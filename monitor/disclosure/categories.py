@@ -9,17 +9,13 @@ from monitor.disclosure.small_slices import is_too_small, shown
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice
 
-_NAMEABLE_VALUES = 12
 
-
-def common_names(counts: Mapping[Any, int], min_cell: int) -> list[str]:
-    """Most common first."""
-    common = [(-n, str(name)) for name, n in counts.items() if n >= max(min_cell, DEFAULT_MIN_CELL)]
+def common_names(patients: Mapping[Any, int], min_cell: int) -> list[str]:
+    """Those that enough patients share, most common first."""
+    common = [
+        (-n, str(name)) for name, n in patients.items() if n >= max(min_cell, DEFAULT_MIN_CELL)
+    ]
     return [name for _, name in sorted(common) if len(name) <= MAX_GROUP_NAME]
-
-
-def may_list_values(distinct: int) -> bool:
-    return distinct <= _NAMEABLE_VALUES
 
 
 def is_private_bin(model: Model, window: Period, feature: str, label: str, rows: float) -> bool:

@@ -35,15 +35,18 @@ def _runs(*counts: Sequence[float]) -> list[slice]:
     return runs
 
 
-def coarse_curves(curves: Curves) -> Curves:
+def coarse_curves(curves: Curves, events: int, others: int) -> Curves:
+    """Scaled to so many events and non-events, or their true numbers could be read off."""
     scores, points = curves.scores, curves.operating_points
-    bins = _runs(scores.events, scores.non_events)
+    more_events, more_others = events / sum(scores.events), others / sum(scores.non_events)
+    of_events = [rows * more_events for rows in scores.events]
+    of_others = [rows * more_others for rows in scores.non_events]
+    bins = _runs(of_events, of_others)
     merged = ScoreDistribution(
         [scores.edges[0], *(scores.edges[run.stop] for run in bins)],
-        [_count(sum(scores.events[run])) for run in bins],
-        [_count(sum(scores.non_events[run])) for run in bins],
+        [_count(sum(of_events[run])) for run in bins],
+        [_count(sum(of_others[run])) for run in bins],
     )
-    events, others = sum(scores.events), sum(scores.non_events)
     caught, false = (
         np.multiply(points.recall, events),
         np.multiply(points.false_positive_rate, others),
@@ -59,12 +62,15 @@ def coarse_curves(curves: Curves) -> Curves:
         flag_rate=((hits + slips) / (hits[-1] + slips[-1])).tolist(),
     )
     # Each step of a decision or warning curve is a few rows, and cannot be merged from the store.
-    return Curves(kept, merged, curves.calibration and _bands(curves.calibration), None)
+    bands = curves.calibration and _bands(curves.calibration, more_events, more_others)
+    return Curves(kept, merged, bands, None)
 
 
-def _bands(curve: CalibrationCurve) -> CalibrationCurve:
-    rows = np.array(curve.rows)
-    events, risk = rows * curve.observed, rows * curve.predicted
+def _bands(curve: CalibrationCurve, more_events: float, more_others: float) -> CalibrationCurve:
+    events = np.multiply(curve.rows, curve.observed)
+    events, others = events * more_events, (curve.rows - events) * more_others
+    rows = events + others
+    risk = rows * curve.predicted
     runs = _runs(events.tolist(), (rows - events).tolist())
     sizes = [_count(rows[run].sum()) for run in runs]
     observed = [_count(events[run].sum()) / n for run, n in zip(runs, sizes, strict=True)]

@@ -3,8 +3,11 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from monitor.disclosure.blurring import Blur, blurred, moved, sizes, table_of
 from monitor.disclosure.coarsening import coarse_curves
+from monitor.disclosure.noise import draws, seed_of, variance
 from monitor.disclosure.rounding import (
+    FEW,
     is_few,
     rough,
     rough_estimate,
@@ -19,11 +22,14 @@ from monitor.stats.intervals import Estimate
 from monitor.stats.measure import support
 from monitor.stats.metrics import METRICS, Metric
 
+_SCALE = 1.0  # of the noise, which is then about as large as the error of rounding
+_ATTEMPTS = 50  # about one draw in twenty will do even where several counts are just at 10
 
-def rounded_period(period: Period, known: Collection[Slice] = ()) -> Period:
+
+def rounded_period(period: Period, seed: bytes, known: Collection[Slice] = ()) -> Period:
     """A `known` slice with no row is withheld like a small one, or its absence would say 0."""
     slices = {
-        key: _rounded_result(result)
+        key: _rounded_result(_unsettled(result, seed_of(seed, *key, *map(str, period.span))))
         for key, result in period.slices.items()
         if key not in period.withheld and not is_few(rounded(result.predictions))
     }
@@ -45,6 +51,22 @@ def rounded_findings(findings: Collection[Finding]) -> tuple[Finding, ...]:
     return tuple(finding._replace(rows=rounded(finding.rows)) for finding in findings)
 
 
+def _unsettled(result: SliceResult, seed: bytes) -> SliceResult:
+    """Each count moved by a patient or two, though never across 10.
+
+    Rounding alone fails over the weeks: each pool narrows a count, until one value is left.
+    """
+    table = table_of(result)
+    few = [count <= FEW for count in sizes(table).values()]
+    for attempt in range(_ATTEMPTS):
+        tried = moved(result, draws(seed_of(seed, attempt), len(table), _SCALE))
+        if [count <= FEW for count in sizes(tried).values()] == few:
+            table = tried
+            break
+    blur = Blur(tuple(table.tolist()), seed, variance(_SCALE))
+    return replace(blurred(replace(result, curves=None), blur), curves=result.curves)
+
+
 def _rounded_result(result: SliceResult) -> SliceResult:
     figures = ((name, _rounded_figure(METRICS[name], result)) for name in result.metrics)
     metrics = {name: figure for name, figure in figures if figure}
@@ -62,39 +84,27 @@ def _rounded_result(result: SliceResult) -> SliceResult:
         positives,
         "insufficient" if is_scarce else support(positives, negatives),
         metrics,
-        coarse_curves(result.curves) if result.curves and has_curves else None,
+        coarse_curves(result.curves, result.positives, result.labelled - result.positives)
+        if result.curves and has_curves
+        else None,
     )
 
 
 def _rounded_figure(metric: Metric, result: SliceResult) -> Estimate | None:
     """None for a metric that does not declare how it rests on counts."""
-    exact, sizes = result.metrics[metric.name], _sizes(result)
+    exact, rows = result.metrics[metric.name], sizes(table_of(result))
     if metric.unit == "count":
         return exact if exact.value is None else Estimate(rounded(exact.value), method="rounded")
     if metric.share_of:
         if metric.of_label_feed and exact.value is None:
             return exact
-        return rounded_rate(exact, sizes[metric.share_of])
+        return rounded_rate(exact, rows[metric.share_of])
     if metric.scales_with:
         name, power = metric.scales_with
-        if is_few(rounded(sizes[name])):
+        if is_few(rounded(rows[name])):
             return Estimate(None, reason=NOT_ENOUGH)
-        return rough_estimate(exact, (rounded(sizes[name]) / sizes[name]) ** power)
+        return rough_estimate(exact, (rounded(rows[name]) / rows[name]) ** power)
     return rough_estimate(exact) if metric.is_free_of_counts else None
-
-
-def _sizes(result: SliceResult) -> dict[str, int]:
-    counts, labelled, positives = result.counts, result.labelled or 0, result.positives or 0
-    raised = counts.get("true_positives", 0) + counts.get("false_positives", 0)
-    return {
-        "predictions": result.predictions,
-        "flagged": counts.get("flagged", 0),
-        "labelled": labelled,
-        "events": positives,
-        "non-events": labelled - positives,
-        "labelled flags": raised,
-        "caught": counts.get("true_positives", 0),
-    }
 
 
 def _rounded_advice(advice: Advice, period: Period) -> Advice:

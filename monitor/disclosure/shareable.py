@@ -36,12 +36,13 @@ _PLENTY = 100
 def with_rounded_counts(exact: Snapshot) -> Snapshot:
     periods = filter(None, (*exact.windows, exact.trailing, exact.reference, exact.year))
     known = {key for period in periods for key in (*period.slices, *period.withheld)}
+    seed = exact.sharing_seed
     shown = replace(
         exact,
-        windows=tuple(rounded_period(window, known) for window in exact.windows),
-        trailing=exact.trailing and rounded_period(exact.trailing, known),
-        reference=exact.reference and rounded_period(exact.reference, known),
-        year=exact.year and rounded_period(exact.year, known),
+        windows=tuple(rounded_period(window, seed, known) for window in exact.windows),
+        trailing=exact.trailing and rounded_period(exact.trailing, seed, known),
+        reference=exact.reference and rounded_period(exact.reference, seed, known),
+        year=exact.year and rounded_period(exact.year, seed, known),
         findings=rounded_findings(exact.findings),
         runs=replace(exact.runs, error=None),
     )

@@ -1,79 +1,81 @@
-"""Which slices are too small to publish. Every published output follows this one decision."""
+"""Which groups are too small to show, and which may not even be named."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import combinations
 
-from monitor.disclosure.nesting import find_nests
-from monitor.results.periods import Period
-from monitor.results.slices import Nest, Partition, Slice
+from monitor.results.patients import PLENTY
+from monitor.results.periods import Period, SliceResult
+from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
 
 WITHHELD = "withheld"
+UNNAMED = "(small groups)"  # stands for all of a dimension's groups that may not be named
 
-# Two sets of slices that cover the same rows, so that their counts add up to the same total.
-Equation = tuple[list[Slice], list[Slice]]
-
-
-def withheld_slices(partitions: Sequence[Partition], min_cell: int) -> frozenset[Slice]:
-    """Of one period by itself."""
-    size = {
-        k: int(n) for part in partitions for k, n in zip(part.slices, part.sizes(), strict=True)
-    }
-    is_any_small = any(is_too_small(rows, min_cell) for rows in size.values())
-    return withheld_among(size, min_cell, find_nests(partitions) if is_any_small else ())
+# Hiding a group only when all had the event would itself say that all had it. With two patients
+# spared, each of them still cannot tell that everyone else had it.
+FEWEST_SPARED = 3
+_NAMEABLE_VALUES = 12  # a column with more values than the months of a year may be one of ids
 
 
-def withheld_among(
-    size: Mapping[Slice, int], min_cell: int, nests: Iterable[Nest], also: Iterable[Slice] = ()
-) -> frozenset[Slice]:
-    """Slices under `min_cell` rows, and enough others that subtraction cannot recover them."""
-    hidden = {*also, *(key for key, rows in size.items() if is_too_small(rows, min_cell))}
-    equations = [*_nested_equations(size, nests), *_equations(size)] if hidden else []
-    changed = True
-    while changed:
-        changed = False
-        for left, right in equations:
-            for side, other in ((left, right), (right, left)):
-                exposed = is_recoverable([size[key] for key in side if key in hidden], min_cell)
-                if exposed and hidden.isdisjoint(other):
-                    visible = [key for key in side if key not in hidden] or other
-                    hidden.add(min(visible, key=lambda key: (size[key], key)))
-                    changed = True
-    return frozenset(hidden)
+def is_too_small(patients: float, min_cell: int) -> bool:
+    return 0 < patients < min_cell
 
 
-def is_recoverable(hidden_sizes: Sequence[int], min_cell: int) -> bool:
-    """Whether knowing only the total of these would tell too much."""
-    return len(hidden_sizes) == 1 or is_too_small(sum(hidden_sizes), min_cell)
+def has_few_patients(result: SliceResult, min_cell: int) -> bool:
+    """Then none of its figures is shown."""
+    patients = result.patients.scored if result.patients else PLENTY
+    return result.predictions < min_cell or patients < min(min_cell, PLENTY)
 
 
-def _nested_equations(size: Mapping[Slice, int], nests: Iterable[Nest]) -> Iterator[Equation]:
-    for whole, parts in nests:
-        present = [key for key in parts if key in size]
-        if size.get(whole) == sum(size[key] for key in present):
-            yield [whole], present
+def gives_outcomes_away(result: SliceResult, min_cell: int) -> bool:
+    """Few of its patients have a known outcome, or nearly all of those had the event."""
+    if min_cell <= 1 or not (result.labelled and result.patients):
+        return False
+    _, labelled, spared, _ = result.patients
+    return labelled < min(min_cell, PLENTY) or spared < min(FEWEST_SPARED, labelled)
 
 
-def _equations(keys: Iterable[Slice]) -> Iterator[Equation]:
-    dimensions: dict[str, list[Slice]] = defaultdict(list)
-    for key in keys:
-        dimensions[key.dimension].append(key)
-    for pair in combinations(dimensions.values(), 2):
-        shared = sorted(pair[0][0].by_column().keys() & pair[1][0].by_column().keys())
-        sides: dict[tuple[str, ...], Equation] = defaultdict(lambda: ([], []))
-        for side, members in enumerate(pair):
-            for key in members:
-                sides[tuple(key.by_column()[column] for column in shared)][side].append(key)
-        yield from (equation for equation in sides.values() if all(equation))
+def identifying_groups(periods: Iterable[Period], min_cell: int) -> frozenset[Slice]:
+    """The small groups whose very names may identify people, as record numbers and addresses do.
+
+    Such a group never holds more than one patient, or is one of many that are nearly all small.
+    """
+    most: dict[Slice, int] = defaultdict(int)
+    for period in periods:
+        for key, result in period.slices.items():
+            patients = result.patients.scored if result.patients else result.predictions
+            most[key] = max(most[key], patients)
+    groups: dict[str, list[Slice]] = defaultdict(list)
+    for key in most.keys() - {OVERALL}:
+        groups[key.dimension].append(key)
+    found: set[Slice] = set()
+    for keys in groups.values():
+        small = [key for key in keys if most[key] < min(min_cell, PLENTY)]
+        is_of_people = not may_list_values(len(keys)) and 2 * len(small) > len(keys)
+        found.update(key for key in small if is_of_people or most[key] == 1)
+    return frozenset(found)
+
+
+def may_list_values(distinct: int) -> bool:
+    return distinct <= _NAMEABLE_VALUES
 
 
 def shown(period: Period) -> Period:
-    """What may be published: `withheld` keeps the names of the slices that were taken out."""
+    """Without its withheld slices. `withheld` keeps those of their names that may be printed."""
     slices = {key: result for key, result in period.slices.items() if key not in period.withheld}
-    advice = period.advice and period.advice.without(period.withheld)
-    return replace(period, slices=slices, counts=None, advice=advice)
+    names = (
+        Slice(key.dimension, UNNAMED) if key in period.unnamed else key for key in period.withheld
+    )
+    return replace(
+        period,
+        slices=slices,
+        withheld=frozenset(names),
+        unnamed=frozenset(),
+        counts=None,
+        nests=(),
+        advice=period.advice and period.advice.without(period.withheld),
+    )
 
 
 def without_small_slices(snapshot: Snapshot) -> Snapshot:
@@ -87,10 +89,6 @@ def without_small_slices(snapshot: Snapshot) -> Snapshot:
         estimates=tuple(e for e in snapshot.estimates if (e.window_start, e.slice) not in hidden),
         drift=tuple(d for d in snapshot.drift if (d.window_start, d.slice) not in hidden),
     )
-
-
-def is_too_small(rows: float, min_cell: int) -> bool:
-    return 0 < rows < min_cell
 
 
 def count_if_shown(window: Period, key: Slice, count: float) -> float | None:

@@ -19,6 +19,7 @@ from monitor.stats.sample import Bools, Ints
 _DECILES = np.arange(1, 10) / 10
 _MAX_CATEGORIES = 30
 _MAX_NEW_NAMES = 5
+_CODE_BITS = 26  # room for 67 million values, which leaves 38 bits to tell patients apart
 
 
 def feature_roles(model: Model) -> dict[str, str]:
@@ -44,8 +45,8 @@ def profile_by_column(
     parts = partition(columns(["score", *groups]), model.dimensions)
     bins, counts = {}, {}
     for name, role in roles.items():
-        values = columns([role])
-        bins[name] = _bins(values[role], model)
+        values = columns([role, "subject"] if role in groups else [role])
+        bins[name] = _bins(values, role, model)
         counts[name] = count_features(values, parts, {name: bins[name]}, model)[name].tolist()
     subjects = np.sort(columns(["subject"])["subject"].to_numpy())
     return ReferenceProfile(
@@ -63,9 +64,10 @@ def _mean_size(sizes: Ints) -> float:
     return float(sizes @ sizes / sizes.sum()) if len(sizes) else 1.0
 
 
-def _bins(values: "pd.Series[Any]", model: Model) -> Bins:
+def _bins(frame: pd.DataFrame, role: str, model: Model) -> Bins:
+    values = frame[role]
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return Bins(names=tuple(sorted(_common_names(values, model)[:_MAX_CATEGORIES])))
+        return Bins(names=tuple(sorted(_common_names(frame, role, model)[:_MAX_CATEGORIES])))
     numbers = values.dropna().to_numpy()
     if not len(numbers):
         return Bins(edges=())
@@ -99,7 +101,7 @@ def new_names(frame: pd.DataFrame, bins: Mapping[str, Bins], model: Model) -> di
     for name, role in feature_roles(model).items():
         known = bins[name].names if name in bins and role.startswith("group:") else None
         if known is not None and not set(known).issuperset(frame[role].cat.categories):
-            new = [other for other in _common_names(frame[role], model) if other not in known]
+            new = [other for other in _common_names(frame, role, model) if other not in known]
             found[name] = new[:_MAX_NEW_NAMES]
     return {name: new for name, new in found.items() if new}
 
@@ -115,5 +117,16 @@ def _bin_of(values: "pd.Series[Any]", bins: Bins) -> Ints:
     return np.where(np.isnan(numbers), missing, edges_below)
 
 
-def _common_names(values: "pd.Series[Any]", model: Model) -> list[str]:
-    return common_names(values.value_counts().to_dict(), model.min_cell)
+def _common_names(frame: pd.DataFrame, role: str, model: Model) -> list[str]:
+    """Patients are counted, since one who often returns would make their own id look common."""
+    values = frame[role].cat
+    codes = values.codes.to_numpy()
+    # One number holds each row's patient and value. The code of a missing value is -1.
+    pairs = np.sort(
+        frame["subject"].to_numpy() << _CODE_BITS | (codes + np.int64(1)).view(np.uint64)
+    )
+    distinct = (pairs[run_starts(pairs)] & (2**_CODE_BITS - 1)).view(np.int64)
+    patients = np.bincount(distinct, minlength=len(values.categories) + 1)[1:]
+    return common_names(
+        dict(zip(values.categories, patients.tolist(), strict=True)), model.min_cell
+    )

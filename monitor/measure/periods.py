@@ -8,9 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from monitor.config.model import DEFAULT_MIN_CELL, Model
-from monitor.disclosure.nesting import find_nests
-from monitor.disclosure.small_slices import withheld_slices
+from monitor.config.model import Model
 from monitor.errors import InputError, did_you_mean
 from monitor.ingest.flagging import stated_thresholds
 from monitor.ingest.lookalikes import groups_that_look_alike
@@ -23,11 +21,13 @@ from monitor.ingest.rows import (
 )
 from monitor.ingest.table import TableSpec, load_table
 from monitor.measure.counting import count_window
+from monitor.measure.nesting import find_nests
 from monitor.measure.open_stays import funnel
 from monitor.measure.partitions import partition
 from monitor.measure.slices import measure_slices
 from monitor.results.calendar import DAY
 from monitor.results.counts import ReferenceProfile
+from monitor.results.fingerprint import fingerprint
 from monitor.results.periods import Period, Status, VersionDay, Window, merge_findings
 from monitor.sources.frames import Frame
 from monitor.sources.opening import group_role
@@ -72,7 +72,6 @@ def measure_window(rows: Rows, model: Model, order: WindowOrder, digest: str) ->
         findings=merge_findings(
             [*rows.findings, *groups_that_look_alike(rows.frame, model.dimensions)]
         ),
-        withheld=withheld_slices(parts, model.min_cell),
         counts=count_window(rows.frame, watched, model, window, mature, order.profile, held),
         funnel=funnel(rows.frame, mature),
         versions=_versions(rows.frame, model),
@@ -102,7 +101,6 @@ def evaluate_table(
     spec: TableSpec,
     metrics: Sequence[str] | None = None,
     with_curves: bool = False,
-    min_cell: int = DEFAULT_MIN_CELL,
 ) -> Period:
     """A period of kind `table`, whose dates mean nothing."""
     for name in set(metrics or ()) - METRICS.keys():
@@ -117,6 +115,7 @@ def evaluate_table(
         "mature",
         spec.threshold,
         measure_slices(sample, parts, wanted, with_curves=with_curves),
-        withheld_slices(parts, min_cell),
-        findings,
+        findings=findings,
+        fingerprint=fingerprint(frame["subject"].to_numpy().tobytes(), sample.score.tobytes()),
+        nests=find_nests(parts),
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from monitor.disclosure.too_few import has_too_few
+from monitor.measure.patients import count_patients
 from monitor.results.periods import SliceResult
 from monitor.results.slices import Partition, Slice
 from monitor.stats.curves import curves
@@ -65,11 +66,13 @@ def measure_slice(
     totals = Totals(rows)
     is_held = rows.held is not None and rows.held.all()
     estimates = measure(totals, applicable(rows, labelled=False) if is_held else metrics)
+    patients = count_patients(rows, with_outcomes=mature)
     if is_held or not mature:
-        return SliceResult(len(rows), None, None, None, estimates)
+        return SliceResult(len(rows), None, None, None, estimates, None, patients)
     positives, negatives = int(totals.positives[0]), int(totals.negatives[0])
     result = SliceResult(
-        len(rows), positives + negatives, positives, support(positives, negatives), estimates
-    )
+        len(rows), positives + negatives, positives, support(positives, negatives), estimates,
+        patients=patients,
+    )  # fmt: skip
     drawn = with_curves and not has_too_few(result)
     return replace(result, curves=curves(totals)) if drawn else result

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from monitor.config.model import Model
+from monitor.results.patients import Patients, patients_of_all
 from monitor.results.periods import Period, SliceResult
 from monitor.results.slices import OVERALL, Slice
 from monitor.stats.intervals import Estimate
@@ -22,15 +23,25 @@ def year_pool(model: Model, windows: Sequence[Period], pools: Sequence[Period]) 
     if len(members) < 2 * model.trailing:
         return None
     sums: dict[Slice, Counter[str]] = defaultdict(Counter)
+    patients: dict[Slice, list[Patients]] = defaultdict(list)
     for window in reversed(members):
         for key, result in window.slices.items():
             sums[key].update(result.counts)
+            patients[key] += filter(None, [result.patients])
     newest, start = members[-1], members[0].start
     longest = max(pools, key=lambda pool: pool.predictions, default=None)
     sample = longest if model.predictions.subject else None
     order = [OVERALL.dimension, *model.dimensions]
     keys = sorted((k for k in sums if k.dimension in order), key=lambda k: (order.index(k[0]), k))
-    slices = {key: _result(sums[key], _effects(sample, key, sums[OVERALL])) for key in keys}
+    may_return = bool(model.predictions.subject)
+    slices = {
+        key: _result(
+            sums[key],
+            _effects(sample, key, sums[OVERALL]),
+            patients_of_all(patients[key], may_return) if patients[key] else None,
+        )
+        for key in keys
+    }
     return Period(
         "year", start, newest.end, "mature", newest.threshold, slices,
         held_sites=tuple(sorted({site for window in members for site in window.held_sites})),
@@ -52,7 +63,9 @@ def _effects(pool: Period | None, key: Slice, year: Mapping[str, int]) -> dict[s
     return {m: max(1 + (within(OVERALL, m) - 1) * longer, within(key, m)) for m in SHARES}
 
 
-def _result(counts: Mapping[str, int], effects: Mapping[str, float]) -> SliceResult:
+def _result(
+    counts: Mapping[str, int], effects: Mapping[str, float], patients: Patients | None
+) -> SliceResult:
     figures = {name: Estimate(counts[name], method="exact") for name in COUNTS}
     figures |= {metric: share_of(metric, counts, effects[metric]) for metric in SHARES}
     positives = counts["true_positives"] + counts["false_negatives"]
@@ -63,4 +76,5 @@ def _result(counts: Mapping[str, int], effects: Mapping[str, float]) -> SliceRes
         positives,
         support(positives, negatives),
         {name: figures[name] for name in METRICS if name in figures},
+        patients=patients,
     )

@@ -4,7 +4,6 @@ import pandas as pd
 
 from monitor.config.model import Model
 from monitor.decisions.advice import advise
-from monitor.disclosure.small_slices import withheld_slices
 from monitor.ingest.flagging import stated_thresholds
 from monitor.ingest.packed import PackedRows, stacked
 from monitor.ingest.reader import Reader, at_sites, positions_in, rows_in
@@ -43,7 +42,6 @@ def measure_pool(reader: Reader, order: PoolOrder, rows: list[PackedRows]) -> Pe
     return Period(
         kind, start, end, "mature", stated.common,
         measure_ranked(sample, parts, with_curves=True),
-        withheld_slices(parts, model.min_cell),
         fingerprint=order.digest,
         advice=advice,
         held_sites=tuple(sorted({site for member in members for site in member.held_sites})),

@@ -29,7 +29,9 @@ class Review:
 
     @property
     def records(self) -> list[Record]:
-        return [r for one in self.models for r in period_records(one.model.name, one.chosen.period)]
+        """Exact, like those of `export`, unless the review is shareable."""
+        periods = {one.model.name: one.chosen.exact or one.chosen.period for one in self.models}
+        return [r for name, period in periods.items() for r in period_records(name, period)]
 
     @property
     def notes(self) -> dict[str, list[str]]:

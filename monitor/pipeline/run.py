@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import partial
 
@@ -14,7 +14,7 @@ from monitor.alerts.silences import with_silences
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.delivery.notices import announce
-from monitor.disclosure.across_periods import withheld_across
+from monitor.disclosure.masks import Masks
 from monitor.errors import RiskwatchError, safe_to_show
 from monitor.ingest.survey import survey
 from monitor.measure.year import year_pool
@@ -33,9 +33,9 @@ from monitor.store.database import Store
 from monitor.store.derived import save_drift, save_estimates
 from monitor.store.homes import save_home
 from monitor.store.models import load_history, save_model
-from monitor.store.periods import save_periods
+from monitor.store.periods import key_of, save_periods
+from monitor.store.published import load_secret, save_published
 from monitor.store.runs import finish_run, start_run
-from monitor.store.withholding import save_withheld
 from monitor.text.status import in_words
 
 
@@ -125,12 +125,20 @@ def _run(
     with store.reading() as connection:
         history = load_history(connection, model.name, {*metrics_needed(model), *COUNTS})
         firing = load_alerts(connection, model.name, firing_only=True)
+        secret = load_secret(connection, model.name)
     settled = settled_stretch(model, history, as_of, depth)
     seen = workers.call(partial(survey, model, as_of, settled, history.state.has_repeats))
     results = execute(Plan(seen, history, settled, depth == "forget_purged"), workers, progress)
 
     year = list(filter(None, [year_pool(model, with_predictions(results.windows), results.pools)]))
-    standing = withheld_across([*results.windows, *results.pools, *year], model.min_cell)
+    masking = Masks(
+        secret, model.min_cell, results.windows, [*results.pools, *year], history.windows
+    )
+    masks = {key_of(p): masking.of(p) for p in (*results.windows, *results.pools, *year)}
+    standing = [
+        replace(period, withheld=frozenset(masks[key_of(period)].withheld))
+        for period in (*results.windows, *results.pools, *year)
+    ]
     pools = {period.kind: period for period in standing}
     facts = Facts(
         model=model,
@@ -149,7 +157,7 @@ def _run(
 
     with store.writing() as connection:
         revised = save_periods(connection, model.name, run_id, [*results.measured, *year], standing)
-        save_withheld(connection, model.name, standing)
+        save_published(connection, model.name, masks)
         save_estimates(connection, model.name, judged.estimates)
         save_drift(connection, model.name, judged.drift, since)
         save_model(connection, model, as_of, results.findings, judged.status, results.state)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date, datetime
+from itertools import pairwise, starmap
 from math import sqrt
 
 import numpy as np
@@ -10,12 +11,14 @@ import pandas as pd
 
 from monitor.config.model import Model
 from monitor.decisions.cohort import within
-from monitor.disclosure.small_slices import withheld_slices, without_small_slices
+from monitor.disclosure.masks import Masks
+from monitor.disclosure.small_slices import shown
 from monitor.errors import RiskwatchError
 from monitor.ingest.flagging import stated_thresholds
 from monitor.ingest.reader import read_windows
 from monitor.ingest.rows import Days, local_days, sites_of
 from monitor.ingest.survey import Survey, survey
+from monitor.measure.nesting import find_nests
 from monitor.measure.partitions import partition
 from monitor.measure.periods import model_sample
 from monitor.measure.slices import measure_slices
@@ -26,8 +29,11 @@ from monitor.results.slices import OVERALL
 from monitor.results.snapshot import Snapshot
 from monitor.results.unsound import Cells, unsound_feeds
 from monitor.sources.opening import forget_files
+from monitor.stats.metrics import METRICS, Metric
 from monitor.stats.sample import Bools
+from monitor.stats.shares import COUNTS
 from monitor.store.database import Store
+from monitor.store.published import load_secret, sharing_seed
 from monitor.store.snapshots import load_snapshot
 
 _WITHOUT_OUTCOMES: tuple[Lack, ...] = ("not mature", "labels missing", "labels purged")
@@ -43,21 +49,22 @@ def review_model(
     """
     with store.reading() as connection:
         stored = load_snapshot(connection, model.name, curves=False, small_slices=True)
+        monitored = load_snapshot(connection, model.name, curves=False)
+        secret = load_secret(connection, model.name)
     as_of, calendar = stored.as_of if stored else now, Calendar.of(model)
-    monitored = stored and without_small_slices(stored)
-    reference = monitored.reference if monitored else None
+    reference, seed = monitored.reference if monitored else None, sharing_seed(secret)
     try:
         seen = survey(model, as_of)
-        chosen = _stretch(seen, stored, dates)
-        before = _stretch(seen, stored, dates_before(dates)) if compared else None
+        chosen = _stretch(seen, stored, dates, secret)
+        before = _stretch(seen, stored, dates_before(dates), secret) if compared else None
         if compared and not stored and (references := calendar.references(model, as_of)):
-            reference = _stretch(seen, None, references[-1]).period
+            reference = shown(_stretch(seen, None, references[-1], secret).period)
     except RiskwatchError as error:
         unread = Stretch(_empty(dates))
-        return ModelReview(model, as_of, unread, None, reference, monitored, error)
+        return ModelReview(model, as_of, unread, None, reference, monitored, error, seed)
     finally:
         forget_files()
-    return ModelReview(model, as_of, chosen, before, reference, monitored)
+    return ModelReview(model, as_of, chosen, before, reference, monitored, None, seed)
 
 
 def dates_before(dates: Window) -> Window:
@@ -73,7 +80,7 @@ def _empty(dates: Window) -> Period:
     return Period("review", *dates, "mature", None, {})
 
 
-def _stretch(seen: Survey, stored: Snapshot | None, dates: Window) -> Stretch:
+def _stretch(seen: Survey, stored: Snapshot | None, dates: Window, secret: bytes) -> Stretch:
     model = seen.reader.model
     on_record = [w for w in stored.windows if w.span.overlaps(dates)] if stored else []
     # Whole windows are read, so that each can be set against what the store has of it.
@@ -97,20 +104,43 @@ def _stretch(seen: Survey, stored: Snapshot | None, dates: Window) -> Stretch:
     period = _measured(frame[chosen].reset_index(drop=True), model, dates, left_out[chosen])
     if any(hole.lack == "not mature" for hole in holes):
         period = replace(period, status="maturing")
-    return Stretch(period, (*purged, *holes), _span(days[chosen]))
+
+    def counted(span: Window) -> Period:
+        rows = within(days, *span)
+        counts = [METRICS[name] for name in COUNTS]
+        return _measured(frame[rows].reset_index(drop=True), model, span, left_out[rows], counts)
+
+    # A reader can set the review against the stored windows, or against a review of other dates.
+    known = {window.span: window for window in on_record}
+    spans = [span for span in _parts(windows, dates) if within(days, *span).any()]
+    parts = [known.get(span) or counted(span) for span in spans]
+    masks = Masks(secret, model.min_cell, parts, [period], on_record)
+    return Stretch(masks.published(period), (*purged, *holes), _span(days[chosen]), period)
 
 
-def _measured(frame: pd.DataFrame, model: Model, dates: Window, left_out: Bools) -> Period:
+def _parts(windows: Sequence[Window], dates: Window) -> Iterator[Window]:
+    """The windows, cut where the dates begin or end inside one."""
+    for window in windows:
+        cuts = [day for day in dates if window.start < day < window.end]
+        yield from starmap(Window, pairwise([window.start, *cuts, window.end]))
+
+
+def _measured(
+    frame: pd.DataFrame,
+    model: Model,
+    dates: Window,
+    left_out: Bools,
+    metrics: Sequence[Metric] | None = None,
+) -> Period:
     parts = partition(frame, model.shown_dimensions)
     stated = stated_thresholds(frame, model, dates.end - DAY)
+    sample = model_sample(frame, model, left_out if left_out.any() else None)
     return replace(
         _empty(dates),
         threshold=stated.common,
         site_thresholds=stated.by_site,
-        slices=measure_slices(
-            model_sample(frame, model, left_out if left_out.any() else None), parts
-        ),
-        withheld=withheld_slices(parts, model.min_cell),
+        slices=measure_slices(sample, parts, metrics),
+        nests=find_nests(parts),
     )
 
 

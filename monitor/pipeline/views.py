@@ -1,7 +1,7 @@
 """The results that a command reads: those in the store, or those of another time."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,13 +12,14 @@ from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.errors import RiskwatchError
 from monitor.store.database import Store
+from monitor.store.published import copy_secret
 
 
 @contextmanager
 def store_as_of(config: Config, models: Sequence[Model], as_of: datetime | None) -> Iterator[Store]:
     """The config's own store, or, given a time, a temporary store with a run as of that time.
 
-    That run starts from the source alone. It never opens the real store, and it tells no one.
+    That run starts from the source alone. It leaves the real store as it is, and tells no one.
     """
     if as_of is None:
         yield Store(config.store.url)
@@ -28,9 +29,18 @@ def store_as_of(config: Config, models: Sequence[Model], as_of: datetime | None)
 
     with TemporaryDirectory(prefix="riskwatch-") as folder:
         store = Store(SecretStr(f"sqlite:///{Path(folder) / 'view.db'}"))
+        _borrow_secret(Store(config.store.url), store)
         without_channels = config.model_copy(update={"channels": ()})
         outcomes = run_models(without_channels, models, store, RunOptions(as_of))
         for name, outcome in outcomes.items():
             if isinstance(outcome, RiskwatchError):
                 raise type(outcome)(f"{name}: {outcome}")
         yield store
+
+
+def _borrow_secret(real: Store, temporary: Store) -> None:
+    """The same secret gives the same noise. Fresh noise in each view could be averaged away."""
+    with suppress(RiskwatchError):
+        if real.examine():
+            with real.reading() as source, temporary.writing() as target:
+                copy_secret(source, target)

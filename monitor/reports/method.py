@@ -17,10 +17,10 @@ SCORE_KINDS = {
     "rank": "A rank, not a probability, so calibration and net benefit do not apply.",
 }
 ROUNDING = {
-    "Shareable": 'Counts from 0 to 10 are given as "10 or fewer", and others to the nearest five, '
-    "so parts may not add up. Rates are worked out from the rounded counts, where they are of 25 "
-    "or more, and their intervals allow for the rounding. Other figures are given roughly, and "
-    "those that would give a count away are left out."
+    "Shareable": 'Counts from 0 to 10 are given as "10 or fewer". Others are moved by a patient or '
+    "two and given to the nearest five, so parts may not add up. Rates are worked out from those "
+    "counts, where they are of 25 or more, and their intervals allow for it. Other figures are "
+    "given roughly, and those that would give a count away are left out."
 }
 _PICKS = {"first": "first", "last": "last", "max": "highest"}
 
@@ -111,8 +111,10 @@ def small_groups(scope: Scope, min_cell: int) -> str:
     if min_cell <= 1:
         return "No group is withheld for its size."
     return (
-        f"A group of fewer than {min_cell} {scope.units} is withheld, with any other that would "
-        "give it away by subtraction."
+        f"A group of fewer than {min_cell} patients is withheld, and so are the outcomes of one in "
+        f"which nearly all had {scope.an_outcome}. So that subtraction cannot recover it, "
+        "figures that include it, and those of a large group beside it, are moved by a few "
+        "patients. Their intervals allow for that. No verdict or alert is changed."
     )
 
 

@@ -9,6 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from monitor.config.model import DEFAULT_MIN_CELL, Model
+from monitor.disclosure.masks import Masks
 from monitor.disclosure.rounding import is_few, rounded
 from monitor.disclosure.small_slices import shown
 from monitor.disclosure.too_few import published
@@ -100,8 +101,10 @@ def render_report(
 def render_evaluation(name: str, spec: TableSpec, period: Period, today: date) -> str:
     """The sections that apply to one file, which has no dates."""
     undated = datetime.min.replace(tzinfo=UTC)
+    # There is no store to keep a secret, but whoever lacks the file lacks its fingerprint too.
+    masked = Masks(period.fingerprint.encode(), DEFAULT_MIN_CELL, [period]).published(period)
     snapshot = Snapshot(
-        name, undated, "", version(), trailing=shown(period), findings=period.findings
+        name, undated, "", version(), trailing=shown(masked), findings=period.findings
     )
     scope = Scope(snapshot, spec.score_kind, unit="stay" if spec.stays else "row")
     positive = "" if spec.positive is None else f' being "{spec.positive}"'

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from monitor.results.advice import Advice
 from monitor.results.counts import WindowCounts
+from monitor.results.patients import Patients
 from monitor.results.slices import OVERALL, Nest, Slice
 from monitor.stats.curves import Curves
 from monitor.stats.intervals import Estimate
@@ -70,6 +71,7 @@ class SliceResult:
     support: Support | None
     metrics: Mapping[str, Estimate]
     curves: Curves | None = None
+    patients: Patients | None = None  # None once it is published
 
     @property
     def counts(self) -> dict[str, int]:
@@ -94,7 +96,7 @@ class Period:
     status: Status
     threshold: float | None  # on the period's last day; None unless it is true of every site
     slices: Mapping[Slice, SliceResult]  # overall first; empty if no row could be used
-    withheld: frozenset[Slice] = frozenset()  # too small to show, or would give away one that is
+    withheld: frozenset[Slice] = frozenset()  # too small to show
     findings: tuple[Finding, ...] = ()
     counts: WindowCounts | None = field(default=None, compare=False)
     fingerprint: str = ""
@@ -107,6 +109,8 @@ class Period:
     nests: tuple[Nest, ...] = ()
     # Where stays have many: the scores made in it, whichever window their stay belongs to.
     site_scores: tuple[tuple[str | None, int], ...] = ()
+    blurred: frozenset[Slice] = frozenset()  # published with a few patients added or taken away
+    unnamed: frozenset[Slice] = frozenset()  # withheld, and their names may identify people
 
     @property
     def span(self) -> Window:

@@ -1,6 +1,6 @@
 """One model over dates of the reader's choosing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -33,6 +33,7 @@ class Stretch:
     period: Period  # with no slices if there is no row
     holes: tuple[Hole, ...] = ()
     filled: Window | None = None  # from its first prediction to its last
+    exact: Period | None = None  # before small groups were protected; `period` is as published
 
 
 @dataclass(frozen=True)
@@ -44,3 +45,4 @@ class ModelReview:
     reference: Period | None = None
     monitored: Snapshot | None = None  # None if it has never been run
     error: RiskwatchError | None = None  # why its source could not be read
+    sharing_seed: bytes = field(default=b"", repr=False, compare=False)  # as a snapshot's

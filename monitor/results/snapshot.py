@@ -84,6 +84,8 @@ class Snapshot:
     runs: Standing = Standing()
     days_old: int | None = None  # set by its reader, if it is too old to speak for today
     year: Period | None = None  # the last twelve months' counts, and the rates that follow
+    # What a shareable report draws its noise from. It is never shown.
+    sharing_seed: bytes = field(default=b"", repr=False, compare=False)
 
     @property
     def firing(self) -> tuple[Alert, ...]:

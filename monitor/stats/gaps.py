@@ -53,7 +53,8 @@ def gaps_from_the_rest(
     listed = sum(group.rows for group in groups)
     gaps = []
     for group in groups:
-        rest = Proportion(whole.hits - group.hits, whole.rows - group.rows, None)
+        rows = whole.rows - group.rows  # Rounded counts need not add up.
+        rest = Proportion(min(max(whole.hits - group.hits, 0), rows), rows, None)
         if group.width is None or min(group.rows, rest.rows) < FEW:
             gaps.append(Estimate(None, reason="not enough data"))
             continue

@@ -15,6 +15,16 @@ SHARES = {
     "flag_rate": (("flagged",), ("predictions",)),
     "prevalence": (("true_positives", "false_negatives"), CELLS),
 }
+_CAUGHT, _FALSE, _MISSED, _SPARED = ((name,) for name in CELLS)
+# Every metric that is a ratio of counts. A count that is listed twice weighs twice as much.
+SHARES_OF_COUNTS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    **SHARES,
+    "accuracy": (_CAUGHT + _SPARED, CELLS),
+    "specificity": (_SPARED, _SPARED + _FALSE),
+    "npv": (_SPARED, _SPARED + _MISSED),
+    "f1": (2 * _CAUGHT, 2 * _CAUGHT + _MISSED + _FALSE),
+    "f2": (5 * _CAUGHT, 5 * _CAUGHT + 4 * _MISSED + _FALSE),
+}
 
 
 def share_of(metric: str, counts: Mapping[str, int], effect: float) -> Estimate:

@@ -44,8 +44,8 @@ def load_history(connection: sa.Connection, model: str, metrics: Collection[str]
         row.as_of,
         row.config_fingerprint,
         from_json(RunState, row.memory),
-        load_periods(connection, newest(model) & is_window, metrics, counts=True),
-        load_periods(connection, pools),
+        load_periods(connection, newest(model) & is_window, metrics, counts=True, exact=True),
+        load_periods(connection, pools, exact=True),
     )
 
 

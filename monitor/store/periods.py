@@ -3,13 +3,14 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from datetime import date
 from typing import Any
 
 import sqlalchemy as sa
 
 from monitor.results.advice import Advice
+from monitor.results.patients import Patients
 from monitor.results.periods import Finding, Period, SiteFinding, SliceResult, VersionDay
 from monitor.results.slices import Nest, Slice
 from monitor.stats.curves import Curves
@@ -22,6 +23,7 @@ from monitor.store.tables import metrics, periods, slices
 PeriodKey = tuple[str, date, date]
 Condition = sa.ColumnElement[bool]
 
+_MARKS = ("withheld", "blurred", "unnamed")  # each is a column of slices, and a set in a period
 _METRIC_ORDER = {name: position for position, name in enumerate(METRICS)}
 
 
@@ -65,8 +67,9 @@ def load_periods(
     only_metrics: Collection[str] | None = None,
     counts: bool = False,
     curves: bool = False,
+    exact: bool = False,
 ) -> list[Period]:
-    """Oldest first."""
+    """Oldest first. The figures are the published ones, unless they are asked for `exact`."""
     ids = sa.select(periods.c.id).where(which)
     measured: dict[tuple[int, int], dict[str, Estimate]] = defaultdict(dict)
     query = sa.select(metrics).where(metrics.c.period_id.in_(ids))
@@ -77,18 +80,16 @@ def load_periods(
         measured[period_id, position][metric] = Estimate(*estimate)
 
     results: dict[int, dict[Slice, SliceResult]] = defaultdict(dict)
-    withheld: dict[int, set[Slice]] = defaultdict(set)
-    columns = [c if curves or c.name != "curves" else sa.null() for c in slices.c]
+    marked: dict[tuple[int, str], set[Slice]] = defaultdict(set)
+    unread = {"curves": not curves, "exact": not exact, "patients": not exact}
+    columns = [sa.null().label(c.name) if unread.get(c.name) else c for c in slices.c]
     query = sa.select(*columns).where(slices.c.period_id.in_(ids)).order_by(slices.c.position)
     for row in connection.execute(query):
-        period_id, position, dimension, group, n, labelled, positives, support, hidden, drawn = row
-        key = Slice(dimension, group)
-        results[period_id][key] = SliceResult(
-            n, labelled, positives, support, measured[period_id, position],
-            drawn and from_json(Curves, drawn),
-        )  # fmt: skip
-        if hidden:
-            withheld[period_id].add(key)
+        key = Slice(row.dimension, row.group_name)
+        results[row.period_id][key] = _result(row, measured[row.period_id, row.position], curves)
+        for mark in _MARKS:
+            if getattr(row, mark):
+                marked[row.period_id, mark].add(key)
 
     wanted = [column for column in periods.c if counts or column.name != "tally"]
     query = sa.select(*wanted).where(which).order_by(periods.c.window_start, periods.c.id)
@@ -100,13 +101,32 @@ def load_periods(
             row.status,
             row.threshold,
             results[row.id],
-            frozenset(withheld[row.id]),
             counts=unpack_counts(row.tally) if counts and row.tally else None,
             fingerprint=row.fingerprint,
-            **vars(from_json(_Details, row.details)),
+            **{mark: frozenset(marked[row.id, mark]) for mark in _MARKS},  # type: ignore[arg-type]
+            **_loaded_details(row, exact),
         )
         for row in connection.execute(query)
     ]
+
+
+def _result(row: sa.Row[Any], metrics: dict[str, Estimate], curves: bool) -> SliceResult:
+    if row.exact:
+        result = from_json(SliceResult, row.exact)
+        wanted = {name: figure for name, figure in result.metrics.items() if name in metrics}
+        return replace(result, metrics=wanted, curves=result.curves if curves else None)
+    return SliceResult(
+        row.predictions, row.labelled, row.positives, row.support, metrics,
+        row.curves and from_json(Curves, row.curves),
+        row.patients and from_json(Patients, row.patients),
+    )  # fmt: skip
+
+
+def _loaded_details(row: sa.Row[Any], exact: bool) -> dict[str, Any]:
+    details = vars(from_json(_Details, row.details))
+    if row.published_advice and not exact:
+        return details | {"advice": from_json(Advice, row.published_advice)}
+    return details
 
 
 def save_periods(
@@ -164,7 +184,7 @@ def _details(period: Period) -> str:
 
 
 def _digest(period: Period) -> str:
-    shown = (period.status, period.threshold, period.slices, sorted(period.withheld))
+    shown = (period.status, period.threshold, period.slices)
     return hashlib.blake2b(f"{shown}{_details(period)}".encode(), digest_size=16).hexdigest()
 
 
@@ -186,9 +206,28 @@ def _insert(connection: sa.Connection, period: Period, **columns: Any) -> int:
         **columns,
     )
     period_id: int = connection.execute(statement.returning(periods.c.id)).scalar_one()
+    _insert_slices(connection, period_id, period, period)
+    return period_id
+
+
+def replace_published(
+    connection: sa.Connection, period_id: int, exact: Period, published: Period, mask: str
+) -> None:
+    for table in (metrics, slices):
+        connection.execute(table.delete().where(table.c.period_id == period_id))
+    _insert_slices(connection, period_id, exact, published)
+    advice = published.advice and to_json(Advice, published.advice)
+    update = periods.update().where(periods.c.id == period_id)
+    connection.execute(update.values(mask=mask, published_advice=advice))
+
+
+def _insert_slices(
+    connection: sa.Connection, period_id: int, exact: Period, published: Period
+) -> None:
     slice_rows, metric_rows = [], []
-    for position, (key, result) in enumerate(period.slices.items()):
-        place = {"period_id": period_id, "position": position}
+    for position, (key, result) in enumerate(published.slices.items()):
+        place, true = {"period_id": period_id, "position": position}, exact.slices[key]
+        is_exact = result.metrics == true.metrics
         slice_rows.append(
             {
                 **place,
@@ -198,8 +237,10 @@ def _insert(connection: sa.Connection, period: Period, **columns: Any) -> int:
                 "labelled": result.labelled,
                 "positives": result.positives,
                 "support": result.support,
-                "withheld": key in period.withheld,
                 "curves": result.curves and to_json(Curves, result.curves),
+                **{mark: key in getattr(published, mark) for mark in _MARKS},
+                "exact": None if is_exact else to_json(SliceResult, true),
+                "patients": true.patients and to_json(Patients, true.patients),
             }
         )
         for name, estimate in result.metrics.items():
@@ -207,4 +248,3 @@ def _insert(connection: sa.Connection, period: Period, **columns: Any) -> int:
     if slice_rows:
         connection.execute(slices.insert(), slice_rows)
         connection.execute(metrics.insert(), metric_rows)
-    return period_id

@@ -30,7 +30,12 @@ class Revision:
 def load_revisions(
     connection: sa.Connection, model: str, as_of: datetime, key: Slice = OVERALL
 ) -> list[Revision]:
-    """Newest window first. A window that has only matured since then is new, not revised."""
+    """Newest window first. A window that has only matured since then is new, not revised.
+
+    A subgroup has none, since one late label would show in every group that its patient is in.
+    """
+    if key.dimension not in (OVERALL.dimension, "site"):
+        return []
     since = _last_told(connection, model, as_of, key)
     c, old = periods.c, periods.alias()
     told = (

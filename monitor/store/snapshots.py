@@ -13,6 +13,7 @@ from monitor.store.derived import load_drift, load_estimates
 from monitor.store.encoding import from_json
 from monitor.store.models import Findings
 from monitor.store.periods import current, load_periods
+from monitor.store.published import load_secret, sharing_seed
 from monitor.store.runs import standing
 from monitor.store.tables import models, periods, slices
 
@@ -26,8 +27,8 @@ def load_snapshot(
 ) -> Snapshot | None:
     """None before the model's first successful run.
 
-    `windows` keeps only that many of the newest. Slices that are too small to publish are taken
-    out unless `small_slices` is set, which is only for exports on the command line.
+    `windows` keeps only that many of the newest. The figures are the published ones. With
+    `small_slices` they are exact and none is withheld, which is only for the model's owner.
     """
     c = models.c
     columns = (c.as_of, c.config_fingerprint, c.version, c.outlook, c.findings)
@@ -40,9 +41,8 @@ def load_snapshot(
         has_rows = sa.exists().where(slices.c.period_id == periods.c.id)
         starts = sa.select(start).where(current(model), is_window, has_rows).order_by(start.desc())
         since = connection.scalar(starts.offset(windows - 1).limit(1)) or date.min
-    found = load_periods(
-        connection, current(model) & (~is_window | (start >= since)), curves=curves
-    )
+    which = current(model) & (~is_window | (start >= since))
+    found = load_periods(connection, which, curves=curves, exact=small_slices)
     found = [period for period in found if period.slices]
 
     def pool(kind: str) -> Period | None:
@@ -63,5 +63,6 @@ def load_snapshot(
         from_json(Findings, row.findings),
         standing(connection, model),
         year=pool("year"),
+        sharing_seed=sharing_seed(load_secret(connection, model)),
     )
     return snapshot if small_slices else without_small_slices(snapshot)

@@ -54,6 +54,9 @@ runs = sa.Table(
     sa.Index("rw_runs_by_model", "model", "id"),
 )
 
+# One row of random bytes, from which all noise is drawn.
+secret = sa.Table("rw_secret", metadata, _required("secret", sa.LargeBinary))
+
 # One row for each model, as of its last successful run.
 models = sa.Table(
     "rw_models",
@@ -88,12 +91,16 @@ periods = sa.Table(
     _required("digest", sa.Text),  # of the result that came out
     _required("details", sa.Text),
     sa.Column("tally", sa.LargeBinary),  # kept for the newest revision only
+    # A fingerprint of how its slices were masked for publication; empty if they are all exact.
+    sa.Column("mask", sa.Text, nullable=False, server_default=""),
+    sa.Column("published_advice", sa.Text),  # in place of that in `details`, once it is masked
     sa.UniqueConstraint(
         "model", "kind", "window_start", "window_end", "revision", name="rw_periods_revision"
     ),
     sa.Index("rw_periods_current", "model", "is_current"),
 )
 
+# These two hold the figures as they are published. No view reads a withheld slice.
 slices = sa.Table(
     "rw_slices",
     metadata,
@@ -106,6 +113,10 @@ slices = sa.Table(
     sa.Column("support", sa.Text),
     _required("withheld", sa.Boolean),
     sa.Column("curves", sa.Text),
+    sa.Column("blurred", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("unnamed", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("exact", sa.Text),  # its whole result, where the published one differs
+    sa.Column("patients", sa.Text),
 )
 
 metrics = sa.Table(

@@ -7,6 +7,7 @@ import pytest
 from scipy.optimize import LinearConstraint, milp
 
 from monitor.disclosure.coarsening import coarse_curves, coarse_distribution
+from monitor.disclosure.rounded_periods import rounded_period
 from monitor.disclosure.rounding import is_few, rounded
 from monitor.disclosure.shareable import with_rounded_counts
 from monitor.reports.page import render_report
@@ -14,11 +15,14 @@ from monitor.reports.sharing import shareable_snapshot
 from monitor.results.periods import Finding
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import Distribution
+from monitor.stats import shares
+from tests.support.cells import period_of
 from tests.support.numbers import numbers
 from tests.support.project import Project
 from tests.support.reports import Page
 from tests.support.stays import THRESHOLD, make_stays, week
 
+WEEKS = 26  # of successive reports; the solver takes four times as long for a year
 WARDS = ("N1",) * 12 + ("N2",) * 3 + ("N3",) + ("S1",) * 8 + ("S2",) * 2 + ("E1",) * 4 + ("E2",)
 # Which of the four cells, by flag and outcome, each published count adds up.
 CELLS = list(product((True, False), repeat=2))
@@ -71,47 +75,62 @@ def told(result, name, true):
     return result.positives if name == "events" else result.metrics[name].value
 
 
-def pinned(sums, bounds_of):
-    """The small counts that only one whole number fits, by integer programming."""
-    known = [(row, *bounds_of(said)) for _, row, said in sums if said is not None]
-    rows, low, high = map(np.array, zip(*known, strict=True))
-    facts = LinearConstraint(rows.astype(float), low, high)
-    in_doubt, found = [(true, row) for true, row, _ in sums if true <= 10], []
+def pinned(facts, small):
+    """Which of the `small` sums only one whole number fits, by integer programming."""
+    rows, low, high = map(np.array, zip(*facts, strict=True))
+    constraints = LinearConstraint(rows.astype(float), low, high)
+    in_doubt, found = list(small), []
     while in_doubt:
         true, row = in_doubt.pop()
         for sign in (1, -1):
-            fit = milp(sign * row, constraints=facts, integrality=np.ones(len(row))).x.round()
-            in_doubt = [(n, other) for n, other in in_doubt if other @ fit == n]
-            if row @ fit != true:
+            fit = milp(sign * row, constraints=constraints, integrality=np.ones(len(row))).x
+            if fit is None:
+                return None
+            in_doubt = [(n, other) for n, other in in_doubt if other @ fit.round() == n]
+            if row @ fit.round() != true:
                 break
         else:
             found.append(true)
     return found
 
 
-def test_no_small_count_can_be_pinned_to_one_value(hospital):
-    stays, _, snapshot = hospital
-    sums = list(published_sums(stays, with_rounded_counts(snapshot)))
-    assert sum(true <= 10 for true, _, _ in sums) > 50
+def test_successive_shareable_reports_pin_no_small_count_where_rounding_alone_would():
+    """Each week's report gives that week, the last four weeks, and the year so far."""
+    tables = np.random.default_rng(1).poisson((14, 60, 7, 150), (WEEKS, 4))
+    spans = {(max(end - n, 0), end) for end in range(1, WEEKS + 1) for n in (1, 4, 52)}
+    sums = {"predictions": (1, 1, 1, 1), "flagged": (1, 1, 0, 0), "positives": (1, 0, 1, 0)}
+    sums |= dict(zip(shares.CELLS, np.eye(4, dtype=int), strict=True))
+    true, shared = [], []
+    for start, end in sorted(spans):
+        exact = period_of({OVERALL: tables[start:end].sum(axis=0)}, start, end)
+        result = rounded_period(exact, b"seed").slices[OVERALL]
+        for name, cells in sums.items():
+            row = np.outer([start <= at < end for at in range(WEEKS)], cells).ravel()
+            true.append((int(row @ tables.ravel()), row))
+            shared.append(result.positives if name == "positives" else result.metrics[name].value)
+    small = [(n, row) for n, row in true if n <= 10]
 
-    def bounds_of(said):
-        return (0, 10) if is_few(said) else (max(said - 2, 11), said + 2)
+    def attack(said, slack):
+        bounds = ((0, 10) if is_few(n) else (max(n - slack, 11), n + slack) for n in said)
+        return pinned([(row, *b) for (_, row), b in zip(true, bounds, strict=True)], small)
 
-    assert pinned(sums, bounds_of) == []
-
-
-def test_the_same_attack_beats_suppression(hospital):
-    stays, _, snapshot = hospital
-    sums = [(true, row, true) for true, row, _ in published_sums(stays, snapshot)]
-    assert len(pinned(sums, lambda n: (0, 10) if n <= 10 else (n, n))) > 20
+    assert len(attack([rounded(n) for n, _ in true], 2)) >= 5
+    # The reader allows for no more noise than they must, if the figures are to fit at all.
+    fitting = (found for slack in range(2, 20) if (found := attack(shared, slack)) is not None)
+    assert len(small) > 20 and next(fitting) == []
 
 
 def test_every_count_is_rounded_and_every_rate_is_made_from_those(hospital):
     stays, _, snapshot = hospital
     shared = with_rounded_counts(snapshot)
-    for true, _, said in published_sums(stays, shared):
-        if said is not None:
-            assert is_few(said) if true <= 10 else said % 5 == 0 and abs(said - true) <= 2
+    sums = [(n, said) for n, _, said in published_sums(stays, shared) if said is not None]
+    assert all(is_few(said) or said % 5 == 0 for _, said in sums)
+    errors = [said - true for true, said in sums if true > 10]
+    assert abs(np.mean(errors)) < 1 and np.std(errors) < 4
+    for exact, said in zip(snapshot.windows, shared.windows, strict=True):
+        for key, result in said.slices.items():
+            for name, count in exact.slices[key].counts.items():
+                assert is_few(result.metrics[name].value) == (count <= 10)
     rates = 0
     for period in (*shared.windows, shared.trailing):
         for result in period.slices.values():
@@ -162,8 +181,8 @@ def test_a_few_unlabelled_rows_are_not_given_away_and_recall_is_kept(project):
     project.write(predictions=stays, labels=labels)
     project.configure(labels={"value": "value", "time": None, "recorded": None}).run(week(10))
     result = with_rounded_counts(project.snapshot()).trailing.slices[OVERALL]
-    assert (result.predictions, result.labelled) == (2000, 1995)
-    assert result.metrics["label_coverage"].value == 1995 / 2000
+    assert result.predictions % 5 == result.labelled % 5 == 0
+    assert round(result.metrics["label_coverage"].value * result.predictions) % 5 == 0
     assert result.metrics["recall"].value is not None
 
 
@@ -182,13 +201,14 @@ def test_each_step_of_a_curve_is_a_rounded_count(hospital):
         )
 
     fine = steps(result.curves, result.positives)
-    coarse = steps(coarse_curves(result.curves), 5 * round(result.positives / 5))
+    merged = coarse_curves(result.curves, result.positives, result.labelled - result.positives)
+    coarse = steps(merged, 5 * round(result.positives / 5))
     assert ((fine >= 1) & (fine < 10)).any()
     assert not ((coarse >= 1) & (coarse < 10)).any() and not (coarse % 5).any()
 
 
 def test_a_rare_category_is_merged_with_its_neighbour():
-    shares = Distribution(OVERALL, "source", list("abcd"), [0.25] * 4, [0.51, 0.02, 0.46, 0.01])
-    merged = coarse_distribution(shares, reference_rows=1000, rows=200)
+    before = Distribution(OVERALL, "source", list("abcd"), [0.25] * 4, [0.51, 0.02, 0.46, 0.01])
+    merged = coarse_distribution(before, reference_rows=1000, rows=200)
     assert merged.bins == ["a", "b, c, d"]
     assert merged.current == [0.5, 0.5]

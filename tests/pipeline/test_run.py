@@ -225,6 +225,7 @@ def test_no_id_reaches_the_store_even_when_one_is_given_as_a_feature(project):
     tables = [
         name for (name,) in project.stored("SELECT name FROM sqlite_master WHERE type = 'table'")
     ]
+    tables.remove("rw_secret")  # random bytes
     cells = [
         cell for table in tables for row in project.stored(f"SELECT * FROM {table}") for cell in row
     ]

@@ -161,10 +161,10 @@ def test_a_withheld_group_is_named_and_has_no_figures(project):
     stays = make_stays(4, 400, sites=("North", "South", "East"))
     stays.loc[:6, "site"] = "Annex"
     project.load(stays).configure().run()
-    (partner,) = project.snapshot().trailing.withheld - {Slice("site", "Annex")}
     page = Page.of(project)
-    assert page.texts("#groups p.note bdi") == ["site Annex", f"site {partner.group}"]
-    assert not {"Annex", partner.group} & set(page.texts("#groups th bdi"))
+    assert page.texts("#groups p.note bdi") == ["site Annex"]
+    assert set(page.texts("#groups th bdi")) == {"Overall", "North", "South", "East"}
+    assert page.texts("#blurred")[0].endswith(": site East.")
     own = Page.of(project, focus=Slice("site", "Annex"))
     assert own.texts(".verdict.blind")  # the stays have run out
     assert WITHHELD in own.texts(".tile .value")[0]

@@ -146,18 +146,18 @@ def test_an_evaluation_is_dated_and_summed_up_and_marks_a_slope_that_is_off(
     assert bool(page.select(".tile .concern")) == bool(page.select(".verdict.warning")) == is_marked
 
 
-def test_a_large_group_that_is_withheld_for_a_small_one_keeps_its_standing_gap(project):
+def test_a_large_group_beside_a_small_one_keeps_its_standing_gap(project):
     stays = make_stays(8, 900, sites=("North", "North", "North", "South"))
     stays.loc[stays["site"] == "South", "score"] /= 3
     stays.loc[::1500, "site"] = "Tiny"
     reference = {"start": week(0), "end": week(4)}
     project.load(stays).configure(reference=reference, alerts={"recall_floor": 0.6}).run()
     snapshot, south = project.snapshot(), Slice("site", "South")
-    assert south in snapshot.reference.withheld
+    assert snapshot.reference.withheld == {Slice("site", "Tiny")}
     (gap,) = (
         g for g in snapshot.status.standing_gaps if (g.rule, g.slice) == ("recall_low", south)
     )
-    assert gap.estimate.value is None and numbers(gap.summary) == [0.6]
+    assert gap.estimate == snapshot.reference.slices[south].metrics["recall"]
 
 
 def test_risk_estimates_are_not_vouched_for_where_they_are_part_of_a_page(steady):

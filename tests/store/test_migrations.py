@@ -1,6 +1,7 @@
 """Each `format_N.json` holds every row of a store that the code of that format wrote.
 
-Their source was `synthetic_source` below. Never write them again: users have stores like them.
+Their source was `synthetic_source` below. From format 3 on, it had the subgroup `source`, in which
+one stay in 800 was a "Transfer". Never write them again: users have stores like them.
 """
 
 import base64
@@ -15,6 +16,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from monitor.errors import InputError, UnavailableError
+from monitor.results.slices import OVERALL
 from monitor.store.schema import known_formats, migrate
 from monitor.store.tables import VERSION_TABLE, metadata
 from tests.support.project import Project
@@ -80,14 +82,46 @@ def test_a_store_of_an_earlier_format_keeps_every_row_and_carries_on(project, fo
     events = stays[stays["readmitted"] & (stays["scored_at"].dt.month == 3)]
     recall = pytest.approx((events["score"] >= THRESHOLD).mean())
     march = "metric = 'recall' AND period = 'window' AND window_start = '2025-03-01'"
+    march += " AND dimension = 'overall'"
     assert project.stored(f"SELECT value FROM riskwatch_metrics WHERE {march}") == [(recall,)]
-    (page,) = (a for a in project.snapshot().firing if a.rule == "recall_low")
+    (page,) = (a for a in project.snapshot().firing if a.key == ("recall_low", OVERALL, ""))
 
     project.load(stays).run("2025-05-11")
     assert page.id in {alert.id for alert in project.snapshot().firing}
     of_the_model = "subject = replace(subject, 'Cannot tell', '')"  # the sample's stays run out
     pages = f"SELECT count(*) FROM rw_outbox WHERE kind = 'page' AND {of_the_model}"
-    assert project.stored(pages) == [(sum("page" in row for row in SAMPLES[format]["rw_outbox"]),)]
+    sent = [r for r in SAMPLES[format]["rw_outbox"] if "page" in r and "Cannot tell" not in r[5]]
+    assert project.stored(pages) == [(len(sent),)]
+
+
+def test_what_an_earlier_format_withheld_is_never_published_exactly(project):
+    restore_sample(project, "0003")
+    shown = "SELECT window_start, period, group_name, method FROM riskwatch_metrics"
+    shown += " WHERE metric = 'predictions' AND dimension = 'source'"
+    with as_it_is(project) as connection:
+        before = connection.exec_driver_sql(shown).all()
+    assert project.stored(shown) == before
+    hidden = {(w.start, key) for w in project.snapshot().windows for key in w.withheld}
+    assert {key.group for _, key in hidden} >= {"Planned", "(small groups)"}
+
+    stays = synthetic_source()
+    stays.loc[::800, "source"] = "Transfer"
+    project.load(stays).configure(site=None, window="month", subgroups=["source"]).run("2025-05-11")
+    for window in project.snapshot().windows:
+        (cover,) = window.blurred  # it was hidden to protect the transfers, and still protects them
+        assert (window.start, cover) in hidden
+        assert {key.group for key in window.withheld} == {"Transfer"}
+
+
+def test_each_store_makes_a_secret_of_its_own(tmp_path):
+    secrets = set()
+    for name in ("one", "other"):
+        with sa.create_engine(
+            f"sqlite:///{tmp_path / name}", poolclass=sa.NullPool
+        ).begin() as store:
+            migrate(store)
+            secrets.add(store.exec_driver_sql("SELECT secret FROM rw_secret").scalar_one())
+    assert [len(secret) for secret in secrets] == [32, 32]
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(project):

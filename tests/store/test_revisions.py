@@ -81,6 +81,14 @@ def test_a_withheld_slice_has_no_revisions(project, stays):
     assert revisions(project, Slice("site", "North")) == []
 
 
+def test_a_late_label_does_not_tell_which_subgroups_its_patient_is_in(project, stays):
+    project.load(stays).configure(subgroups=["sex"])
+    project.run(week(9))
+    project.run(week(10))
+    assert len(revisions(project)) == 1
+    assert not any(revisions(project, Slice("sex", sex)) for sex in ("Female", "Male"))
+
+
 def test_a_figure_that_moved_in_its_last_digits_is_no_revision(project, stays):
     project.load(stays).run(week(9))
     project.run(week(10))

@@ -1,4 +1,4 @@
-"""The views must tell the same story as `riskwatch export`, less the slices that are withheld."""
+"""The views must tell the same story as `riskwatch export --published`."""
 
 import pytest
 import sqlalchemy as sa
@@ -40,22 +40,22 @@ def keyed(rows, key, values):
     return table
 
 
-def shown(project, records, period="window"):
-    snapshot = project.snapshot()
-    periods = snapshot.windows if period == "window" else [getattr(snapshot, period)]
-    hidden = {(str(p.start), *key) for p in periods for key in p.withheld}
-    kept = [r for r in records if (r["window_start"], r["dimension"], r["group"]) not in hidden]
-    assert kept
-    assert len(kept) < len(records) or period == "year"  # in which every site is large enough
-    return kept
-
-
 @pytest.mark.parametrize("period", ["window", "trailing", "reference", "year"])
 def test_the_metrics_view_equals_the_export(hospital, period):
     values = ("status", "value", "ci_low", "ci_high", "method", "positives", "support", "reason")
-    exported = shown(hospital, hospital.export("metrics", "--period", period), period)
+    exported = hospital.export("metrics", "--published", "--period", period)
     rows = view(hospital, "metrics", f"period = '{period}'")
     assert keyed(rows, METRIC_KEY, values) == keyed(exported, METRIC_KEY, values)
+
+
+def test_export_alone_is_exact_and_holds_the_small_slices(hospital):
+    exact, published = (
+        keyed(hospital.export("metrics", *flags), METRIC_KEY, ("value", "method"))
+        for flags in ((), ("--published",))
+    )
+    assert {key[2] for key in exact.keys() - published.keys()} == {"Tiny"}
+    assert "blurred" not in {method for _, method in exact.values()}
+    assert {key[2] for key in published if published[key] != exact[key]} == {"East"}
 
 
 def test_the_year_is_its_windows_once_and_is_never_listed_as_a_window(hospital):
@@ -75,7 +75,7 @@ def test_a_window_that_is_not_mature_has_only_estimates_of_recall(hospital):
 
 def test_the_drift_view_equals_the_export(hospital):
     key, values = ("window_start", "dimension", "group", "feature"), ("psi", "drifted", "n")
-    exported = shown(hospital, hospital.export("drift"))
+    exported = hospital.export("drift", "--published")
     assert keyed(view(hospital, "drift"), key, values) == keyed(exported, key, values)
 
 
@@ -90,6 +90,13 @@ def test_the_revisions_view_keeps_what_a_window_used_to_say(hospital):
     where = f"window_start = '{week(8).date()}' AND metric = 'predictions' AND group_name = 'all'"
     rows = sorted(view(hospital, "revisions", where), key=lambda row: row["revision"])
     assert [(r["status"], r["is_current"]) for r in rows] == [("maturing", False), ("mature", True)]
+
+
+def test_an_earlier_revision_has_no_group_and_only_two_decimals(hospital):
+    earlier = view(hospital, "revisions", "NOT is_current")
+    assert {row["group"] for row in earlier} == {"all"}
+    scores = [row["value"] for row in earlier if row["metric"] == "mean_score"]
+    assert scores and all(0 < score == round(score, 2) for score in scores)
 
 
 @pytest.mark.parametrize("name", ["metrics", "revisions", "drift"])

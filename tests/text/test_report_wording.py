@@ -144,7 +144,7 @@ def test_a_sites_page_counts_its_own_outcomes():
 def test_withheld_groups_are_named_as_such():
     trailing = make_period(withheld=frozenset({ANNEX, SOUTH}))
     assert (
-        "Withheld, as too small or as giving away a group that is: site Annex; site South."
+        "Withheld, as too small to show: site Annex; site South."
         in page(trailing=trailing).sections["groups"]
     )
     assert "These results are withheld" in page(trailing=trailing, focus=ANNEX).text
@@ -193,7 +193,7 @@ def test_a_shareable_page_says_what_it_hides():
     [
         ({}, "summary", "150 of 200 events"),
         ({"findings": (Finding("unreadable score", 1, True),)}, "data", "score 1 Left out"),
-        ({"withheld": frozenset({OVERALL})}, "summary", "too few rows"),
+        ({"slices": {OVERALL: SliceResult(7, None, None, None, {})}}, "summary", "too few rows"),
         ({"slices": {OVERALL: FEW}}, "performance", "only counts are given"),
     ],
 )

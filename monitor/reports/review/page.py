@@ -23,19 +23,19 @@ _TRENDS = ("recall", "observed_expected", "precision", "roc_auc")
 
 
 def shareable_review(review: ModelReview) -> ModelReview:
-    monitored = review.monitored
+    monitored, seed = review.monitored, review.sharing_seed
     known = known_slices(monitored) if monitored else ()
 
     def of(stretch: Stretch) -> Stretch:
-        period = rounded_period(stretch.period, known if stretch.period.slices else ())
+        period = rounded_period(stretch.period, seed, known if stretch.period.slices else ())
         holes = tuple(replace(hole, rows=rounded(hole.rows)) for hole in stretch.holes)
-        return replace(stretch, period=period, holes=holes)
+        return replace(stretch, period=period, holes=holes, exact=None)
 
     return replace(
         review,
         chosen=of(review.chosen),
         before=review.before and of(review.before),
-        reference=review.reference and rounded_period(review.reference, known),
+        reference=review.reference and rounded_period(review.reference, seed, known),
         monitored=monitored and shareable_snapshot(review.model, monitored),
         error=review.error and RiskwatchError("The cause is in the full review."),
     )

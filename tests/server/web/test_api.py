@@ -28,15 +28,14 @@ def test_metrics_are_the_exports_without_the_small_slices(client, hospital, peri
     assert without_sites(served) == without_sites(exported) != []
     assert any(record["group"] == "Tiny" for record in exported)
     assert not any(record["group"] == "Tiny" for record in served)
-    # One more site goes with it, or subtraction would give it away.
-    first = served[0]["window_start"]
-    sites = {r["group"] for r in served if r["dimension"] == "site" and r["window_start"] == first}
-    assert len(sites) == 2
+    assert served == hospital.export("metrics", "--model", MODEL, "--period", period, "--published")
+    assert len({record["group"] for record in served if record["dimension"] == "site"}) == 3
 
 
 def test_a_site_that_is_tiny_each_week_is_in_the_year(client):
     asked = {"period": "year", "metric": "predictions", "group": "Tiny"}
-    assert [r["value"] for r in client.get(f"{API}/metrics", params=asked).json()] == [16]
+    (record,) = client.get(f"{API}/metrics", params=asked).json()
+    assert (record["value"], record["method"]) == (pytest.approx(16, abs=10), "blurred")
 
 
 def test_filters_narrow_the_records(client):

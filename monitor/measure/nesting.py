@@ -1,12 +1,11 @@
 """Dimensions that nest, as wards do in sites, and so let a reader subtract."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 import numpy as np
 
-from monitor.results.slices import Nest, Partition, Slice
+from monitor.results.slices import Nest, Partition
 from monitor.stats.sample import Bools
 
 
@@ -25,12 +24,3 @@ def _nests(outer: Partition, inner: Partition, meets: Bools) -> Iterator[Nest]:
     is_shared = meets.sum(axis=0) > 1
     for at in np.flatnonzero(~meets[:, is_shared].any(axis=1)):
         yield Nest(outer.slices[at], tuple(inner.slices[n] for n in np.flatnonzero(meets[at])))
-
-
-def pooled_nests(nests: Iterable[Nest]) -> list[Nest]:
-    """Those of some windows, and what they may come to in a pool: a ward need not be in each."""
-    distinct, parts = set(nests), defaultdict[tuple[Slice, str], set[Slice]](set)
-    for nest in distinct:
-        parts[nest.whole, nest.parts[0].dimension].update(nest.parts)
-    joined = (Nest(whole, tuple(sorted(keys))) for (whole, _), keys in parts.items())
-    return sorted({*distinct, *joined})
