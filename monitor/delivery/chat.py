@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -87,29 +88,24 @@ def is_paging_service(url: SecretStr) -> bool:
 
 def send_chat(url: SecretStr, message: Message) -> None:
     service = _service(url)
-    send = page if type(service).__name__ in KEY_ATTRIBUTES else _post
-    body = f"{message.body.rstrip()}\n\nMessage {message.public_id}"
+    notify = partial(
+        service.notify,
+        body=f"{message.body.rstrip()}\n\nMessage {message.public_id}",
+        title=message.subject,
+        notify_type=_TYPES.get(message.kind, NotifyType.INFO),
+        body_format=NotifyFormat.TEXT,
+    )
     with _logs_diverted() as complaints:
-        sent = send(service, message, body, _TYPES.get(message.kind, NotifyType.INFO))
+        if type(service).__name__ in KEY_ATTRIBUTES:
+            sent = page(service, message, notify)
+        elif type(service).__name__ == "NotifyJSON":
+            service.payload_extras.update(message.facts, thread=message.thread)
+            service.headers["Idempotency-Key"] = quote(message.public_id, safe="")
+            sent = notify(body=message.body, overflow=OverflowMode.UPSTREAM)
+        else:
+            sent = notify(overflow=OverflowMode.SPLIT)
     if not sent:
         raise _failure(service, " ".join(complaints))
-
-
-def _post(service: Any, message: Message, body: str, notify_type: NotifyType) -> bool:
-    overflow = OverflowMode.SPLIT
-    if type(service).__name__ == "NotifyJSON":
-        body, overflow = message.body, OverflowMode.UPSTREAM
-        service.payload_extras.update(message.facts, thread=message.thread)
-        service.headers["Idempotency-Key"] = quote(message.public_id, safe="")
-    return bool(
-        service.notify(
-            body=body,
-            title=message.subject,
-            notify_type=notify_type,
-            body_format=NotifyFormat.TEXT,
-            overflow=overflow,
-        )
-    )
 
 
 def _service(url: SecretStr) -> Any:

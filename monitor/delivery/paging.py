@@ -1,9 +1,11 @@
 """Paging services, which keep an incident open until they are told to close it by its key."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import requests
-from apprise import NotifyFormat, NotifyType, OverflowMode
+from apprise import NotifyType, OverflowMode
 from apprise.plugins.jira import JIRA_API_LOOKUP
 from apprise.plugins.opsgenie import OPSGENIE_API_LOOKUP
 
@@ -27,16 +29,23 @@ KEY_ATTRIBUTES = {
 }
 _ATLASSIAN_APIS = {"NotifyJira": JIRA_API_LOOKUP, "NotifyOpsgenie": OPSGENIE_API_LOOKUP}
 
+Notify = Callable[..., bool]  # The plugin's own `notify`, with the message's text filled in.
 
-def page(service: Any, message: Message, body: str, notify_type: NotifyType) -> bool:
+
+def page(service: Any, message: Message, notify: Notify) -> bool:
     """Whether the service took the message. No later message ends a notice, so it is closed now."""
-    setattr(service, KEY_ATTRIBUTES[type(service).__name__], message.thread)
-    if message.kind != "resolved" and not _open(service, message, body, notify_type):
+    plugin = type(service).__name__
+    setattr(service, KEY_ATTRIBUTES[plugin], message.thread)
+    # A long message is never split, since each part would be an event. For Splunk On-Call it is
+    # not cut either, since Apprise's 400 characters would end in the middle of the explanation.
+    overflow = OverflowMode.UPSTREAM if plugin == "NotifySplunk" else OverflowMode.TRUNCATE
+    notify = partial(notify, overflow=overflow)
+    if message.kind != "resolved" and not _open(service, message, notify):
         return False
-    return message.kind in ("page", "warning") or _close(service, message, body)
+    return message.kind in ("page", "warning") or _close(service, message, notify)
 
 
-def _open(service: Any, message: Message, body: str, notify_type: NotifyType) -> bool:
+def _open(service: Any, message: Message, notify: Notify) -> bool:
     plugin = type(service).__name__
     if plugin == "NotifyPagerDuty":
         service.details.update(message.facts, explanation=message.body)
@@ -44,30 +53,15 @@ def _open(service: Any, message: Message, body: str, notify_type: NotifyType) ->
         service.action = "new"  # With any other action, Apprise sends nothing and reports success.
         # A second request with the same key counts as a repeat, and its responders are not added.
         service.batch_size = service.default_batch_size
-    return _notify(service, message, body, notify_type)
+    return notify()
 
 
-def _close(service: Any, message: Message, body: str) -> bool:
+def _close(service: Any, message: Message, notify: Notify) -> bool:
     if regions := _ATLASSIAN_APIS.get(type(service).__name__):
         # Apprise can close only an alert that the same process opened, so we name it ourselves.
         url = f"{regions[service.region_name]}/{message.thread}/close"
-        note = {"source": "riskwatch", "note": f"{message.subject}\n\n{body}"}
+        note = {"source": "riskwatch", "note": f"{message.subject}\n\n{message.body}"}
         was_taken, _ = service._fetch(requests.post, url, note, {"identifierType": "alias"})
         return bool(was_taken)
     service.action = "map"  # An action in the URL would otherwise open the incident again.
-    return _notify(service, message, body, NotifyType.SUCCESS)
-
-
-def _notify(service: Any, message: Message, body: str, notify_type: NotifyType) -> bool:
-    # A long message is never split, since each part would be an event. Apprise would cut one for
-    # Splunk On-Call at 400 characters, in the middle of the explanation, though it takes far more.
-    is_splunk = type(service).__name__ == "NotifySplunk"
-    return bool(
-        service.notify(
-            body=body,
-            title=message.subject,
-            notify_type=notify_type,
-            body_format=NotifyFormat.TEXT,
-            overflow=OverflowMode.UPSTREAM if is_splunk else OverflowMode.TRUNCATE,
-        )
-    )
+    return notify(notify_type=NotifyType.SUCCESS)
