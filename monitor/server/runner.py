@@ -58,8 +58,8 @@ class Runner:
             self._record({model.name: error for model in models})
             return
         self.failures.update({model.name: 0 for model, work in due if work == "nothing"})
-        if all(work == "nothing" for _, work in due):  # Otherwise the run sees to this.
-            close_departed_models(self._config, self._store, now)
+        # A run does this too, but a replica may be resting, or its runs may never finish.
+        close_departed_models(self._config, self._store, now)
         for kind in ("recent", "full"):
             waiting = [model for model, work in due if work == kind]
             while waiting and not self._stopped:

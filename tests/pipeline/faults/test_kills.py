@@ -38,6 +38,9 @@ def test_a_run_killed_at_any_point_stores_nothing_and_the_next_equals_a_clean_on
         victim.store.migrate()
         with at_each_statement(lambda _, text, seen=statements: seen.append(text)):
             clean.run(as_of)
+        # The run's own last commit follows its entry in the log. What comes after it only reads.
+        logged = max(n for n, text in enumerate(statements) if text.startswith("UPDATE rw_runs"))
+        del statements[statements.index("COMMIT", logged) + 1 :]
         point = int(share * len(statements))
         cut_short.append(statements[point])
         arguments = (victim.folder, victim.source_url, victim.store_url, SETTINGS, as_of, point)
