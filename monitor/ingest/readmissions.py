@@ -59,8 +59,7 @@ def judge_stays(stays: pd.DataFrame, model: Model, as_of: np.datetime64) -> pd.D
     source, zone = model.labels, model.zone
     stays = _each_once(stays, model, as_of)
     admitted, discharged = (Moments.of(stays, role, zone) for role in ("time", "discharged"))
-    on_one_day = stays.groupby([stays["subject"], admitted.days])["time"].transform("size")
-    stays["subject"] = stays["subject"].mask(on_one_day > _MOST_ADMISSIONS_A_DAY)
+    stays["subject"] = _patient_numbers(stays["subject"], admitted)
     stays[BACKWARDS] = discharged.is_before(admitted)
     stays[INCOMPLETE] = (
         stays["subject"].isna() | stays["time"].isna() | unreadable(stays, "discharged")
@@ -121,6 +120,13 @@ def _each_once(stays: pd.DataFrame, model: Model, as_of: np.datetime64) -> pd.Da
     return stays[is_kept].reset_index(drop=True)
 
 
+def _patient_numbers(ids: "pd.Series[str]", admitted: Moments) -> "pd.Series[float]":
+    """NaN for no patient. Numbers sort and group several times faster than the ids' text."""
+    numbers = pd.Series(pd.factorize(ids)[0], ids.index).where(ids.notna())
+    on_one_day = numbers.groupby([numbers, admitted.days]).transform("size")
+    return numbers.mask(on_one_day > _MOST_ADMISSIONS_A_DAY).astype(float)
+
+
 def _reasons_for_no_outcome(
     stays: pd.DataFrame, source: Labels, as_of: np.datetime64
 ) -> "pd.Series[str]":
@@ -137,7 +143,7 @@ def _reasons_for_no_outcome(
 
 
 def _may_follow(
-    undated: pd.DataFrame, patients: "pd.Series[str]", discharged: Moments
+    undated: pd.DataFrame, patients: "pd.Series[float]", discharged: Moments
 ) -> "pd.Series[bool]":
     """A stay with no admission time may follow any discharge, unless it is known to end first."""
     ended = Moments.of(undated, "discharged", discharged.zone).days

@@ -1,7 +1,7 @@
 """How one patient's stays lie beside each other: copies, overlaps, parts, and which is next.
 
-Frames have `subject`, and the admission `time` and `discharged` with their marks for dates. Their
-index is the position of each stay in the whole table.
+Frames have `subject`, which counts patients from 0, and the admission `time` and `discharged` with
+their marks for dates. Their index is the position of each stay in the whole table.
 """
 
 from zoneinfo import ZoneInfo
@@ -93,10 +93,9 @@ def _candidates(stays: pd.DataFrame, admissions: pd.DataFrame, zone: ZoneInfo) -
 
     Those are the admissions on the day of the discharge, and on the first later day that has any.
     """
-    patients = pd.Index(pd.unique(admissions["subject"].to_numpy()), dtype=object)
 
     def place(rows: pd.DataFrame, role: str) -> Ints:
-        patient = patients.get_indexer(pd.Index(rows["subject"], dtype=object))
+        patient = rows["subject"].to_numpy(np.int64)
         days = Moments.of(rows, role, zone).days.view("i8")
         return np.asarray(patient * _DAYS_FOR_A_PATIENT + days)
 
