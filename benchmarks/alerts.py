@@ -22,9 +22,9 @@ from benchmarks.stream import (
     Stream,
     moment,
 )
-from monitor.alerts.counts.eras import reference_eras
 from monitor.alerts.counts.series import CountSeries
-from monitor.alerts.judge import Judge, judge
+from monitor.alerts.judge import judge
+from monitor.alerts.stages import sum_evidence, watch_for_warnings
 from monitor.results.slices import OVERALL, Slice
 from monitor.stats.intervals import wilson
 
@@ -65,20 +65,18 @@ FAULTS = {
 
 def first_page(stream, first_day, last_day, step):
     """Runs are `step` days apart, and daily while any CUSUM is past 60% of its firing level."""
-    last = Judge(stream.facts(last_day, whole=False))
-    moves = last.watch(reference_eras(stream.model, last.series, moment(last_day))[0]).score_moves
+    moves = watch_for_warnings(stream.facts(last_day, whole=False)).score_moves
     day = first_day
     while day < last_day:
         # Warnings are most of a judgement's cost. Knowing of a move too soon only brings on a
         # whole judgement, which has the last word.
-        today = Judge(stream.facts(day, whole=False))
-        eras = reference_eras(stream.model, today.series, moment(day))
+        today = stream.facts(day, whole=False)
         known = [
             move
             for move in moves
             if move.start < moment(day).date() and move.slice in today.series.slices
         ]
-        cusums = today.cusums(eras, known)
+        cusums = sum_evidence(today, known)
         highest = max(c.path.max(initial=0) for c in cusums.each) / cusums.level if cusums else 0
         if highest >= 1:
             pages = [a for a in judge(stream.facts(day)).alerts if a.severity == "page"]

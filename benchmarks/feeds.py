@@ -16,8 +16,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.stream import CUT, FAULTY_SITE, FIRST_DAY, ONSET, REFERENCE_WEEKS, Case, Stream
 from monitor.alerts.rules import PAGING_RULES
-from monitor.reports.verdict import verdict
 from monitor.results.slices import OVERALL, Slice
+from monitor.text.verdict import verdict
 from tests.support.project import Project
 
 START = pd.Timestamp(FIRST_DAY) + pd.Timedelta(weeks=ONSET)

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit, ndtri
 
-from monitor.alerts.judge import Facts
+from monitor.alerts.facts import Facts
 from monitor.alerts.rules.feeds.faults import feed_faults
 from monitor.config.model import Model
 from monitor.measure.counting import count_labels, count_window

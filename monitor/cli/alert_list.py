@@ -5,12 +5,11 @@ from typing import Any
 
 from monitor.config.model import Model
 from monitor.export.records import alert_records
-from monitor.reports.scope import Scope
-from monitor.reports.verdict import silence_notes, verdict
 from monitor.results.alerts import Alert, incidents
 from monitor.results.snapshot import Snapshot
-from monitor.text.alerts import ENDINGS, acknowledgement_text
+from monitor.text.alerts import ENDINGS, acknowledgement_text, silence_notes
 from monitor.text.terminal import printable
+from monitor.text.verdict import verdict
 
 
 def alert_list_text(model: Model, snapshot: Snapshot, history: bool = False) -> str:
@@ -23,13 +22,16 @@ def alert_list_text(model: Model, snapshot: Snapshot, history: bool = False) -> 
         lead = incident.lead
         more = f", with {len(incident.others)} related" if incident.others else ""
         entries.append((f"{lead.severity.upper()} {lead.id}{more}", told(lead)))
+        for other in incident.others:
+            if other.rule == lead.rule and other.slice in incident.places:
+                entries.append(
+                    (f"It has spread, {other.severity.upper()} {other.id}", [other.summary])
+                )
         for cause in incident.evidence[:1]:
-            # The lead's acknowledgements are the whole incident's.
-            own = cause.acknowledgements != lead.acknowledgements
-            entries.append((f"Its evidence, WARNING {cause.id}", told(cause)[: None if own else 1]))
+            entries.append((f"Its evidence, WARNING {cause.id}", [cause.summary]))
     if not snapshot.firing:
         entries.append(("Nothing is firing.", []))
-    entries += [("SILENCE", [note]) for note in silence_notes(Scope.of(model, snapshot))]
+    entries += [("SILENCE", [note]) for note in silence_notes(model, snapshot.as_of)]
     entries += [(f"SILENCED {i.lead.id}", told(i.lead)) for i in incidents(snapshot.silenced)]
     entries += [("STANDING GAP", [gap.summary]) for gap in status.standing_gaps]
     entries += [("NEW", [new.summary]) for new in status.new_slices]

@@ -52,7 +52,7 @@ def ack(
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
 ) -> None:
     """Acknowledge an alert, and those related to it. It goes on firing until it resolves."""
-    from monitor.alerts.life import acknowledge
+    from monitor.alerts.lifecycle.acknowledge import acknowledge
 
     _, store = options.open_config(config_file)
     with suppress(KeyError, OSError):  # a container's user may have no name
@@ -72,7 +72,7 @@ def accept(
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
 ) -> None:
     """Print the config entries that accept an incident at its present level."""
-    from monitor.alerts.life import find_incident
+    from monitor.alerts.lifecycle.acknowledge import find_incident
     from monitor.store.snapshots import load_snapshot
     from monitor.text.acceptances import acceptance_entries
 

@@ -87,11 +87,10 @@ def run_and_tell(
     config: "Config", models: "Sequence[Model]", store: "Store", how: "RunOptions"
 ) -> "list[RunSummary]":
     from monitor.pipeline.summary import run_and_sum_up
-    from monitor.reports.verdict import verdict
 
     with _progress_bars() as progress:
         summaries = run_and_sum_up(config, models, store, replace(how, progress=progress))
-    for model, outcome, snapshot in summaries:
+    for model, outcome, snapshot, verdict in summaries:
         if isinstance(outcome, RiskwatchError) or snapshot is None:
             say(f"Error: {model.name}: {outcome}")
             continue
@@ -101,7 +100,7 @@ def run_and_tell(
             f"windows; {outcome.windows_revised:,} new or revised. "
             f"Pages firing: {pages}. Warnings: {len(snapshot.firing) - pages}."
         )
-        if blindness := verdict(model, snapshot).blindness:
+        if blindness := verdict.blindness:
             say(f"Cannot tell. {blindness}")
         say_findings(snapshot.findings)
     return summaries

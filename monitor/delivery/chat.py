@@ -18,6 +18,7 @@ from monitor.store.outbox import Message
 
 _TYPES = {
     "page": NotifyType.FAILURE,
+    "update": NotifyType.FAILURE,
     "warning": NotifyType.WARNING,
     "resolved": NotifyType.SUCCESS,
 }

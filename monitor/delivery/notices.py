@@ -7,7 +7,7 @@ from functools import cached_property
 
 import sqlalchemy as sa
 
-from monitor.alerts.news import (
+from monitor.alerts.lifecycle.notify import (
     News,
     alerts_that_are_over,
     note_opened,
@@ -26,8 +26,7 @@ from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus
 from monitor.store.outbox import Kind, Message, enqueue, message_id
 from monitor.text import words
-from monitor.text.alerts import BLIND_PREFIX, incident_text, subject_of
-from monitor.text.feeds import unwatched_text
+from monitor.text.alerts import BLIND_PREFIX, ENDINGS, ending_text, incident_text, subject_of
 
 
 def announce(
@@ -57,7 +56,7 @@ def announce(
         for news in heard:
             for lead in writer.wanted(incident.lead for incident in news.incidents):
                 note_opened(connection, model.name, channel.name, lead, now)
-            for message in writer.openings(news):
+            for message in (*writer.openings(news), *writer.updates(news)):
                 enqueue(connection, message, now)
         for message in writer.endings(_each_once(ended)):
             enqueue(connection, message, now)
@@ -125,20 +124,22 @@ class _Writer:
         """However an alert ended, its message is of the kind "resolved", which closes it."""
         paged = {alert.slice for alert in ended if alert.severity == "page"}
         for alert in ended:
-            key = OVERALL
+            key, about = OVERALL, subject_of(alert).removeprefix(BLIND_PREFIX)
             if alert.state == "unwatched":
                 is_a_repeat = alert.severity == "warning" and alert.slice in paged
                 if is_a_repeat and not self._is_a_paging_service:
                     continue
-                subject, key = f"No longer watched: {alert.slice.in_words()}", alert.slice
-                body = unwatched_text(alert)
-            elif alert.state == "accepted":
-                subject = f"Accepted: {subject_of(alert)}"
-                body = f"Alert {alert.id} is accepted, and not mended. It had said: {alert.summary}"
-            else:
-                subject = f"Resolved: {subject_of(alert).removeprefix(BLIND_PREFIX)}"
-                body = f"Alert {alert.id} has resolved. It had said: {alert.summary}"
-            yield self._message("resolved", subject, [body], [alert.id], key)
+                key = alert.slice
+            subject = f"{ENDINGS[alert.state]}: {about}"
+            yield self._message("resolved", subject, [ending_text(alert)], [alert.id], key)
+
+    def updates(self, news: News) -> Iterator[Message]:
+        """An update is in the first message's thread, so a paging service opens nothing new."""
+        for incident, places, told_by in news.spread:
+            if self.wanted([lead := incident.lead]):
+                subject = f"Update: {subject_of(lead, places=places)} too"
+                kind: Kind = "update" if lead.severity == "page" else "warning"
+                yield self._message(kind, subject, [self._told_of(incident)], [told_by], places[0])
 
     def departure(self, alert: Alert) -> Message:
         body = (
@@ -164,7 +165,13 @@ class _Writer:
         leads = [incident.lead for incident in incidents]
         parts, severity = [*map(self._told_of, incidents), *riding], leads[0].severity
         key = leads[0].slice if severity == "page" else OVERALL
-        return self._message(severity, subject_of(*leads), parts, [a.id for a in leads], key)
+        return self._message(
+            severity,
+            subject_of(*leads, places=incidents[0].places),
+            parts,
+            [a.id for a in leads],
+            key,
+        )
 
     def _told_of(self, incident: Incident) -> str:
         prefix = "Warning: " if incident.lead.severity == "warning" else ""

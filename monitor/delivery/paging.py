@@ -42,7 +42,7 @@ def page(service: Any, message: Message, notify: Notify) -> bool:
     notify = partial(notify, overflow=overflow)
     if message.kind != "resolved" and not _open(service, message, notify):
         return False
-    return message.kind in ("page", "warning") or _close(service, message, notify)
+    return message.kind in ("page", "update", "warning") or _close(service, message, notify)
 
 
 def _open(service: Any, message: Message, notify: Notify) -> bool:

@@ -64,6 +64,8 @@ def only_slice(snapshot: Snapshot, key: Slice) -> Snapshot:
             recall_without_care=tuple(r for r in status.recall_without_care if r[0] == key),
             switches=tuple(s for s in status.switches if not s.slice.excludes(key)),
             doubts=tuple(d for d in status.doubts if d.applies_to(key)),
+            misses=tuple(miss for miss in status.misses if miss.slice == key),
+            verdicts=(status.verdict_on(key),),
             suspect_windows=tuple(w for w in status.suspect_windows if not w[0].excludes(key)),
         ),
         findings=(),

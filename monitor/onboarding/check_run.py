@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
-from monitor.alerts.doubts import doubts, present_faults
 from monitor.alerts.incidents.versions import find_switches
+from monitor.alerts.rules.feeds.effects import doubts, present_faults
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.disclosure.too_few import published

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from monitor.alerts.life import stop_watching
+from monitor.alerts.lifecycle.record import stop_watching
 from monitor.config.root import Config
 from monitor.delivery.notices import announce_departure
 from monitor.errors import RiskwatchError

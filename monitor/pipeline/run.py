@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from functools import partial
 
-from monitor.alerts.judge import Facts, judge, metrics_needed
-from monitor.alerts.life import record_alerts
+from monitor.alerts.facts import Facts
+from monitor.alerts.incidents.headline import with_headline
+from monitor.alerts.judge import judge, metrics_needed
+from monitor.alerts.lifecycle.record import record_alerts
 from monitor.alerts.rules import check_rule_names
-from monitor.alerts.silences import with_silences
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.delivery.notices import announce
@@ -24,7 +25,6 @@ from monitor.pipeline.plan import Depth, Plan, settled_stretch
 from monitor.pipeline.telling import tell_of_failure
 from monitor.pipeline.timing import in_utc, is_full_read_due, refuse_going_back
 from monitor.pipeline.workers import Workers, on_one_thread, start_workers
-from monitor.results.calendar import Calendar
 from monitor.results.snapshot import Run
 from monitor.sources.opening import forget_files
 from monitor.stats.shares import COUNTS
@@ -153,7 +153,8 @@ def _run(
         purged_windows=len(results.state.purged),
     )
     since = settled.end if settled else date.min
-    judged = in_words(model, on_one_thread(partial(judge, facts, since)))
+    judged = on_one_thread(partial(judge, facts, since))
+    judged = in_words(model, with_headline(judged, facts.trailing, facts.year))
 
     with store.writing() as connection:
         revised = save_periods(connection, model.name, run_id, [*results.measured, *year], standing)
@@ -161,8 +162,7 @@ def _run(
         save_estimates(connection, model.name, judged.estimates)
         save_drift(connection, model.name, judged.drift, since)
         save_model(connection, model, as_of, results.findings, judged.status, results.state)
-        alerts = with_silences(model, judged.alerts, as_of)
-        record_alerts(connection, model.name, alerts, as_of, Calendar.of(model).today(as_of))
+        record_alerts(connection, model.name, judged.alerts, as_of, facts.today)
         announce(connection, config, model, judged.status, as_of, datetime.now(UTC))
         return finish_run(
             connection,

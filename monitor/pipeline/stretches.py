@@ -9,6 +9,7 @@ from math import sqrt
 import numpy as np
 import pandas as pd
 
+from monitor.alerts.other_periods import judge_dates
 from monitor.config.model import Model
 from monitor.decisions.cohort import within
 from monitor.disclosure.masks import Masks
@@ -53,6 +54,7 @@ def review_model(
         secret = load_secret(connection, model.name)
     as_of, calendar = stored.as_of if stored else now, Calendar.of(model)
     reference, seed = monitored.reference if monitored else None, sharing_seed(secret)
+    failure = None
     try:
         seen = survey(model, as_of)
         chosen = _stretch(seen, stored, dates, secret)
@@ -60,11 +62,11 @@ def review_model(
         if compared and not stored and (references := calendar.references(model, as_of)):
             reference = shown(_stretch(seen, None, references[-1], secret).period)
     except RiskwatchError as error:
-        unread = Stretch(_empty(dates))
-        return ModelReview(model, as_of, unread, None, reference, monitored, error, seed)
+        chosen, before, failure = Stretch(_empty(dates)), None, error
     finally:
         forget_files()
-    return ModelReview(model, as_of, chosen, before, reference, monitored, None, seed)
+    review = ModelReview(model, as_of, chosen, before, reference, monitored, failure, seed)
+    return replace(review, status=judge_dates(review))
 
 
 def dates_before(dates: Window) -> Window:

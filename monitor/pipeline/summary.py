@@ -1,6 +1,7 @@
 """What came of a model's run, for commands and the Python API to pass on."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -10,20 +11,21 @@ from monitor.delivery.sending import Delivered, send_due, why_waiting
 from monitor.errors import RiskwatchError
 from monitor.pipeline.run import RunOptions, run_models
 from monitor.pipeline.timing import refuse_the_future
-from monitor.reports.verdict import verdict
 from monitor.results.snapshot import Run, Snapshot
 from monitor.store.database import Store
+from monitor.store.runs import standing
 from monitor.store.snapshots import load_snapshot
+from monitor.text.verdict import ShownVerdict, verdict
 
 
 class RunSummary(NamedTuple):
     model: Model
     outcome: Run | RiskwatchError
     snapshot: Snapshot | None  # None if the run failed
+    verdict: ShownVerdict
 
     def record(self) -> dict[str, Any]:
         run, snapshot = self.outcome, self.snapshot
-        judged = snapshot and verdict(self.model, snapshot)
         firing = [alert.severity for alert in snapshot.firing] if snapshot else None
         counts = ("rows_read", "rows_dropped", "windows_read", "windows_revised")
         return {
@@ -32,8 +34,8 @@ class RunSummary(NamedTuple):
             "error": None if snapshot else str(run),
             "as_of": snapshot and snapshot.as_of.isoformat(timespec="seconds"),
             **{name: getattr(run, name, None) for name in counts},
-            "verdict": judged.state if judged else "cannot tell",
-            "summary": judged and judged.sentence,
+            "verdict": self.verdict.state,
+            "summary": self.verdict.sentence,
             "pages_firing": None if firing is None else firing.count("page"),
             "warnings_firing": None if firing is None else firing.count("warning"),
         }
@@ -48,11 +50,16 @@ def run_and_sum_up(
     store.migrate()
     outcomes, summaries = run_models(config, models, store, options), []
     for model in models:
-        outcome, snapshot = outcomes[model.name], None
-        if isinstance(outcome, Run):
+        outcome, snapshot, runs = outcomes[model.name], None, None
+        # A run that failed may have lost the store. Its own error is then the one to show.
+        with nullcontext() if isinstance(outcome, Run) else suppress(RiskwatchError):  # noqa: SIM117
             with store.reading() as connection:
                 snapshot = load_snapshot(connection, model.name, windows=1, curves=False)
-        summaries.append(RunSummary(model, outcome, snapshot))
+                runs = standing(connection, model.name)
+        shown = verdict(model, snapshot, runs=runs)
+        summaries.append(
+            RunSummary(model, outcome, snapshot if isinstance(outcome, Run) else None, shown)
+        )
     return summaries
 
 

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from monitor.alerts.life import record_alerts
+from monitor.alerts.lifecycle.record import record_alerts
+from monitor.alerts.lifecycle.silences import with_silences
 from monitor.alerts.rules.blindness import RUNS_FAILING, failing_runs
-from monitor.alerts.silences import with_silences
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.delivery.notices import announce

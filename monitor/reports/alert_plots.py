@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from monitor.alerts.rules import RULES
+from monitor.alerts.rules import RULES, grew_from
 from monitor.reports.plot import Plot, axis
 from monitor.reports.scope import Scope
 from monitor.reports.timelines import time_plot, timeline
@@ -34,19 +34,18 @@ def alert_plots(scope: Scope, alert: Alert) -> list[Plot]:
 def _points_of(scope: Scope, alert: Alert) -> tuple[str, dict[date, float]] | None:
     """Of a warning that is about no outcome metric."""
     drift = [d for d in scope.snapshot.drift if (d.slice, d.feature) == (scope.key, alert.topic)]
-    if drift and alert.rule == "missing_values":
+    chart = (grew_from(alert) or RULES[alert.rule]).chart
+    if drift and chart == "missing":
         return "Share missing", {d.window_start: d.missing_share for d in drift}
     if drift:
         return "Population stability index", {d.window_start: d.psi for d in drift}
     windows = [w for w in scope.snapshot.windows if w.status != "open"]
-    if alert.rule.startswith("label") or alert.topic.startswith("label"):
+    if chart == "events":
         title, counts = scope.outcomes, {w.start: scope.events(w) for w in windows}
         values = {day: float(count) for day, count in counts.items() if count is not None}
     else:
         title, metric = (
-            ("flags", "flagged")
-            if alert.rule == "over_capacity"
-            else (f"{scope.units} scored", "predictions")
+            ("flags", "flagged") if chart == "flagged" else (f"{scope.units} scored", "predictions")
         )
         found = {w.start: scope.estimate(w, metric).value for w in windows}
         values = {day: value for day, value in found.items() if value is not None}

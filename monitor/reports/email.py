@@ -14,16 +14,15 @@ from monitor.reports.gaps import year_note
 from monitor.reports.page import templates
 from monitor.reports.png import trend_png
 from monitor.reports.scope import Scope
-from monitor.reports.steps import steps
-from monitor.reports.targets import under_the_floor
 from monitor.reports.tiles import tiles_of
-from monitor.reports.verdict import silence_notes, verdict_on
 from monitor.results.alerts import incidents
-from monitor.results.slices import OVERALL, Slice
+from monitor.results.slices import Slice
 from monitor.results.snapshot import Snapshot
 from monitor.text import words
-from monitor.text.alerts import rule_title
+from monitor.text.advice import what_to_do
+from monitor.text.alerts import silence_notes
 from monitor.text.policy import switch_words
+from monitor.text.verdict import miss_text, verdict
 
 _MOST_LISTED = 5  # of alerts, and of gaps: Gmail cuts a body off near 102 KB
 _CHART = {"width": 130, "height": 48}
@@ -46,11 +45,11 @@ def write_email(
 ) -> Email:
     """`report` is attached unchanged."""
     scope = Scope.of(model, snapshot, focus)
-    verdict, tiles = verdict_on(scope), tiles_of(scope)
+    judged, tiles = verdict(model, snapshot, focus), tiles_of(scope)
     day = snapshot.as_of.astimezone(model.zone).date()
     title = f"{model.name} at {focus.group}" if focus else model.name
-    causes = "; ".join(filter(None, (verdict.detail, verdict.blindness and _cause(scope))))
-    state = f"{verdict.state} ({causes})" if causes else verdict.state
+    causes = "; ".join(filter(None, (judged.detail, judged.blind_cause)))
+    state = f"{judged.state} ({causes})" if causes else judged.state
     firing = incidents(scope.snapshot.firing)
     charts = {t.metric: trend_png(t.trend, **_CHART) for t in tiles if len(t.trend.known) > 1}
     facts: dict[str, Any] = {
@@ -59,15 +58,19 @@ def write_email(
         "scope": scope,
         "as_of": method.as_of(model, scope),
         "unknown": focus.group if focus and focus not in known_slices(snapshot) else "",
-        "verdict": verdict,
+        "verdict": judged,
         "firing": firing,
-        "advice": [step.replace("`", "") for step in steps(scope)][:_MOST_LISTED],
+        "advice": [step.replace("`", "") for step in what_to_do(model, snapshot, focus)][
+            :_MOST_LISTED
+        ],
         "gaps": [
-            *(miss.in_words(scope.floor) for miss in under_the_floor(scope)),
+            *(miss_text(snapshot, miss) for miss in scope.under_the_floor),
             *filter(None, [year_note(scope)]),
             *(gap.summary for gap in scope.snapshot.status.standing_gaps),
         ],
-        "notes": [*silence_notes(scope), *_new_versions(scope)][:_MOST_LISTED],
+        "notes": [*silence_notes(model, snapshot.as_of, scope.key), *_new_versions(scope)][
+            :_MOST_LISTED
+        ],
         "most": _MOST_LISTED,
         "tiles": tiles,
         "coverage": " ".join(method.coverage(model, scope)).strip(),
@@ -91,18 +94,6 @@ def write_email(
     )
     subject = f"{title}: {state}, {words.long_day(day)}"
     return Email(subject, text, mail.as_bytes())
-
-
-def _cause(scope: Scope) -> str:
-    """Of being unable to tell, short enough for a subject."""
-    snapshot = scope.snapshot
-    if snapshot.days_old is not None:
-        return f"results are out of date by {words.counted(snapshot.days_old, 'day')}"
-    if snapshot.runs.failures:
-        return "runs are failing"
-    doubt = scope.doubts[0]
-    place = "" if doubt.slice in (OVERALL, scope.key) else f" {words.where(doubt.slice)}"
-    return words.lower_first(rule_title(doubt.rule)) + place
 
 
 def _new_versions(scope: Scope) -> list[str]:

@@ -1,13 +1,16 @@
-"""What one file's figures come to. It has no floor and no reference, so it gives no verdict."""
+"""A file's verdict in words. With no floor and no reference, a file is never called healthy."""
 
 from typing import NamedTuple
 
 from monitor.reports.gaps import gaps
 from monitor.reports.groups import listing
 from monitor.reports.scope import Scope
-from monitor.reports.targets import misses
 from monitor.results.slices import OVERALL
 from monitor.text import words
+from monitor.text.verdict import miss_text
+
+_GUESSING = "Not clearly better than guessing"
+_TITLES = {"guessing": _GUESSING, "unclear ranking": _GUESSING, "short": "Predicted risks are off"}
 
 
 class Summary(NamedTuple):
@@ -17,28 +20,24 @@ class Summary(NamedTuple):
 
 
 def file_summary(scope: Scope) -> Summary:
+    status, reason = scope.snapshot.status, scope.verdict.reason
     recall, rate, precision = map(scope.value, ("recall", "flag_rate", "precision"))
     if recall is None or rate is None:
         few = f"Too few {scope.units} with each outcome are known for any rate to be given."
         return Summary("Not enough data", "waiting", few)
     caught = f"Flagging {rate:.0%} of {scope.units} caught {recall:.0%} of {scope.outcomes}"
     right = "." if precision is None else f", and {precision:.0%} of flags were right."
-    faults = [miss.in_words(None) for miss in misses(scope) if miss.slice == OVERALL]
     groups = listing(scope)
     compared = gaps(scope, groups) if groups else None
-    ranking = scope.estimate(scope.headline, "roc_auc")
-    is_guessing = ranking.ci_low is not None and ranking.ci_low <= 0.5
-    guessing = f"Its ROC-AUC is {words.figure('roc_auc', ranking)}, where guessing gives 0.50."
-    concerns = {
-        "Not clearly better than guessing": is_guessing,
-        "Predicted risks are off": faults,
-        "Recall differs between groups": compared and compared.lower,
-    }
-    title = next((title for title, is_met in concerns.items() if is_met), None)
+    ranking = words.figure("roc_auc", scope.estimate(scope.headline, "roc_auc"))
+    title = _TITLES.get(reason)
+    if title is None and (status.lagging or scope.verdict.exceptions):
+        title = "Recall differs between groups" if status.lagging else "Some groups fall short"
+    is_told = (miss for miss in status.misses if miss.slice in (OVERALL, *scope.verdict.exceptions))
     text = words.sentences(
         caught + right,
-        guessing if is_guessing else None,
-        *faults,
+        f"Its ROC-AUC is {ranking}, where guessing gives 0.50." if title == _GUESSING else None,
+        *[miss_text(scope.snapshot, miss) for miss in is_told][:3],
         compared.sentence if compared else None,
     )
     return Summary(title or "No clear fault", "warning" if title else "waiting", text)

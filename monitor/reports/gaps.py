@@ -1,15 +1,12 @@
 """Each group's gap from everyone else, and what may be said of them all."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 from monitor.reports.forests import Column, column_axis, group_column
 from monitor.reports.groups import Listing, listing
 from monitor.reports.scope import Scope
-from monitor.reports.targets import misses
-from monitor.results.periods import Period
+from monitor.results.gaps import comparisons, group_gaps
 from monitor.results.slices import OVERALL, Slice
-from monitor.stats.gaps import Proportion, comparisons_among, gaps_from_the_rest
 from monitor.stats.intervals import Estimate
 from monitor.text import words
 
@@ -21,25 +18,16 @@ class Gaps:
     groups: Listing
     columns: list[Column]
     comparisons: int
-    lower: dict[Slice, float]  # recall's gaps whose intervals lie under zero, widest first
+    lower: dict[Slice, float | None]  # the groups whose recall lags, with each gap if it is shown
     sentence: str
 
 
 def gaps(scope: Scope, groups: Listing) -> Gaps | None:
     """None where no gap can be worked out."""
-    period, dimensions = groups.period, defaultdict(list)
-    for key in filter(scope.is_watched, period.slices):
-        if key != OVERALL:
-            dimensions[key.dimension].append(key)
-    comparisons = sum(comparisons_among(len(keys)) for keys in dimensions.values())
-    found: dict[str, dict[Slice, Estimate]] = {metric: {} for metric in _METRICS}
-    columns = []
+    period, status, columns = groups.period, scope.snapshot.status, []
+    keys = list(filter(scope.is_watched, period.slices))
+    found = {metric: group_gaps(period, keys, metric) for metric in _METRICS}
     for metric, measured in found.items():
-        if whole := _proportion(scope, period, metric, OVERALL):
-            for keys in dimensions.values():
-                parts = {k: part for k in keys if (part := _proportion(scope, period, metric, k))}
-                each = gaps_from_the_rest(list(parts.values()), whole, comparisons)
-                measured |= zip(parts, each, strict=True)
         estimates = {
             key: measured.get(key) or _absent(scope.estimate(period, metric, key))
             for key in groups.keys[1:]
@@ -54,11 +42,13 @@ def gaps(scope: Scope, groups: Listing) -> Gaps | None:
         for key, gap in found["recall"].items()
         if gap.value is not None and not scope.snapshot.has_suspect_labels(key, period)
     }
-    below = [key for key, gap in compared.items() if gap.bounds[1] < 0]
-    lower = dict(sorted(((k, compared[k].value or 0) for k in below), key=lambda pair: pair[1]))
+    lagging = status.lagging_over_the_year if period.kind == "year" else status.lagging
+    lower = {key: found["recall"][key].value if key in compared else None for key in lagging}
     every = dict.fromkeys([*groups.keys[1:], *found["recall"], *groups.withheld])
-    sentence = _sentence(scope, lower, len(compared), [k for k in every if k not in compared])
-    return Gaps(groups, columns, comparisons, lower, sentence)
+    sentence = _sentence(
+        scope, lower, len(compared), [k for k in every if k not in {*compared, *lower}]
+    )
+    return Gaps(groups, columns, comparisons(keys), lower, sentence)
 
 
 def year_gaps(scope: Scope) -> Gaps | None:
@@ -88,23 +78,20 @@ def _absent(own: Estimate) -> Estimate:
     return own if own.value is None else Estimate(None, reason="nothing to compare")
 
 
-def _proportion(scope: Scope, period: Period, metric: str, key: Slice) -> Proportion | None:
-    share = scope.estimate(period, metric, key)
-    return None if share.value is None else Proportion.of(share, period.slices[key].rows_of(metric))
-
-
-def _lower_words(lower: dict[Slice, float]) -> str:
-    named = [f"{words.slice_name(key)} (by {-gap:.2f})" for key, gap in lower.items()]
+def _lower_words(lower: dict[Slice, float | None]) -> str:
+    named = [words.slice_name(k) + (f" (by {-gap:.2f})" if gap else "") for k, gap in lower.items()]
     return f"Recall is clearly lower than the rest for {words.listing(named)}." if lower else ""
 
 
-def _sentence(scope: Scope, lower: dict[Slice, float], compared: int, others: list[Slice]) -> str:
+def _sentence(
+    scope: Scope, lower: dict[Slice, float | None], compared: int, others: list[Slice]
+) -> str:
     """No all-clear is given over a group that was not compared, or whose recall is low."""
-    if not compared:
+    if not (compared or lower):
         return "No group's recall could be compared with the rest."
-    paged = (a.slice for a in scope.snapshot.firing if a.rule == "recall_low" and a.lead)
-    short = (miss.slice for miss in misses(scope) if miss.metric == "recall")
-    low = [words.where(k) for k in dict.fromkeys([*paged, *short]) if k not in {OVERALL, *lower}]
+    failing = dict(scope.verdict.unreliable).get("flags", ())
+    short = (miss.slice for miss in scope.misses("flags"))
+    low = [words.where(k) for k in dict.fromkeys([*failing, *short]) if k not in {OVERALL, *lower}]
     left_out = words.listing([words.slice_name(key) for key in others])
     unknown = f"Not compared, for lack of sound data: {left_out}." if others else None
     if lower:

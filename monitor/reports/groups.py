@@ -4,9 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from monitor.alerts.rules import PAGING_RULES
 from monitor.reports.scope import Scope
-from monitor.reports.targets import under_the_floor
 from monitor.results.periods import Period
 from monitor.results.slices import MISSING_GROUP, OVERALL, Slice
 
@@ -42,7 +40,7 @@ def listing(scope: Scope, period: Period | None = None, in_full: bool = False) -
     if not (groups or withheld):
         return None
 
-    troubled = set(troubles(scope))
+    troubled = set(scope.badges)
     by_dimension: dict[str, list[Slice]] = defaultdict(list)
     for key in groups:
         by_dimension[key.dimension].append(key)
@@ -70,15 +68,3 @@ def _by_name(key: Slice) -> tuple[bool, list[str]]:
 def _by_recall(scope: Scope, key: Slice) -> tuple[bool, float]:
     recall = scope.value("recall", key)
     return recall is None, recall or 0
-
-
-def troubles(scope: Scope) -> dict[Slice, str]:
-    """The worst thing known of each slice that has one, as the kind of its badge."""
-    firing = scope.snapshot.firing
-    return (
-        {gap.slice: "gap" for gap in scope.snapshot.status.standing_gaps}
-        | {alert.slice: "warning" for alert in firing if alert.lead}
-        | {miss.slice: "under" for miss in under_the_floor(scope)}
-        | {doubt.slice: "blind" for doubt in scope.snapshot.status.doubts}
-        | {a.slice: "page" for a in firing if a.rule in PAGING_RULES and a.lead}
-    )

@@ -2,6 +2,7 @@
 
 from datetime import datetime, time, timedelta
 
+from monitor.alerts.incidents.changes import policy_for
 from monitor.config.model import Model
 from monitor.reports.scope import Scope
 from monitor.reports.tiles import tiles_of
@@ -9,7 +10,7 @@ from monitor.results.slices import Slice
 from monitor.stats.metrics import METRICS, Metric
 from monitor.text import words
 from monitor.text.outcomes import every_score_definition, readmission_definition
-from monitor.text.policy import policy_for, policy_shift, policy_words
+from monitor.text.policy import policy_shift, policy_words
 
 SCORE_KINDS = {
     "probability": "A probability, from 0 to 1.",

@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from monitor.alerts.other_periods import judge_file
 from monitor.config.model import DEFAULT_MIN_CELL, Model
 from monitor.disclosure.masks import Masks
 from monitor.disclosure.rounding import is_few, rounded
@@ -19,16 +20,13 @@ from monitor.reports.challengers import challenges
 from monitor.reports.curves import curve_plots
 from monitor.reports.file_summary import file_summary
 from monitor.reports.gaps import gaps, year_gaps, year_note
-from monitor.reports.groups import listing, troubles
+from monitor.reports.groups import listing
 from monitor.reports.heatmaps import heat_maps
 from monitor.reports.inputs import ranked_drift
 from monitor.reports.scope import Scope
 from monitor.reports.sharing import shareable_snapshot
-from monitor.reports.steps import steps
-from monitor.reports.targets import under_the_floor
 from monitor.reports.tiers import tier_rows
 from monitor.reports.tiles import tiles_of
-from monitor.reports.verdict import silence_notes, verdict_on
 from monitor.reports.versions import compare_versions
 from monitor.resources import resource_folder, version
 from monitor.results.alerts import incidents
@@ -39,15 +37,18 @@ from monitor.results.snapshot import Snapshot
 from monitor.stats.metrics import METRICS
 from monitor.store.revisions import Revision
 from monitor.text import words
+from monitor.text.advice import what_to_do
 from monitor.text.alerts import (
     ENDINGS,
     acknowledgement_text,
     alert_title,
     evidence_text,
     rule_title,
+    silence_notes,
 )
 from monitor.text.outcomes import every_score_definition, funnel_rows
 from monitor.text.status import noise_text
+from monitor.text.verdict import verdict
 
 
 def render_report(
@@ -61,23 +62,24 @@ def render_report(
     navigation: Markup | None = None,
 ) -> str:
     """With `focus`, no other slice is on the page."""
-    scope = full = Scope.of(model, snapshot, focus)
+    full = Scope.of(model, snapshot, focus)
     if shareable:
-        scope = Scope.of(model, shareable_snapshot(model, snapshot), focus)
         revised = ()  # two revisions often differ by a few rows
+    seen = shareable_snapshot(model, snapshot) if shareable else snapshot
+    scope = Scope.of(model, seen, focus)
     funnel = funnel_rows(full.snapshot.windows) if scope.key == OVERALL else {}
     return _render(
         "model",
         scope,
         model=model,
-        verdict=verdict_on(scope, judged_on=full),
+        verdict=verdict(model, seen, focus),
         outdated=config_fingerprint(model) != snapshot.config_fingerprint,
         as_of=method.as_of(model, scope),
         coverage=method.coverage(model, scope),
         method=method.method(model, scope) | (method.ROUNDING if shareable else {}),
-        advice=steps(scope),
+        advice=what_to_do(model, seen, focus),
         revised=[revision for revision in revised if revision.slice == scope.key],
-        under_floor=under_the_floor(scope),
+        under_floor=scope.under_the_floor,
         year_note=year_note(scope),
         firing=incidents(scope.snapshot.firing),
         resolved=incidents(scope.snapshot.ended),
@@ -104,7 +106,13 @@ def render_evaluation(name: str, spec: TableSpec, period: Period, today: date) -
     # There is no store to keep a secret, but whoever lacks the file lacks its fingerprint too.
     masked = Masks(period.fingerprint.encode(), DEFAULT_MIN_CELL, [period]).published(period)
     snapshot = Snapshot(
-        name, undated, "", version(), trailing=shown(masked), findings=period.findings
+        name,
+        undated,
+        "",
+        version(),
+        trailing=shown(masked),
+        findings=period.findings,
+        status=judge_file(period),
     )
     scope = Scope(snapshot, spec.score_kind, unit="stay" if spec.stays else "row")
     positive = "" if spec.positive is None else f' being "{spec.positive}"'
@@ -132,7 +140,7 @@ def _render(template: str, scope: Scope, **more: Any) -> str:
             snapshot=scope.snapshot,
             tiles=tiles_of(scope),
             groups=groups,
-            troubles=troubles(scope),
+            troubles=scope.badges,
             forest=groups and forests.group_columns(scope, groups),
             gaps=groups and gaps(scope, groups),
             year_gaps=year_gaps(scope),

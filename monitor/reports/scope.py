@@ -6,6 +6,7 @@ from datetime import date
 from functools import cached_property
 from typing import Self
 
+from monitor.alerts.rules import PAGING_RULES
 from monitor.config.model import SCORE_CEILING, Grain, Model, ScoreKind
 from monitor.config.timeline import Change, SilentPeriod
 from monitor.disclosure.focus import only_slice
@@ -17,7 +18,8 @@ from monitor.results.periods import Basis, Period, SliceResult, has_care
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
 from monitor.results.soundness import Doubt
-from monitor.results.status import StandingGap
+from monitor.results.status import Miss
+from monitor.results.verdicts import Badge, Use, Verdict
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 from monitor.text.policy import policy_shift
@@ -93,8 +95,26 @@ class Scope:
         return any("flags_fired" in r.metrics for period in periods for r in period.slices.values())
 
     @property
+    def verdict(self) -> Verdict:
+        return self.snapshot.status.verdict_on(self.key)
+
+    @property
     def doubts(self) -> list[Doubt]:
         return [doubt for doubt in self.snapshot.status.doubts if doubt.applies_to(self.key)]
+
+    @property
+    def badges(self) -> dict[Slice, Badge]:
+        return {one.slice: one.badge for one in self.snapshot.status.verdicts if one.badge}
+
+    def misses(self, use: Use) -> list[Miss]:
+        return [miss for miss in self.snapshot.status.misses if PAGING_RULES[miss.rule].use == use]
+
+    @property
+    def under_the_floor(self) -> list[Miss]:
+        """The groups that are, and that have no page or standing gap of their own to say so."""
+        found = (miss for miss in self.misses("flags") if miss.slice != self.key)
+        badges = self.badges
+        return [miss for miss in found if badges.get(miss.slice) == "under"]
 
     def has_suspect_labels(self, key: Slice | None = None) -> bool:
         return self.snapshot.has_suspect_labels(key or self.key)
@@ -160,13 +180,6 @@ class Scope:
         threshold = self.headline.threshold if self.headline else None
         ceiling = SCORE_CEILING.get(self.score_kind)
         return threshold / ceiling if ceiling and threshold is not None else None
-
-    def lasts(self, gap: StandingGap) -> bool:
-        """False once the headline's interval reaches the target that the reference missed."""
-        now, then = self.judged(gap.metric, gap.slice), gap.estimate.value
-        if then is None or now.ci_low is None or now.ci_high is None:
-            return True
-        return now.ci_high < gap.target if then < gap.target else now.ci_low > gap.target
 
     def meaning(self, metric: str) -> str:
         """A metric's declared meaning, in this model's own words."""

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from monitor.alerts.headline import with_headline
+from monitor.alerts.incidents.headline import with_headline
 from monitor.config.model import Model
 from monitor.disclosure.shareable import with_rounded_counts
+from monitor.results.assessment import Assessment
 from monitor.results.snapshot import Snapshot
-from monitor.results.status import Judgement
 from monitor.text.status import in_words
 
 
 def shareable_snapshot(model: Model, exact: Snapshot) -> Snapshot:
     rounded = with_rounded_counts(exact)
-    judged = Judgement(alerts=rounded.alerts, status=rounded.status)
-    said = in_words(model, with_headline(model, judged, rounded.trailing, rounded.year))
+    judged = Assessment(alerts=rounded.alerts, status=rounded.status)
+    said = in_words(model, with_headline(judged, rounded.trailing, rounded.year))
     status = replace(said.status, notes=rounded.status.notes)
     return replace(rounded, alerts=said.alerts, status=status)

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 from monitor.alerts.rules import PAGING_RULES
 from monitor.reports.scope import Scope
-from monitor.reports.targets import Miss, misses
 from monitor.reports.trends import RECENT, Trend, trend
 from monitor.results.alerts import Alert
 from monitor.results.periods import Period
-from monitor.results.status import StandingGap
+from monitor.results.status import Miss, StandingGap
 from monitor.text import words
 
 NO_VALUE = "–"
@@ -69,8 +68,8 @@ def _recall(scope: Scope) -> Tile:
     concern = ""
     if scope.floor is not None:
         context += f" The floor is {scope.floor:.2f}."
-        is_under = any(m.slice == scope.key and m.metric == "recall" for m in misses(scope))
-        concern = "Under the floor" if is_under else ""
+        own = (miss for miss in scope.misses("flags") if miss.slice == scope.key)
+        concern = next((PAGING_RULES[miss.rule].words.badge for miss in own), "")
     return replace(tile, context=context, concern=concern)
 
 
@@ -116,15 +115,12 @@ def _calibration(scope: Scope) -> Tile:
         context += f" The slope is {words.number('calibration_slope', slope)}."
     if scope.without_care() and (untreated := scope.value("untreated_observed_expected")):
         context += f" In untreated {scope.units} the ratio is {untreated:.2f}."
+    status, inherited = scope.snapshot.status, (key[0] for key in scope.verdict.inherited)
     known: Sequence[Alert | StandingGap | Miss]
-    known = (*scope.snapshot.firing, *filter(scope.lasts, scope.snapshot.status.standing_gaps))
-    if scope.headline and scope.headline.kind != "trailing":  # no rule has judged these rows
-        known = misses(scope)
-    concerns = (
-        PAGING_RULES[k.rule].concern
-        for k in known
-        if k.slice == scope.key and k.rule in PAGING_RULES
-    )
+    known = (*scope.snapshot.firing, *(g for g in status.standing_gaps if g.lasts), *status.misses)
+    names = (*(one.rule for one in known if one.slice == scope.key), *inherited)
+    rules = (PAGING_RULES[name] for name in names if name in PAGING_RULES)
+    concerns = (rule.words.badge for rule in rules if rule.use == "risk estimates")
     tile = _tile(scope, "observed_expected", "Calibration", scope.headline)
     return replace(tile, context=context, concern=next(filter(None, concerns), ""))
 

@@ -8,11 +8,21 @@ from typing import Literal, NamedTuple
 
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Figures, Harm, Loss
-from monitor.results.slices import Slice
+from monitor.results.slices import OVERALL, Slice
 
-State = Literal["firing", "resolved", "unwatched", "accepted"]  # unwatched if its slice has gone
+State = Literal[
+    "firing",
+    "resolved",  # the evidence shows that it is mended. No other ending does
+    "accepted",
+    "unwatched",  # its slice, input or rule is no longer watched
+    "superseded",  # another alert, a new reference, a new policy or a season now accounts for it
+    "expired",  # labels are still missing, from windows too old to matter
+]
 ShownState = Literal[State, "silenced"]
 Severity = Literal["page", "warning"]
+
+
+AlertKey = tuple[str, Slice, str]  # its rule, slice and topic
 
 
 class AlertEvent(NamedTuple):
@@ -48,7 +58,7 @@ class Alert:
     acknowledgements: tuple[AlertEvent, ...] = ()  # oldest first
 
     @property
-    def key(self) -> tuple[str, Slice, str]:
+    def key(self) -> AlertKey:
         """Corrections can move the opening window, so it is no part of what an alert is."""
         return self.rule, self.slice, self.topic
 
@@ -61,6 +71,13 @@ class Alert:
 
     def covers(self, key: Slice) -> bool:
         return key == self.slice or (self.figures is not None and key in self.figures.also)
+
+    def began_in(self, key: Slice) -> date:
+        """When it first showed in those rows. A fault that spread reached some of them later."""
+        outbreaks = self.figures.outbreaks if self.figures else ()
+        return min(
+            (day for at, day in outbreaks if not at.excludes(key)), default=self.opened_window
+        )
 
     @property
     def is_suspect(self) -> bool:
@@ -83,6 +100,14 @@ class Incident:
         return self.lead, *self.others
 
     @property
+    def places(self) -> list[Slice]:
+        """Where the fault lies. The other alerts' slices only echo it."""
+        lead = self.lead
+        slices = [a.slice for a in self.alerts if a.severity == lead.severity]
+        slices += [at for at, _ in lead.figures.outbreaks] if lead.figures else []
+        return list(dict.fromkeys([lead.slice, *filter(lead.slice.is_beside, slices)]))
+
+    @property
     def evidence(self) -> list[Alert]:
         """The warnings on inputs and labels that began with its page, causes first."""
         warnings = (a for a in self.others if self.pages and a.severity == "warning")
@@ -94,6 +119,17 @@ class Incident:
     @property
     def pages(self) -> bool:
         return any(alert.severity == "page" for alert in self.alerts)
+
+
+def by_urgency(alerts: Iterable[Alert]) -> list[Alert]:
+    """Firing first, pages before warnings, leads before the rest, and then the most recent."""
+    return sorted(
+        alerts,
+        key=lambda a: (
+            a.state != "firing", a.severity, not a.lead, -a.opened_window.toordinal(),
+            a.slice != OVERALL, a.key,
+        ),
+    )  # fmt: skip
 
 
 def incidents(alerts: Iterable[Alert]) -> list[Incident]:

@@ -24,9 +24,12 @@ class Switch:
 
 @dataclass(frozen=True, kw_only=True)
 class _Common:
+    """What every kind of figures has."""
+
     switches: tuple[Switch, ...] = ()  # near its start, and any that has since undone those
     changes: tuple[tuple[date, str], ...] = ()  # recorded near its start, with their notes
     also: tuple[Slice, ...] = ()  # the other slices that one input's or feed's warning stands for
+    outbreaks: tuple[tuple[Slice, date], ...] = ()  # if it spread: where it showed, and when
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ class Headline:
 
 @dataclass(frozen=True, kw_only=True)
 class Harm(_Common):
-    """Of a page: its metric over the stretch that was bad."""
+    """Of a page: its metric over the windows that were bad."""
 
     kind: Literal["harm"] = "harm"
     estimate: Estimate | None
@@ -61,9 +64,12 @@ class Harm(_Common):
     floor: float | None = None
     predicted: float | None = None  # by its own scores, for a slice that is new
     leaves_out_new: bool = False  # sites and groups, which are judged by themselves
-    is_confirmed: bool = False  # by the test that starts where the scores moved
+    scores_moved: date | None = None  # if the test that starts where they moved raised it
     suspect_labels: bool = False  # outcomes that are missing would look the same
     events: float | None = None  # missed beyond the usual, or more or fewer than predicted
+    is_projected: bool = False  # `events` takes in windows whose labels are still due
+    events_counted: float | None = None  # the part of those that is in complete windows
+    spares: tuple[Slice, ...] = ()  # parts of its slice whose own figures rule the fault out
     labels: Literal["all in", "some due", "suggest recovery"] = "all in"
     case_mix: CaseMix | None = None
     missing_inputs: tuple[str, ...] = ()
@@ -147,6 +153,11 @@ class Blindness(_Common):
     since: date
     feed: Silence | Loss | None = None
     error: str | None = None  # of the newest run, if it is the runs that fail
+
+    @property
+    def lacks_labels(self) -> bool:
+        feed = self.feed
+        return feed.is_held if isinstance(feed, Loss) else bool(feed and feed.first_held)
 
 
 Figures = Annotated[

@@ -8,6 +8,7 @@ from monitor.config.model import Model
 from monitor.errors import RiskwatchError
 from monitor.results.periods import Period, Window
 from monitor.results.snapshot import Snapshot
+from monitor.results.status import MonitorStatus
 
 Lack = Literal[
     "not mature",  # these three leave rows out of the outcome figures
@@ -46,3 +47,4 @@ class ModelReview:
     monitored: Snapshot | None = None  # None if it has never been run
     error: RiskwatchError | None = None  # why its source could not be read
     sharing_seed: bytes = field(default=b"", repr=False, compare=False)  # as a snapshot's
+    status: MonitorStatus = field(default_factory=MonitorStatus)  # of the chosen dates

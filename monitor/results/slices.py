@@ -44,6 +44,10 @@ class Slice(NamedTuple):
         theirs = other.by_column()
         return any(theirs.get(column, value) != value for column, value in self.by_column().items())
 
+    def is_beside(self, other: "Slice") -> bool:
+        """Whether it is another group of the same dimension, as one site is to another."""
+        return self.dimension == other.dimension and self != other
+
     def by_column(self) -> dict[str, str]:
         columns = [] if self == OVERALL else self.dimension.split("*")
         return dict(zip(columns, self.values, strict=False))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
 
-from monitor.results.alerts import Alert
+from monitor.results.alerts import Alert, Incident
 from monitor.results.counts import ReferenceProfile
 from monitor.results.periods import Finding, Period, Window
 from monitor.results.slices import Slice
@@ -99,6 +99,17 @@ class Snapshot:
     def ended(self) -> tuple[Alert, ...]:
         return tuple(alert for alert in self.alerts if alert.state != "firing")
 
+    def incident_of(self, alert: Alert) -> Incident:
+        """With the other alerts that have its cause, and that are firing if it is."""
+        is_firing = alert.state == "firing"
+        others = (
+            other
+            for other in self.alerts
+            if alert.incident and other.incident == alert.incident and other != alert
+            if (other.state == "firing") == is_firing
+        )
+        return Incident(alert, tuple(others))
+
     def alerts_within(self, dates: Window) -> tuple[Alert, ...]:
         """Those that were open at any time in them."""
         return tuple(
@@ -111,7 +122,4 @@ class Snapshot:
     def has_suspect_labels(self, key: Slice, pool: Period | None = None) -> bool:
         """Whether a slice's figures may lack outcomes: by default, its headline figures."""
         pool = pool or self.trailing
-        return pool is not None and any(
-            pool.start <= start < pool.end and not feed.excludes(key)
-            for feed, start in self.status.suspect_windows
-        )
+        return pool is not None and self.status.lacks_outcomes(key, pool)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from monitor.results.alerts import Alert
 from monitor.results.figures import Headline, Movement, Silence, Switch
-from monitor.results.periods import Basis
+from monitor.results.periods import Basis, Period
 from monitor.results.slices import Slice
 from monitor.results.soundness import Doubt
+from monitor.results.verdicts import Verdict
 from monitor.stats.intervals import Estimate
 
 RECALL_WITHOUT_CARE = "recall_without_care"
@@ -69,6 +69,18 @@ class Detection:
 
 
 @dataclass(frozen=True)
+class Miss:
+    """A headline figure whose whole interval misses its target, whether or not a rule has paged."""
+
+    rule: str
+    slice: Slice
+    metric: str  # the form of the rule's metric that was judged
+    target: float
+    is_above: bool
+    is_worse_than_whole: bool  # clearly, so it is not just the whole population's miss again
+
+
+@dataclass(frozen=True)
 class Accepted:
     day: date
     note: str
@@ -84,7 +96,9 @@ class StandingGap:
     metric: str
     estimate: Estimate
     target: float
+    is_above: bool = False  # the figure was over its target, and not under
     summary: str = ""
+    lasts: bool = True  # the headline figure still misses the target, or cannot say
     caught: tuple[int, int] | None = None  # flagged events and all, where too few for a rate
     accepted: Accepted | None = None
     headline: Headline | None = None
@@ -114,6 +128,24 @@ class MonitorStatus:
     doubts: tuple[Doubt, ...] = ()
     suspect_windows: tuple[tuple[Slice, date], ...] = ()  # whose outcomes may be missing
     switches: tuple[Switch, ...] = ()
+    misses: tuple[Miss, ...] = ()
+    # The groups whose recall is clearly lower than everyone else's, widest gap first.
+    lagging: tuple[Slice, ...] = ()
+    lagging_over_the_year: tuple[Slice, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()  # the whole model's, and then each slice's
+
+    def verdict_on(self, key: Slice) -> Verdict:
+        """A slice that has never had a prediction shares any doubt about the model's feeds."""
+        is_unseen = any(doubt.applies_to(key) for doubt in self.doubts)
+        unknown = Verdict(key, "unseen" if is_unseen else "no rows")
+        return next((verdict for verdict in self.verdicts if verdict.slice == key), unknown)
+
+    def lacks_outcomes(self, key: Slice, pool: Period) -> bool:
+        """Whether some outcomes may be missing from a slice's figures in this pool."""
+        return any(
+            pool.start <= start < pool.end and not feed.excludes(key)
+            for feed, start in self.suspect_windows
+        )
 
 
 @dataclass(frozen=True)
@@ -130,12 +162,3 @@ class BlindSpot:
     count: int = 0
     note: str = ""
     silence: tuple[Slice, Silence] | None = None
-
-
-@dataclass(frozen=True)
-class Judgement:
-    estimates: tuple[EarlyEstimate, ...] = ()
-    drift: tuple[Drift, ...] = ()
-    alerts: tuple[Alert, ...] = ()  # past and present
-    status: MonitorStatus = MonitorStatus()
-    blind_spots: tuple[BlindSpot, ...] = ()  # the figures of the status's notes

@@ -7,9 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from monitor.results.alerts import Alert, AlertEvent
+from monitor.results.alerts import Alert, AlertEvent, by_urgency
 from monitor.results.figures import Figures
-from monitor.results.slices import OVERALL
 from monitor.store.encoding import from_json, to_json
 from monitor.store.rows import from_row, to_row
 from monitor.store.tables import alert_events, alerts, announced
@@ -18,12 +17,11 @@ _IS_OPEN = alerts.c.state.in_(("firing", "silenced"))
 
 
 def load_alerts(connection: sa.Connection, model: str, firing_only: bool = False) -> list[Alert]:
-    """Firing first, pages before warnings, then the most recent, each lead before its incident."""
+    """Most urgent first."""
     query = sa.select(alerts).where(alerts.c.model == model)
     if firing_only:
         query = query.where(_IS_OPEN)
-    of_these = alert_events.c.alert_id.in_(query.with_only_columns(alerts.c.id))
-    acknowledged = _events(connection, of_these & (alert_events.c.event == "acknowledged"))
+    acknowledged = _acknowledgements(connection, model)
     found = [
         from_row(
             Alert,
@@ -31,30 +29,32 @@ def load_alerts(connection: sa.Connection, model: str, firing_only: bool = False
             state="firing" if row.state == "silenced" else row.state,
             silenced=row.state == "silenced",
             figures=row.figures and from_json(Figures, row.figures),  # type: ignore[arg-type]
-            acknowledgements=tuple(acknowledged[row.id]),
+            acknowledgements=tuple(acknowledged[row.incident or row.id]),
         )
         for row in connection.execute(query)
     ]
-    return sorted(
-        found,
-        key=lambda a: (
-            a.state != "firing", a.severity, not a.lead, -a.opened_window.toordinal(),
-            a.slice != OVERALL, a.key,
-        ),
-    )  # fmt: skip
+    return by_urgency(found)
 
 
-def _events(
-    connection: sa.Connection, which: sa.ColumnElement[bool]
-) -> dict[str, list[AlertEvent]]:
-    found = defaultdict(list)
-    for row in connection.execute(sa.select(alert_events).where(which).order_by(alert_events.c.id)):
-        found[row.alert_id].append(AlertEvent(row.happened_at, row.event, row.text, row.name))
+def _acknowledgements(connection: sa.Connection, model: str) -> dict[str, list[AlertEvent]]:
+    """By incident, oldest first. An alert that is in no incident has them under its own id."""
+    query = sa.select(alert_events, alerts.c.incident).join(alerts).order_by(alert_events.c.id)
+    found: dict[str, list[AlertEvent]] = defaultdict(list)
+    for row in connection.execute(
+        query.where(alerts.c.model == model, alert_events.c.event == "acknowledged")
+    ):
+        events = found[row.incident or row.alert_id]
+        events += [event for event in [_event(row)] if event not in events]
     return found
 
 
 def load_history_of(connection: sa.Connection, alert_id: str) -> list[AlertEvent]:
-    return _events(connection, alert_events.c.alert_id == alert_id)[alert_id]
+    query = sa.select(alert_events).filter_by(alert_id=alert_id).order_by(alert_events.c.id)
+    return [_event(row) for row in connection.execute(query)]
+
+
+def _event(row: sa.Row[Any]) -> AlertEvent:
+    return AlertEvent(row.happened_at, row.event, row.text, row.name)
 
 
 def model_of_alert(connection: sa.Connection, alert_id: str) -> str | None:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from monitor.store.tables import outbox
 
 Condition = sa.ColumnElement[bool]
-Kind = Literal["page", "warning", "resolved", "notice", "report"]
+Kind = Literal["page", "update", "warning", "resolved", "notice", "report"]
 
 _WAITING = outbox.c.sent_at.is_(None) & outbox.c.abandoned_at.is_(None)
 

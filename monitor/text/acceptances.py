@@ -3,10 +3,10 @@
 import json
 from datetime import date
 
-from monitor.alerts.rules import PAGING_RULES
-from monitor.alerts.rules.blindness import BLIND
+from monitor.alerts.rules import PAGING_RULES, RULES, grew_from
 from monitor.errors import InputError
 from monitor.results.alerts import Alert, Incident
+from monitor.results.figures import Blindness
 from monitor.results.slices import OVERALL
 
 
@@ -17,8 +17,9 @@ def acceptance_entries(incident: Incident, day: date, note: str, until: date | N
         raise InputError(f"Alert {lead.id} is not firing, so there is nothing to accept.")
     if until and until <= day:
         raise InputError(f"--until must be after {day}, the date of the results.")
-    lacks_labels = lead.rule == BLIND.name and lead.topic.startswith("labels")
-    if lacks_labels or lead.rule in ("runs_failing", "labels_quiet"):
+    warning = grew_from(lead)
+    lacks_labels = isinstance(lead.figures, Blindness) and lead.figures.lacks_labels
+    if lacks_labels or not (warning or RULES[lead.rule]).can_be_accepted:
         raise InputError(
             "Missing labels and failing runs cannot be accepted. Silence them instead."
         )
@@ -28,7 +29,7 @@ def acceptance_entries(incident: Incident, day: date, note: str, until: date | N
             (c.rule, c.topic) == (alert.rule, alert.topic) and not c.slice.excludes(alert.slice)
             for c in chosen
         )
-        if not follows and alert.rule != BLIND.name:
+        if not follows and not grew_from(alert):
             chosen.append(alert)
     entries = []
     for alert in chosen:

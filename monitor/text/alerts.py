@@ -3,18 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
-from monitor.alerts.rules import RULES
-from monitor.alerts.rules.blindness import BLIND, RUNS_FAILING
+from monitor.alerts.counts.series import GONE_AFTER
+from monitor.alerts.rules import RULES, grew_from
 from monitor.config.model import Model
 from monitor.config.timeline import SilentPeriod
 from monitor.results.alerts import Alert, AlertEvent, Incident
-from monitor.results.figures import Blindness, Harm, Loss, Silence
+from monitor.results.figures import Blindness, Silence
+from monitor.results.slices import OVERALL, Slice
 from monitor.text import words
-from monitor.text.feeds import blindness_sentences, feed_sentences
-from monitor.text.pages import page_sentences
 from monitor.text.policy import change_text, switch_sentences
-from monitor.text.warnings import warning_sentences
 from monitor.text.words import (
     listing,
     long_day,
@@ -23,7 +22,25 @@ from monitor.text.words import (
 )
 
 BLIND_PREFIX = "Cannot tell: "
-ENDINGS = {"resolved": "Resolved", "unwatched": "No longer watched", "accepted": "Accepted"}
+_MOST_PLACES = 5  # whose own figures one message gives, besides the lead's
+ENDINGS = {
+    "resolved": "Resolved",
+    "accepted": "Accepted",
+    "unwatched": "No longer watched",
+    "superseded": "Superseded",
+    "expired": "Expired",
+}
+_WHY_IT_ENDED = {
+    "resolved": "has resolved.",
+    "accepted": "is accepted, and not mended.",
+    "unwatched": f"is closed, because its site or group has had no prediction for "
+    f"{GONE_AFTER.days} days, or the config no longer watches it. Nothing shows that its fault was "
+    "mended.",
+    "superseded": "is closed, and not mended: another alert, a new reference, a new policy or the "
+    "season now accounts for it.",
+    "expired": "is closed, and not mended: the labels are still missing, but from windows that are "
+    "too old to bear on today's figures.",
+}
 
 
 def rule_title(rule: str, topic: str = "") -> str:
@@ -34,62 +51,54 @@ def rule_title(rule: str, topic: str = "") -> str:
 
 
 def alert_title(alert: Alert) -> str:
-    if alert.rule == BLIND.name:
-        return f"{BLIND_PREFIX}{words.lower_first(RULES[alert.topic].title)}"
+    if warning := grew_from(alert):
+        return f"{BLIND_PREFIX}{words.lower_first(warning.title)}"
     if isinstance(alert.figures, Silence) and alert.figures.resumed:
         return "Labels have a gap"
     title = rule_title(alert.rule, alert.topic)
     return f"Outcomes are missing, or {words.lower_first(title)}" if alert.is_suspect else title
 
 
-def subject_of(alert: Alert, *others: Alert) -> str:
-    title, more = alert_title(alert), f", and {len(others)} more" if others else ""
-    if RULES[alert.rule].by_input:
-        title = f"{RULES[alert.rule].title} ({alert.topic.strip('()')})"
-    return f"{title}{'' if alert.rule == RUNS_FAILING.name else ' ' + where(alert.slice)}{more}"
+def subject_of(alert: Alert, *others: Alert, places: Sequence[Slice] = ()) -> str:
+    rule, more = RULES[alert.rule], f", and {len(others)} more" if others else ""
+    title = f"{rule.title} ({alert.topic.strip('()')})" if rule.by_input else alert_title(alert)
+    is_of_runs = isinstance(alert.figures, Blindness) and not alert.figures.feed
+    place = "" if is_of_runs else f" {listing([where(key) for key in places or [alert.slice]], 3)}"
+    return f"{title}{place}{more}"
 
 
 def incident_text(incident: Incident) -> str:
-    others = defaultdict(list)
+    lead, others = incident.lead, defaultdict(list)
+    # A fault that has spread has its own figures in each place.
+    places = [a for a in incident.others if a.rule == lead.rule and a.slice in incident.places]
     for alert in incident.others:
-        if (alert.rule, alert.slice) != (incident.lead.topic, incident.lead.slice):
+        if (alert.rule, alert.slice) != (lead.topic, lead.slice) and alert not in places[
+            :_MOST_PLACES
+        ]:
             others[RULES[alert.rule].title.lower()].append(alert.slice.in_words())
     also = [f"{rule} ({listing(list(dict.fromkeys(at)), 6)})" for rule, at in others.items()]
-    lines = [incident.lead.summary]
+    lines = [alert.summary for alert in (lead, *places[:_MOST_PLACES])]
     lines += [f"Probably the same fault: {'; '.join(also)}."] if also else []
-    return "\n".join([*lines, f"To acknowledge: riskwatch ack {incident.lead.id} --note TEXT"])
+    return "\n".join([*lines, f"To acknowledge: riskwatch ack {lead.id} --note TEXT"])
+
+
+def ending_text(alert: Alert) -> str:
+    return f"Alert {alert.id} {_WHY_IT_ENDED[alert.state]} It had said: {alert.summary}"
 
 
 def summary(model: Model, alert: Alert) -> str:
     figures = alert.figures
     if figures is None:
         return alert.summary
-    parts: Sequence[str | None]
-    if isinstance(figures, Harm):
-        parts = page_sentences(model, alert, figures)
-    elif isinstance(figures, Blindness):
-        parts = blindness_sentences(model, alert, figures)
-    elif isinstance(figures, Silence | Loss):
-        parts = feed_sentences(model, alert.rule, alert.slice, figures)
-    else:
-        parts = warning_sentences(model, alert, figures)
     changes = (change_text(model, alert, day, note) for day, note in figures.changes)
-    return sentences(*parts, *switch_sentences(alert, figures.switches), *changes)
+    said = RULES[alert.rule].says(model, alert)
+    return sentences(*said, *switch_sentences(alert, figures.switches), *changes)
 
 
 def evidence_text(model: Model, cause: Alert) -> str:
     """Without the changes, which the page that it stands under has given."""
     figures = cause.figures and replace(cause.figures, changes=(), switches=())
     return summary(model, replace(cause, figures=figures))
-
-
-def first_step(alert: Alert) -> str | None:
-    """For an alert that has no remedy to work out."""
-    rule = RULES[alert.topic if alert.rule == BLIND.name else alert.rule]
-    if rule.severity == "page":
-        return None
-    step = words.lower_first(rule.runbook.replace(" in `topic`", ""))
-    return f"{subject_of(alert)}. Look at {step}."
 
 
 def acknowledgement_text(model: Model, event: AlertEvent) -> str:
@@ -104,3 +113,13 @@ def silence_text(model: Model, silence: SilentPeriod) -> str:
     what = listing(silence.rules) if silence.rules else "alerts"
     place = f" at {silence.site}" if silence.site else ""
     return f"Silenced until {long_day(end)}, {end:%H:%M}: {what}{place}"
+
+
+def silence_notes(model: Model, as_of: datetime, key: Slice = OVERALL) -> list[str]:
+    """The silences in force. A slice's page leaves out their notes, which may be of other sites."""
+    return [
+        silence_text(model, silence) + (f'. "{silence.note}"' if key == OVERALL else ".")
+        for silence in model.silences
+        if silence.site is None or not Slice("site", silence.site).excludes(key)
+        if silence.moments(model.zone)[0] <= as_of < silence.moments(model.zone)[1]
+    ]

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from datetime import date
 
+from monitor.alerts.incidents.changes import policy_for
+from monitor.alerts.rules import RULES
 from monitor.config.model import Model
 from monitor.config.policy import FlagPolicy
 from monitor.results.alerts import Alert
@@ -21,11 +23,6 @@ def policy_words(policy: FlagPolicy) -> str:
     return f"a threshold of {policy.threshold:.15g}" + (f" ({listing(sites, 8)})" if sites else "")
 
 
-def policy_for(model: Model, day: date, key: Slice) -> FlagPolicy:
-    policy = model.policy_on(day)
-    return policy.at(key.values[0]) if key.dimension.split("*")[0] == "site" else policy
-
-
 def policy_shift(model: Model, day: date, key: Slice) -> str | None:
     """None if that day changed nothing for this slice."""
     before, after = (policy_words(policy_for(model, d, key)) for d in (day - DAY, day))
@@ -35,7 +32,7 @@ def policy_shift(model: Model, day: date, key: Slice) -> str | None:
 def change_text(model: Model, alert: Alert, day: date, note: str) -> str:
     shift = policy_shift(model, day, alert.slice)
     was_accepted = isinstance(alert.figures, Harm) and alert.figures.accepted_until
-    if shift and alert.rule in ("recall_low", "alert_volume", "over_capacity"):
+    if shift and RULES[alert.rule].moves_with_policy:
         return (
             f"This follows a deliberate change of policy on {long_day(day)}, {shift}: "
             f'"{note}".{"" if was_accepted else " If its effect is intended, accept it."}'

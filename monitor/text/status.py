@@ -1,22 +1,22 @@
-"""A judgement's figures put into words, once, for every output."""
+"""An assessment's figures put into words, once, for every output."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import expm1
 
 from monitor.alerts.detectors.cusums import OWN_HISTORY
-from monitor.alerts.rules import RULES
+from monitor.alerts.rules import PAGING_RULES, RULES
+from monitor.alerts.rules.feeds.warnings import FEED_RULES
+from monitor.alerts.rules.feeds.wording import lost_labels_sentences
+from monitor.alerts.rules.warning_words import movement_text
 from monitor.config.model import Model
+from monitor.results.assessment import Assessment
 from monitor.results.figures import Loss, Silence
 from monitor.results.soundness import Doubt
-from monitor.results.status import BlindSpot, Detection, Drift, Judgement, NewSlice, StandingGap
+from monitor.results.status import BlindSpot, Detection, Drift, NewSlice, StandingGap
 from monitor.text import words
 from monitor.text.alerts import summary
-from monitor.text.feeds import feed_sentences, lost_labels_sentences
-from monitor.text.warnings import movement_text
 from monitor.text.words import (
     long_day,
-    percent,
     plural,
     sentences,
     where,
@@ -45,7 +45,7 @@ _NOTES = {
 }
 
 
-def in_words(model: Model, judged: Judgement) -> Judgement:
+def in_words(model: Model, judged: Assessment) -> Assessment:
     gaps = tuple(replace(gap, summary=gap_text(model, gap)) for gap in judged.status.standing_gaps)
     new = tuple(replace(n, summary=arrival_text(model, n)) for n in judged.status.new_slices)
     notes = tuple(note_text(model, spot) for spot in judged.blind_spots)
@@ -71,47 +71,25 @@ def doubt_text(model: Model, doubt: Doubt) -> str:
     """The finding alone. Its alert says the rest."""
     if isinstance(doubt.figures, Silence | Loss):
         gone = "It is no longer watched." if doubt.has_gone else None
-        return sentences(feed_sentences(model, doubt.rule, doubt.slice, doubt.figures)[0], gone)
+        return sentences(FEED_RULES[doubt.rule].tells(model, doubt.slice, doubt.figures)[0], gone)
     return f"{RULES[doubt.rule].title} {where(doubt.slice)}."
 
 
 def gap_text(model: Model, gap: StandingGap) -> str:
-    place, outcomes = where(gap.slice), plural(model.outcome)
-    figure, is_above = with_interval(gap.estimate), gap.estimate.bounds[0] > gap.target
-    has_floor = model.alerts.recall_floor or not gap.accepted
-    has_figure = gap.caught or gap.estimate.value is not None
-    way = "too moderate" if is_above else "too extreme"
+    finding, name = PAGING_RULES[gap.rule].words.gap(model, gap)
+    figure = None if gap.estimate.value is None else name + with_interval(gap.estimate)
     if gap.caught:
-        figure = "{} of {} {} flagged".format(*gap.caught, outcomes)
+        figure = "{} of {} {} flagged".format(*gap.caught, plural(model.outcome))
     when = "when it was accepted" if gap.accepted else "in the reference"
-    finding, name = {
-        "recall": (
-            f"Recall {place} was below {'the floor of ' if has_floor else ''}{gap.target:.2f}",
-            "",
-        ),
-        "observed_expected": (
-            f"{RULES[gap.rule].title.replace(' is ', ' was ')} {place}",
-            f"observed over expected {outcomes} was ",
-        ),
-        "calibration_slope": (
-            f"Predicted risks were {way if has_figure else 'off'} {place}",
-            "the calibration slope, where 1 is ideal, was ",
-        ),
-    }[RULES[gap.rule].metric or ""]
-    then = f"{finding} {when}{f': {name}{figure}' if has_figure else ''}."
-    now = None
+    then, now = f"{finding} {when}{f': {figure}' if figure else ''}.", None
     if newest := gap.headline:
         dates = words.dates(newest.start, newest.end)
         now = f"From {dates}, it was {with_interval(newest.estimate)}."
-    if accepted := gap.accepted:
-        until = f", or on {long_day(accepted.until)}" if accepted.until else ""
-        return sentences(
-            then,
-            now,
-            f'It was accepted on {long_day(accepted.day)}: "{accepted.note}". It pages again if it '
-            f"gets worse{until}.",
-        )
-    return sentences(then, now, "It pages only if it gets worse.")
+    if not (accepted := gap.accepted):
+        return sentences(then, now, "It pages only if it gets worse.")
+    until = f", or on {long_day(accepted.until)}" if accepted.until else ""
+    said = f'It was accepted on {long_day(accepted.day)}: "{accepted.note}".'
+    return sentences(then, now, said, f"It pages again if it gets worse{until}.")
 
 
 def drift_text(drift: Drift) -> str | None:
@@ -133,16 +111,9 @@ def arrival_text(model: Model, new: NewSlice) -> str:
 
 
 def noise_text(model: Model, detections: Sequence[Detection]) -> str | None:
-    """Of one slice."""
-    by_metric = {RULES[d.rule].metric: d for d in detections if d.noise}
-    clauses = []
-    if risk := by_metric.get("observed_expected"):
-        clauses.append(
-            f"the odds of {words.one(model.outcome)} by about {percent(expm1(risk.noise or 0))}"
-        )
-    if recall := by_metric.get("recall"):
-        points = (recall.noise or 0) * recall.baseline * (1 - recall.baseline)
-        clauses.append(f"recall by about {max(points, 0.01):.2f}")
+    """How much one slice's weeks differ."""
+    noisy = ((PAGING_RULES[one.rule].words.noise, one) for one in reversed(detections) if one.noise)
+    clauses = [noise(model, found) for noise, found in noisy if noise]
     grain = "month" if model.window == "month" else "week"
     return (
         f"Beyond chance, {grain}s here differ in {' and in '.join(clauses)}. Every rule allows for "

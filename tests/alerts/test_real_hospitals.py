@@ -176,4 +176,4 @@ def test_scores_that_move_alone_page_before_a_cusum_would(project):
     project.load(move_scores(stays, from_week(stays, 12, site="North"), -0.6))
     project.configure(**SETTINGS)
     day, page = first_page()
-    assert day <= 35 and page.slice == NORTH and page.figures.is_confirmed
+    assert day <= 35 and page.slice == NORTH and page.figures.scores_moved

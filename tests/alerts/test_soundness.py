@@ -6,9 +6,9 @@ import pytest
 
 import monitor
 from monitor.errors import InputError
-from monitor.reports.verdict import verdict
 from monitor.results.slices import OVERALL
 from monitor.text.advice import what_to_do
+from monitor.text.verdict import verdict
 from tests.support.reports import Page
 from tests.support.stays import THRESHOLD, split, week
 from tests.support.timelines import (
@@ -99,7 +99,7 @@ def test_half_of_the_events_lost_in_a_reload_is_no_ground_for_advice(project, ki
     snapshot = run(project, stays, score_kind=kind)
     assert (doubted(snapshot), state(project)) == ([("labels_missing", OVERALL)], "cannot tell")
     assert all(a.is_suspect for a in snapshot.firing if a.severity == "page")
-    (advice,) = what_to_do(project.config.models[0], snapshot)
+    advice, _ = what_to_do(project.config.models[0], snapshot)
     assert "`" not in advice  # no command to run
     assert monitor.from_config(project.config_file).span.end <= week(11).date()
     assert monitor.from_config(project.config_file, start=week(12)).notes

@@ -4,8 +4,8 @@ import tomllib
 
 import pytest
 
-from monitor.reports.verdict import verdict
 from monitor.results.slices import OVERALL
+from monitor.text.verdict import verdict
 from tests.support.stays import week
 from tests.support.timelines import (
     EAST,

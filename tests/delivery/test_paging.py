@@ -9,7 +9,7 @@ import pytest
 import requests
 from apprise import URLBase
 
-from monitor.alerts.life import record_alerts
+from monitor.alerts.lifecycle.record import record_alerts
 from monitor.delivery.notices import announce
 from monitor.delivery.paging import KEY_ATTRIBUTES
 from monitor.delivery.sending import Delivered, send_due, send_test

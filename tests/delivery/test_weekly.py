@@ -7,18 +7,18 @@ from typing import get_args
 
 import pytest
 
-from monitor.alerts.life import record_alerts
+from monitor.alerts.lifecycle.record import record_alerts
 from monitor.delivery.sending import send_due
 from monitor.delivery.weekly import queue_due_reports, send_report_now
 from monitor.errors import RiskwatchError, UnavailableError
 from monitor.reports import building
 from monitor.reports.email import write_email
-from monitor.reports.verdict import VerdictState
 from monitor.results.alerts import Alert
 from monitor.results.slices import Slice
 from monitor.store import archive, outbox
 from monitor.text import words
 from monitor.text.freshness import staleness
+from monitor.text.verdict import VerdictState
 from tests.support.mail import MailServer
 from tests.support.numbers import numbers
 from tests.support.reports import Page

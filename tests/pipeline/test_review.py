@@ -7,7 +7,7 @@ import pytest
 from sklearn import metrics
 
 import monitor
-from monitor.alerts.life import acknowledge
+from monitor.alerts.lifecycle.acknowledge import acknowledge
 from monitor.pipeline.stretches import dates_before, review_model
 from monitor.results.periods import Window
 from monitor.results.slices import OVERALL

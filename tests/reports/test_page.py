@@ -19,12 +19,12 @@ from monitor.reports.page import render_report
 from monitor.reports.png import trend_png
 from monitor.reports.scope import Scope
 from monitor.reports.tiles import tiles_of
-from monitor.reports.verdict import verdict
 from monitor.results.alerts import Alert, incidents
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus, StandingGap
 from monitor.stats.metrics import METRICS
 from monitor.text import words
+from monitor.text.verdict import verdict
 from tests.support.numbers import numbers
 from tests.support.reports import Page
 from tests.support.stays import THRESHOLD, make_stays, week

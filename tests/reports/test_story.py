@@ -11,11 +11,12 @@ from monitor.reports.gaps import gaps
 from monitor.reports.groups import listing
 from monitor.reports.page import render_report
 from monitor.reports.scope import Scope
-from monitor.reports.verdict import verdict
 from monitor.results.alerts import Alert
 from monitor.results.slices import OVERALL, Slice
 from monitor.stats.intervals import Estimate
 from monitor.text import words
+from monitor.text.verdict import verdict
+from tests.support.figures import judged
 from tests.support.numbers import numbers
 from tests.support.project import riskwatch
 from tests.support.reports import Page
@@ -24,12 +25,12 @@ from tests.support.stays import THRESHOLD, make_stays, week
 NORTH, RIVERSIDE = Slice("site", "North"), Slice("site", "Riverside")
 
 
-def firing(snapshot, *rules):
+def firing(model, snapshot, *rules):
     alerts = (
         Alert(rule, key, "", "warning" if rule == "drift" else "page", "firing", date(2025, 2, 3))
         for rule, key in rules
     )
-    return replace(snapshot, alerts=tuple(alerts))
+    return judged(model, snapshot, alerts=tuple(alerts))
 
 
 @pytest.mark.parametrize(
@@ -59,13 +60,13 @@ def firing(snapshot, *rules):
     ],
 )
 def test_the_heading_and_the_first_sentence(steady, rules, title, sentence):
-    judged = verdict(steady[0], firing(steady[1], *rules))
-    assert judged.title == title
-    assert judged.sentence.startswith(sentence)
+    shown = verdict(steady[0], firing(*steady, *rules))
+    assert shown.title == title
+    assert shown.sentence.startswith(sentence)
 
 
 def test_nothing_is_vouched_for_when_it_cannot_be_seen(steady):
-    old = replace(firing(steady[1], ("recall_low", NORTH)), days_old=9)
+    old = replace(firing(*steady, ("recall_low", NORTH)), days_old=9)
     assert "can be relied on" not in verdict(steady[0], old).sentence
 
 
@@ -92,7 +93,7 @@ def test_a_group_wholly_under_the_floor_is_in_the_summary_the_email_and_the_tabl
     male, pool = Slice("sex", "Male"), snapshot.trailing
     low = {**pool.slices[male].metrics, "recall": Estimate(0.49, 0.38, 0.59)}
     slices = {**pool.slices, male: replace(pool.slices[male], metrics=low)}
-    snapshot = replace(snapshot, trailing=replace(pool, slices=slices))
+    snapshot = judged(model, snapshot, trailing=replace(pool, slices=slices))
     page = Page(render_report(model, snapshot))
     assert {0.49, 0.38, 0.59} <= set(numbers(page.texts("#under-floor p")[0]))
     assert "except for sex Male" in page.texts(".verdict p")[0]
@@ -112,9 +113,9 @@ def test_paging_means_the_same_in_each_table_and_the_email(demo, told):
 def test_the_email_says_what_to_do(steady, told):
     page, email = told
     assert page.texts("#advice li")[0] in email.text
-    warned = write_email(steady[0], firing(steady[1], ("drift", NORTH)), "")
+    warned = write_email(steady[0], firing(*steady, ("drift", NORTH)), "")
     assert "WHAT TO DO" in warned.text and "a warning only" in warned.subject
-    site = write_email(steady[0], firing(steady[1], ("recall_low", NORTH)), "", focus=NORTH)
+    site = write_email(steady[0], firing(*steady, ("recall_low", NORTH)), "", focus=NORTH)
     assert "WHAT TO DO" in site.text and "South" not in site.text
 
 
@@ -126,7 +127,9 @@ def test_no_all_clear_is_given_over_a_group_that_pages_or_was_not_compared(stead
         return gaps(scope, listing(scope)).sentence
 
     assert "any group" in sentence(snapshot)
-    assert sentence(firing(snapshot, ("recall_low", NORTH))).startswith("Recall is low at North")
+    assert sentence(firing(model, snapshot, ("recall_low", NORTH))).startswith(
+        "Recall is low at North"
+    )
     pool = replace(snapshot.trailing, withheld=frozenset({Slice("site", "Annex")}))
     partly = sentence(replace(snapshot, trailing=pool))
     assert "any group" not in partly and "Annex" in partly
@@ -162,9 +165,9 @@ def test_a_large_group_beside_a_small_one_keeps_its_standing_gap(project):
 
 def test_risk_estimates_are_not_vouched_for_where_they_are_part_of_a_page(steady):
     model, snapshot = steady
-    both = firing(snapshot, ("recall_low", NORTH), ("risk_underestimated", NORTH))
+    both = firing(model, snapshot, ("recall_low", NORTH), ("risk_underestimated", NORTH))
     alerts = (replace(a, incident="i", lead=a.rule == "recall_low") for a in both.alerts)
-    snapshot = replace(snapshot, alerts=tuple(alerts))
+    snapshot = judged(model, snapshot, alerts=tuple(alerts))
     for focus in (None, NORTH):
         assert "flags or risk estimates at North" in verdict(model, snapshot, focus).sentence
 
@@ -174,5 +177,6 @@ def test_a_figure_that_clearly_misses_its_target_is_not_vouched_for_though_nothi
     pool = snapshot.trailing
     off = {**pool.slices[OVERALL].metrics, "calibration_slope": Estimate(0.66, 0.55, 0.77)}
     slices = {**pool.slices, OVERALL: replace(pool.slices[OVERALL], metrics=off)}
-    sentence = verdict(model, replace(snapshot, trailing=replace(pool, slices=slices))).sentence
-    assert "the model's flags can be relied on" in sentence and 0.66 in numbers(sentence)
+    shown = verdict(model, judged(model, snapshot, trailing=replace(pool, slices=slices)))
+    assert shown.title == "Needs attention: short of its target"
+    assert "its flags can be relied on" in shown.sentence and 0.66 in numbers(shown.sentence)

@@ -3,15 +3,20 @@ from dataclasses import replace
 from datetime import date
 
 from monitor.config.alerts import Alerts
-from monitor.reports.verdict import verdict
 from monitor.results.alerts import Alert
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus, StandingGap
 from monitor.stats.intervals import Estimate
+from monitor.text import verdict as shown
 from monitor.text.alerts import rule_title
+from tests.support.figures import judged
 from tests.support.numbers import numbers
 
 NORTH, SOUTH = Slice("site", "North"), Slice("site", "South")
+
+
+def verdict(model, snapshot, focus=None):
+    return shown.verdict(model, judged(model, snapshot), focus)
 
 
 def alert(rule="recall_low", key=NORTH, severity="page", state="firing", topic="", **more):
@@ -19,7 +24,9 @@ def alert(rule="recall_low", key=NORTH, severity="page", state="firing", topic="
 
 
 def with_gap(snapshot, key, target):
-    gap = StandingGap("recall_low", key, "recall", Estimate(0.4, 0.3, 0.5), target, "Short.")
+    gap = StandingGap(
+        "recall_low", key, "recall", Estimate(0.4, 0.3, 0.5), target, summary="Short."
+    )
     return replace(snapshot, status=MonitorStatus(standing_gaps=(gap,)))
 
 

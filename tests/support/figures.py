@@ -1,9 +1,13 @@
 """Models and results made by hand, for tests of wording that need no run."""
 
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
+from monitor.alerts.findings import Findings
+from monitor.alerts.standards.targets import as_it_stands
+from monitor.alerts.verdict import with_verdicts
 from monitor.config.model import Model
-from monitor.results.alerts import Alert
+from monitor.results.alerts import Alert, by_urgency
 from monitor.results.fingerprint import config_fingerprint
 from monitor.results.periods import Period, SliceResult
 from monitor.results.slices import OVERALL, Slice
@@ -70,4 +74,14 @@ def make_snapshot(model, slices=None, **fields):
         "trailing": make_period(slices), "reference": None, "estimates": (), "drift": (),
         "alerts": (), "status": MonitorStatus(), "findings": (),
     }  # fmt: skip
-    return Snapshot(**usual | fields)
+    return judged(model, Snapshot(**usual | fields))
+
+
+def judged(model, snapshot, **changed):
+    """With some fields `changed`, and the verdicts that a run would then have reached."""
+    snapshot = replace(snapshot, **changed)
+    pool, status = snapshot.trailing, snapshot.status
+    firing = by_urgency(alert for alert in snapshot.alerts if alert.state == "firing")
+    findings = Findings(model, pool, snapshot.windows, firing, snapshot.reference, snapshot.year)
+    gaps = tuple(as_it_stands(gap, pool) for gap in status.standing_gaps)
+    return replace(snapshot, status=with_verdicts(findings, replace(status, standing_gaps=gaps)))

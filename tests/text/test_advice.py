@@ -13,6 +13,7 @@ from monitor.stats.intervals import Estimate
 from monitor.store.database import Store
 from monitor.store.snapshots import load_snapshot
 from monitor.text.advice import what_to_do
+from tests.support.figures import judged
 from tests.support.project import Project, riskwatch
 from tests.support.stays import make_stays, week
 
@@ -37,8 +38,10 @@ def fallen(tmp_path_factory):
 
 
 def said(project, *alerts, gaps=(), model=None, **changed):
-    snapshot = replace(project.snapshot(), alerts=alerts, status=MonitorStatus(standing_gaps=gaps))
-    return what_to_do(model or project.config.models[0], replace(snapshot, **changed))
+    """The steps that are remedies, as a warning's own step only says where to look."""
+    model, status = model or project.config.models[0], MonitorStatus(standing_gaps=gaps)
+    snapshot = judged(model, project.snapshot(), alerts=alerts, status=status, **changed)
+    return [step for step in what_to_do(model, snapshot) if ". Look at " not in step]
 
 
 def test_nothing_is_said_without_a_page_or_a_standing_gap(fallen):
@@ -85,7 +88,7 @@ def test_a_broken_input_comes_first_and_makes_the_threshold_a_stopgap(fallen, ru
     "warnings",
     [
         [alert("drift", NORTH, "(score)")],
-        [alert("drift", SOUTH, "age"), alert("drift", OVERALL, "age", lead=False)],
+        [alert("drift", SOUTH, "age")],
     ],
 )
 def test_drift_in_the_score_or_at_another_site_blames_no_input(fallen, warnings):
@@ -93,25 +96,23 @@ def test_drift_in_the_score_or_at_another_site_blames_no_input(fallen, warnings)
     assert "stopgap" not in text
 
 
-def test_an_incident_gets_one_paragraph(fallen):
+def test_an_incident_gets_one_paragraph_for_each_place_and_none_for_their_echoes(fallen):
     pages = [alert("recall_low", k, incident="i", lead=k == SOUTH) for k in (OVERALL, NORTH, SOUTH)]
-    assert [text[:15] for text in said(fallen, *pages)] == ["Recall at South"]
+    assert [text[:15] for text in said(fallen, *pages)] == ["Recall at South", "Recall at North"]
 
 
 def test_a_standing_gap_is_enough(fallen):
-    gap = StandingGap("recall_low", SOUTH, "recall", Estimate(0.5), 0.7, "")
+    gap = StandingGap("recall_low", SOUTH, "recall", Estimate(0.5), 0.7)
     (text,) = said(fallen, gaps=(gap,))
     assert "already short in the reference" in text and "would raise recall to 0.70" in text
 
 
-def test_a_withheld_slice_is_never_named_or_given_a_remedy(fallen):
+def test_a_withheld_slice_gets_its_step_and_no_figure(fallen):
     pool = fallen.snapshot().trailing
     assert pool.withheld == {TINY}
-    assert {remedy.slice for remedy in pool.advice.remedies} >= {OVERALL, NORTH, SOUTH}
     assert TINY not in {remedy.slice for remedy in pool.advice.remedies}
-    about_them = [alert(r, k, "age") for k in pool.withheld for r in ("recall_low", "drift")]
-    assert said(fallen, *about_them) == []
-    assert not re.search("Tiny", "".join(said(fallen, alert("recall_low"), *about_them)))
+    (text,) = said(fallen, alert("recall_low", TINY))
+    assert text.startswith("Recall is low at Tiny. There were too few falls")
 
 
 def test_an_early_page_that_mature_rows_do_not_show_yet_gets_no_threshold(project):

@@ -45,8 +45,12 @@ def test_a_subject(alerts, subject):
     [
         ([], None),
         (
-            [make_alert(key=OVERALL), make_alert("drift", NORTH, "age"), make_alert(key=SOUTH)],
-            "recall is low (overall and site South); drift (site North)",
+            [
+                make_alert(key=OVERALL),
+                make_alert("drift", NORTH, "age"),
+                make_alert(key=Slice("sex", "F")),
+            ],
+            "recall is low (overall and sex F); drift (site North)",
         ),
         ([make_alert("drift", NORTH, topic) for topic in ("age", "ward")], "drift (site North)"),
         (
@@ -59,6 +63,12 @@ def test_an_incident_lists_its_other_alerts_by_rule(others, also):
     text = incident_text(Incident(make_alert(id="a1", summary="It fell."), tuple(others)))
     middle = [f"Probably the same fault: {also}."] if also else []
     assert text.splitlines() == ["It fell.", *middle, ACK]
+
+
+def test_an_incident_that_has_spread_gives_each_sites_own_figures():
+    south = make_alert(key=SOUTH, summary="It fell at South.")
+    text = incident_text(Incident(make_alert(id="a1", summary="It fell."), (south,)))
+    assert text.splitlines() == ["It fell.", "It fell at South.", ACK]
 
 
 def test_an_alert_that_was_stored_without_figures_keeps_its_words():

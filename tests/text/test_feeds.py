@@ -2,11 +2,12 @@ from datetime import date, timedelta
 
 import pytest
 
+from monitor.alerts.rules.feeds.warnings import FEED_RULES
+from monitor.alerts.rules.feeds.wording import lost_labels_sentences
 from monitor.ingest.reader import NO_SCORE_FINDING, NO_TIME_FINDING
 from monitor.results.figures import Blindness, Harm, Loss, Silence
 from monitor.results.slices import OVERALL
 from monitor.text.alerts import subject_of, summary
-from monitor.text.feeds import feed_sentences, lost_labels_sentences
 from tests.support.figures import NORTH, OPENED, around, make_alert, make_model
 
 MODEL = make_model()
@@ -14,7 +15,7 @@ HELD = "The weeks that miss them are held, so no figure counts them as negative.
 
 
 def said(rule, figures, key=NORTH):
-    return feed_sentences(MODEL, rule, key, figures)
+    return FEED_RULES[rule].tells(MODEL, key, figures)
 
 
 def loss(count, among, usual, until=None, **more):

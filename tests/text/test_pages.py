@@ -1,11 +1,12 @@
+from dataclasses import replace
 from datetime import date
 
 import pytest
 
+from monitor.alerts.rules import RULES
 from monitor.results.figures import CaseMix, Harm
 from monitor.results.slices import OVERALL, Slice
 from monitor.stats.intervals import Estimate
-from monitor.text.pages import page_sentences
 from tests.support.figures import around, make_alert, make_model
 
 MODEL = make_model(outcome="readmission", unit="stay")
@@ -15,7 +16,8 @@ DUE = "The figures allow for labels that are still due."
 
 def said(alert=None, model=MODEL, **figures):
     usual = {"estimate": around(0.5), "reference": 0.75, "until": date(2025, 4, 13)}
-    parts = page_sentences(model, alert or make_alert(), Harm(**usual | figures))
+    alert = replace(alert or make_alert(), figures=Harm(**usual | figures))
+    parts = RULES[alert.rule].says(model, alert)
     return [part for part in parts if part]
 
 

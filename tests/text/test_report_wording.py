@@ -10,7 +10,6 @@ import pytest
 from monitor.ingest.table import TableSpec
 from monitor.reports.email import write_email
 from monitor.reports.page import render_evaluation, render_report
-from monitor.reports.verdict import verdict
 from monitor.results.periods import Finding, SliceResult
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Standing
@@ -18,6 +17,7 @@ from monitor.results.soundness import Doubt
 from monitor.results.status import Drift, EarlyEstimate, MonitorStatus, StandingGap
 from monitor.stats.intervals import Estimate
 from monitor.store.revisions import Revision
+from monitor.text.verdict import verdict
 from tests.support.figures import (
     AS_OF,
     NORTH,
@@ -63,7 +63,7 @@ def page(model=MODEL, focus=None, shareable=False, **fields):
         (
             0.9, {},
             "Do not rely on the model's flags overall; its risk estimates can be relied on. No "
-            "alert is firing, but recall is clearly under its floor of 0.90.",
+            "alert is firing, but recall overall is 0.75 (0.70 to 0.80), under the floor of 0.90.",
         ),
         (
             None, {"alerts": (DRIFT, *ONE_FAULT)},
@@ -203,9 +203,9 @@ def test_the_page_of_one_file(fields, section, text):
     assert text in Page(html).sections[section]
 
 
-def email(focus=None, **fields):
+def email(focus=None, slices=SITES, **fields):
     """Its subject, text and HTML. One window is too few for charts, which are slow to draw."""
-    snapshot = make_snapshot(MODEL, SITES, **fields)
+    snapshot = make_snapshot(MODEL, slices, **fields)
     snapshot = replace(snapshot, windows=snapshot.windows[-1:])
     written = write_email(MODEL, snapshot, "", focus=focus)
     html = message_from_bytes(written.mime, policy=default).get_body(("html",)).get_content()
@@ -227,6 +227,8 @@ def email(focus=None, **fields):
     ],
 )
 def test_an_emails_subject(options, subject):
+    calibrated = make_result(observed_expected=around(1.0))
+    options = {"slices": dict.fromkeys([OVERALL, NORTH, SOUTH], calibrated), **options}
     assert email(**options)[0] == subject
 
 

@@ -4,9 +4,10 @@ from typing import get_args, get_type_hints
 
 import pytest
 
+from monitor.results.assessment import Assessment
 from monitor.results.figures import Headline, Movement, ShareMove, Shift, Silence
 from monitor.results.slices import OVERALL
-from monitor.results.status import BlindSpot, Drift, Judgement, MonitorStatus, StandingGap
+from monitor.results.status import BlindSpot, Drift, MonitorStatus, StandingGap
 from monitor.stats.intervals import Estimate
 from monitor.text.alerts import summary
 from monitor.text.status import gap_text, in_words, note_text
@@ -68,7 +69,7 @@ def test_every_blind_spot_has_its_note(reason):
             "Recall at North was below the floor of 0.70 in the reference: 1 of 9 falls flagged.",
         ),
         (
-            StandingGap("risk_underestimated", OVERALL, "observed_expected", around(1.5), 1),
+            StandingGap("risk_underestimated", OVERALL, "observed_expected", around(1.5), 1, True),
             "Risk was underestimated overall in the reference: observed over expected falls "
             "was 1.50 (95% interval 1.45 to 1.55).",
         ),
@@ -78,7 +79,7 @@ def test_every_blind_spot_has_its_note(reason):
             "was 0.50 (95% interval 0.45 to 0.55).",
         ),
         (
-            StandingGap("calibration_slope", NORTH, "calibration_slope", around(1.5), 1),
+            StandingGap("calibration_slope", NORTH, "calibration_slope", around(1.5), 1, True),
             "Predicted risks were too moderate at North in the reference: the calibration slope, "
             "where 1 is ideal, was 1.50 (95% interval 1.45 to 1.55).",
         ),
@@ -109,7 +110,7 @@ def test_every_part_of_a_judgement_is_put_into_words():
         Drift(OPENED, OPENED, NORTH, "age", 0.3, 0, bool(movement), 300, 0.2, 0, movement=movement)
         for movement in (moved, None)
     )
-    judged = Judgement((), drift, (alert,), MonitorStatus(standing_gaps=(gap,)), tuple(NOTES))
+    judged = Assessment(MonitorStatus(standing_gaps=(gap,)), (alert,), (), drift, tuple(NOTES))
     said = in_words(MODEL, judged)
     assert [a.summary for a in said.alerts] == [summary(MODEL, alert)]
     assert [d.summary for d in said.drift] == ["Missing values went from 0% to 20%.", None]

@@ -2,11 +2,12 @@ from datetime import date
 
 import pytest
 
+from monitor.alerts.rules import RULES
 from monitor.alerts.rules.feeds.warnings import SLOWER, TOO_LATE
+from monitor.alerts.rules.warning_words import movement_text
 from monitor.results.figures import Departure, Movement, ShareMove, Shift
 from monitor.results.slices import MISSING_GROUP
 from monitor.stats.intervals import Estimate
-from monitor.text.warnings import movement_text, warning_sentences
 from tests.support.figures import NORTH, OPENED, around, make_alert, make_model
 
 MODEL = make_model()
@@ -15,8 +16,8 @@ HIGHER = Movement("higher", (ShareMove("60", 0.4, 0.8),))
 
 
 def said(rule, figures, topic="", model=MODEL, key=NORTH):
-    alert = make_alert(rule, key, topic, "warning")
-    return [part for part in warning_sentences(model, alert, figures) if part]
+    alert = make_alert(rule, key, topic, "warning", figures=figures)
+    return [part for part in RULES[rule].says(model, alert) if part]
 
 
 def departure(value, against, is_higher=True, window=OPENED, **more):

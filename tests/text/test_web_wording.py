@@ -16,6 +16,7 @@ from tests.support.figures import (
     AS_OF,
     NORTH,
     SOUTH,
+    judged,
     make_alert,
     make_model,
     make_period,
@@ -33,7 +34,7 @@ FIRING = make_snapshot(MODEL, alerts=ALERTS, trailing=make_period(withheld=froze
 RESULTS = {
     "never run": Results(MODEL, None, Standing()),
     "failed": Results(MODEL, None, Standing(failures=1, error="No table.")),
-    "new": Results(MODEL, replace(FIRING, alerts=(), trailing=None), Standing()),
+    "new": Results(MODEL, judged(MODEL, FIRING, alerts=(), trailing=None), Standing()),
     "old": Results(MODEL, replace(FIRING, days_old=3), Standing()),
 }
 
@@ -54,7 +55,7 @@ def visit(results, path):
 @pytest.mark.parametrize(
     ("state", "path", "phrases"),
     [
-        ("never run", "/", ["No results yet"]),
+        ("never run", "/", ["Cannot tell", "No run has succeeded yet."]),
         ("never run", "/models/falls", ["No results yet"]),
         ("failed", "/", ["Cannot tell", "The last run failed. The error: No table."]),
         ("failed", "/models/falls", ["The last run failed"]),

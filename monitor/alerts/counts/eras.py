@@ -1,4 +1,4 @@
-"""The stretches of a model's life that are each judged against one reference."""
+"""The periods of a model's life that are each judged against one reference."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -13,7 +13,7 @@ from monitor.results.periods import Window
 class ReferenceEra:
     span: Window | None  # of the reference, if there is one
     reference: CountSeries | None  # None also if no prediction lies in it
-    labelled_reference: CountSeries | None  # once it is due: its windows, less any that are held
+    labelled_reference: CountSeries | None  # its windows that have their labels, once all are due
     is_mature: bool  # there is no reference to wait for
     watched_from: date
     watched: CountSeries  # the windows after the reference that have ended

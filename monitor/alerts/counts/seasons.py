@@ -1,4 +1,4 @@
-"""What a season also did a year before."""
+"""Tell a change that also came in this season last year from a new one."""
 
 import numpy as np
 
@@ -15,13 +15,16 @@ def year_before(days: Ints, position: int) -> Ints:
 
 
 def came_back(size: Floats, then: Ints, now: int, limit: float) -> Bools:
-    """By slice. A change that has lasted all year is no season."""
+    """By slice: the change went away after last year's season. One that stayed is no season."""
     between = size[then[-1] : now]
     return np.asarray((between < np.maximum(limit, size[now] / 3)).any(axis=0))
 
 
 def recurs(days: Ints, change: Floats, cells: Bools, limit: float) -> Bools:
-    """Which `cells` have a change, by window and slice, that was about as large a year before."""
+    """Which of the `cells` have a change that was about as large a year before.
+
+    The arrays are by window and slice, and `days` holds the ordinal of each window's first day.
+    """
     found = np.zeros_like(cells)
     for now in np.flatnonzero(cells.any(axis=1)).tolist():
         if len(then := year_before(days, now)):

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from monitor.results.alerts import State
 from monitor.results.calendar import DAY
 from monitor.results.counts import (
     BAND_AXIS,
@@ -27,10 +26,11 @@ from monitor.stats.sample import Bools, Floats, Ints
 
 COVERAGE_LIMIT = 0.05  # the fall in the share of known outcomes that matters
 GONE_AFTER = timedelta(days=90)  # without a prediction, after which a slice is no longer watched
+WHOLE = 0  # the position of the whole population along any axis of slices
 
 
 class Bands(NamedTuple):
-    """Counts whose last axis is the band of scores."""
+    """Rows, events and summed risk. The last axis of each is the band of scores."""
 
     rows: Floats
     events: Floats
@@ -43,7 +43,7 @@ class Bands(NamedTuple):
         return self.each(lambda counts: counts.sum(axis=0))
 
     def by_care(self) -> tuple["Bands", "Bands"]:
-        """The untreated and the treated, of counts that still have that axis."""
+        """Split into the untreated and the treated. The counts must still have that axis."""
         return self.each(lambda a: a[..., UNTREATED, :]), self.each(lambda a: a[..., TREATED, :])
 
     def over_flags(self) -> "Bands":
@@ -56,7 +56,11 @@ class Bands(NamedTuple):
 
 @dataclass(frozen=True)
 class CountSeries:
-    """Axes are window, slice, then those of `WindowCounts`. An absent slice counts as zeros."""
+    """The counts of some windows, oldest first.
+
+    Each array's axes are the window, the slice, and then those that `WindowCounts` gives it. The
+    whole population is the first slice. A slice that a window lacks counts as zeros.
+    """
 
     windows: Sequence[Period]
     slices: Sequence[Slice]
@@ -73,7 +77,7 @@ class CountSeries:
 
     @classmethod
     def of(cls, windows: Sequence[Period]) -> Self:
-        """Less the outcomes of held sites."""
+        """Every watched slice, without the outcomes of sites whose labels are missing."""
         others = {key for window in windows for key in window.watched_slices} - {OVERALL}
         series = cls.as_read(windows, [OVERALL, *sorted(others)])
         if not any(window.held_sites for window in windows):
@@ -86,6 +90,7 @@ class CountSeries:
 
     @classmethod
     def as_read(cls, windows: Sequence[Period], slices: Sequence[Slice]) -> Self:
+        """These slices, with every outcome that was read, complete or not."""
         gather = partial(by_window_and_slice, windows, slices)
         arrays = {name: gather(attrgetter(name)) for name in _ARRAYS if name != "held"}
         arrays["repeats"] = np.maximum(arrays["repeats"], 1)
@@ -148,17 +153,17 @@ class CountSeries:
 
     @cached_property
     def untreated(self) -> Bands:
-        """As `bands`. Care that works prevents events, which would read as overestimated risk."""
+        """As `bands`, of untreated rows only. Care that works would read as overestimated risk."""
         return Bands(self.rows, self.events, self.risk).by_care()[0]
 
     @cached_property
     def calibrated(self) -> Bands:
-        """As `untreated`, of what calibration is judged on."""
+        """The counts that calibration is judged on: single scores if kept, or else `untreated`."""
         return self.untreated if self.singles is None else Bands(*np.moveaxis(self.singles, 2, 0))
 
     @cached_property
     def established(self) -> Bands:
-        """Window, slice, flagged, treated, band: less the rows of sites and groups that are new."""
+        """By window, slice, flag, care and band, without the rows of new sites and groups."""
         every = np.array([self.rows, self.events, self.risk])
         return Bands(
             *(every if self.newcomers is None else every - np.moveaxis(self.newcomers, 2, 0))
@@ -166,12 +171,21 @@ class CountSeries:
 
     @cached_property
     def pools(self) -> Ints:
-        """By slice: a number for its dimension."""
+        """A number for each slice's dimension. Slices with one number share a noise estimate."""
         return np.unique([key.dimension for key in self.slices], return_inverse=True)[1]
 
     @cached_property
     def starts(self) -> Ints:
         return np.array([window.start.toordinal() for window in self.windows], int)
+
+    def start_of(self, position: int) -> date:
+        return self.windows[position].start
+
+    def newest(self, length: timedelta) -> Self:
+        return self.where(lambda window: self.windows[-1].end - window.end < length)
+
+    def sharing_rows_with(self, key: Slice) -> Bools:
+        return np.array([not key.excludes(other) for other in self.slices])
 
     @property
     def lag(self) -> int:
@@ -200,7 +214,7 @@ class CountSeries:
 
     @cached_property
     def labelled(self) -> Floats:
-        """Of mature windows."""
+        """Rows whose outcome is known. It is meaningful only in mature windows."""
         return np.asarray(self.rows.sum(axis=(FLAG_AXIS, CARE_AXIS, BAND_AXIS)))
 
     @property
@@ -214,20 +228,17 @@ class CountSeries:
 
     @property
     def usual_coverage(self) -> Floats:
-        """By slice. One that has no rows here gets that of the whole."""
+        """The share of each slice's rows that get a label. An empty slice gets the whole's."""
         labelled, made = self.labelled.sum(axis=0), self.due.sum(axis=0)
         share = labelled / np.maximum(made, 1)
-        return np.asarray(np.where(made > 0, share, share[0]))
+        return np.asarray(np.where(made > 0, share, share[WHOLE]))
 
     @cached_property
     def gone(self) -> Bools:
+        """By window and slice: it has had no prediction for so long that it is not watched."""
         ends = np.array([window.end.toordinal() for window in self.windows], int)[:, None]
         last_seen = np.maximum.accumulate(np.where(self.predictions > 0, ends, 0), axis=0)
         return np.asarray(ends - last_seen > GONE_AFTER.days)
-
-    def ending(self, window: int, at: int) -> State:
-        """Of an alert that stops there."""
-        return "unwatched" if self.gone[window, at] else "resolved"
 
     @property
     def feeds(self) -> Bools:
@@ -246,7 +257,7 @@ _ARRAYS = [
 def by_window_and_slice(
     windows: Sequence[Period], slices: Sequence[Slice], pick: Callable[[WindowCounts], Any]
 ) -> Floats:
-    """Zeros where `pick` gives None, which it must not for all."""
+    """Stack one of each window's counts. A window for which `pick` gives None counts as zeros."""
     position = {key: index for index, key in enumerate(slices)}
     parts = [pick(window.counts) for window in windows if window.counts]
     shape = next(part.shape[1:] for part in parts if part is not None)

@@ -1,108 +1,87 @@
-"""A warning rule's verdicts on each window and slice, and the stretches that they make."""
+"""What a warning rule found in each window and slice, and the episodes that this makes."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from monitor.alerts.counts.eras import ReferenceEra
 from monitor.alerts.counts.series import CountSeries
 from monitor.alerts.detectors.daily import Alarms
+from monitor.alerts.detectors.departure import Change
 from monitor.alerts.detectors.spans import FiringSpan, firing_spans
-from monitor.alerts.incidents.changes import NEAR
+from monitor.results.alerts import State
 from monitor.results.figures import Departure, Figures
 from monitor.stats.intervals import Estimate
 from monitor.stats.sample import Bools, Floats
 
+FiguresAt = Callable[[int, int], Figures]  # from the positions of a window and a slice
+
 
 @dataclass(frozen=True)
-class Verdicts:
-    """Arrays are by window and slice, as are the positions that `figures` is given."""
+class Checks:
+    """Its arrays are by window and slice."""
 
     series: CountSeries
-    size: Floats  # of the shift, in proportion to the share of rows that it touches
+    size: Floats  # of the change, as a multiple of the least that matters
     fires: Bools
     clears: Bools
-    figures: Callable[[int, int], Figures]
+    figures: FiguresAt
+    is_excused: Bools  # it clears because something else accounts for the change, which remains
 
-    def with_days(self, era: ReferenceEra, alarms: Alarms | None) -> "Verdicts":
-        """Over all of the era's past, with what the days saw before their window had ended."""
+    @classmethod
+    def of(
+        cls, series: CountSeries, change: Change, significance: float, figures: FiguresAt
+    ) -> Self:
+        size, fires = np.nan_to_num(change.size / change.limit), change.departs(significance)
+        return cls(series, size, fires, change.is_back, figures, np.zeros_like(fires))
+
+    def excusing(self, cells: Bools) -> Self:
+        """Where a season, a new policy or another rule accounts for the change."""
+        return replace(
+            self, fires=self.fires & ~cells, clears=self.clears | cells,
+            is_excused=cells & ~self.clears,
+        )  # fmt: skip
+
+    def with_days(self, alarms: Alarms | None) -> "Checks":
+        """Add what single days showed before their window had ended."""
         if alarms is None:
             return self
-        place = np.searchsorted(era.past.starts, self.series.starts)
-        size, (fires, clears) = np.zeros(alarms.size.shape), np.zeros((2, *alarms.size.shape), bool)
-        size[place], fires[place], clears[place] = self.size, self.fires, self.clears
+        place = np.searchsorted(alarms.series.starts, self.series.starts)
+        size = np.zeros(alarms.size.shape)
+        fires, clears, is_excused = np.zeros((3, *size.shape), bool)
+        size[place], fires[place] = self.size, self.fires
+        clears[place], is_excused[place] = self.clears, self.is_excused
 
         def figures(w: int, at: int) -> Figures:
-            return (
-                self.figures(int(np.searchsorted(place, w)), at)
-                if fires[w, at]
-                else alarms.figures[w, at]
-            )
+            if fires[w, at]:
+                return self.figures(int(np.searchsorted(place, w)), at)
+            return alarms.figures[w, at]
 
         size = np.where(alarms.fires & ~fires, alarms.size, size)
-        return Verdicts(era.past, size, fires | alarms.fires, clears & ~alarms.holds, figures)
+        return Checks(
+            alarms.series, size, fires | alarms.fires, clears & ~alarms.holds, figures, is_excused
+        )
 
     def spans(self) -> Iterator[tuple[int, FiringSpan]]:
+        """Each span of windows in which the rule fired, after the position of its slice."""
         for at in np.flatnonzero(self.fires.any(axis=0)).tolist():
             gone = self.series.gone[:, at]
-            yield from (
-                (at, span)
-                for span in firing_spans(self.fires[:, at] & ~gone, self.clears[:, at] | gone)
-            )
+            for span in firing_spans(self.fires[:, at] & ~gone, self.clears[:, at] | gone):
+                yield at, span
 
-    def gathered(self) -> Iterator[tuple[int, FiringSpan, list[int]]]:
-        """Spans that overlap in time as one: the slice that places it best, and the others."""
-        spans = sorted(self.spans(), key=lambda pair: pair[1].fired)
-        while spans:
-            together, end = [spans[0]], self._end(spans[0][1])
-            for at, span in spans[1:]:
-                if span.fired < end:
-                    together.append((at, span))
-                    end = max(end, self._end(span))
-            lead, keys, starts = self._lead(together), self.series.slices, self.series.starts
-            began = min(span.fired for at, span in together if at == lead)
-            # Another site that moves months later has a cause of its own.
-            apart = [
-                (at, s)
-                for at, s in together
-                if keys[at].excludes(keys[lead])
-                and abs(starts[s.fired] - starts[began]) > NEAR.days
-            ]
-            ours = [(at, s) for at, s in together if (at, s) not in apart]
-            if apart:
-                ours = [(at, s) for at, s in ours if keys[at].dimension == keys[lead].dimension]
-            first = min(span.fired for _, span in ours)
-            end = max(self._end(span) for _, span in ours)
-            is_over = end < len(self.series)
-            others = {at for at, span in ours if is_over or span.cleared is None} - {lead}
-            if not is_over and all(s.cleared is not None for at, s in ours if at == lead):
-                lead = self._lead([(at, span) for at, span in ours if span.cleared is None])
-            yield lead, FiringSpan(first, first, end if is_over else None), sorted(others - {lead})
-            spans = [pair for pair in spans if pair in apart or pair not in together]
-
-    def _end(self, span: FiringSpan) -> int:
-        return len(self.series) if span.cleared is None else span.cleared
-
-    def _lead(self, spans: Sequence[tuple[int, FiringSpan]]) -> int:
-        """The worst slice, unless the whole has moved by far more than that slice can explain."""
-        windows = slice(min(s.fired for _, s in spans), max(self._end(s) for _, s in spans))
-        size = np.abs(self.size[windows]).sum(axis=0)
-        rows = self.series.predictions[windows].sum(axis=0)
-        met = sorted({at for at, _ in spans})
-        worst = max(met, key=lambda at: size[at])
-        halfway = (1 + rows[worst] / rows[0]) / 2
-        return 0 if met[0] == 0 and size[0] >= 0.9 * halfway * size[worst] else worst
+    def ending(self, cleared: int, at: int) -> State:
+        if self.series.gone[cleared, at]:
+            return "unwatched"
+        return "superseded" if self.is_excused[cleared, at] else "resolved"
 
 
-def departure(
-    series: CountSeries, now: Floats, against: Floats | float
-) -> Callable[[int, int], Departure]:
-    """For `Verdicts`: a figure by window and slice, against its usual value or limit."""
-    usual = np.broadcast_to(against, now.shape)
+def against_usual(series: CountSeries, now: Floats, usual: Floats | float) -> FiguresAt:
+    """The figures of a warning that quotes one number and its usual value or limit."""
+    against = np.broadcast_to(usual, now.shape)
     return lambda w, at: Departure(
-        window=series.windows[w].start,
+        window=series.start_of(w),
         estimate=Estimate(float(now[w, at])),
-        against=float(usual[w, at]),
-        is_higher=bool(now[w, at] > usual[w, at]),
+        against=float(against[w, at]),
+        is_higher=bool(now[w, at] > against[w, at]),
     )

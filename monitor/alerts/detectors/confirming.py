@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.alerts.counts.series import CountSeries
-from monitor.alerts.detectors.paging_test import OUTCOME_NOISE, TOLERATED_ODDS, Baseline
+from monitor.alerts.counts.noise import OUTCOME_NOISE
+from monitor.alerts.counts.series import WHOLE, CountSeries
+from monitor.alerts.detectors.paging_test import TOLERATED_ODDS, Baseline
 from monitor.results.slices import Slice
 from monitor.stats.cusum import firing_level, matching_intercept, risk_evidence, scale_odds
 from monitor.stats.logistic import logit
@@ -19,12 +20,12 @@ from monitor.stats.noise import trailing_sum
 from monitor.stats.sample import Bools, Floats, Ints
 
 BUDGET_SHARE = 0.5  # of the false pages. The CUSUMs have the rest
-_LASTS = timedelta(weeks=9)
+_LASTS = timedelta(weeks=9)  # long enough for a month of moved scores to get their labels
 _FEWEST_A_YEAR = 2  # moves that the budget is shared among
-_LEAST_MOVE = np.log(1.15)
+_LEAST_MOVE = np.log(1.15)  # in log-odds; under it, right and wrong scores are too alike to test
 _DOUBT = 2.0  # evidence at which moved scores are no longer taken at their word
-_SEASON = timedelta(weeks=6)
-_PRIOR_EVENTS = 100
+_SEASON = timedelta(weeks=6)  # before a move, which show how the season is running
+_PRIOR_EVENTS = 100  # that draw those weeks towards the reference
 _SEASON_LASTS = 0.7  # the share of those weeks' departure that is expected to go on
 
 
@@ -32,10 +33,11 @@ class ScoreMove(NamedTuple):
     slice: Slice
     start: date  # of the window in which the scores may have begun to move
     end: date  # of the last window in which they were still away
+    seen: date  # the start of the first window that showed the move
 
 
 class Confirmed(NamedTuple):
-    """By window and slice."""
+    """What the test found, by window and slice."""
 
     wrong: Bools  # the first window in which the test is sure that the scores are wrong
     moved: Bools  # the scores had moved that way
@@ -43,7 +45,7 @@ class Confirmed(NamedTuple):
 
 
 class Confirmation:
-    """Its arrays are by window and slice."""
+    """Runs the test from each move of the scores. Its arrays are by window and slice."""
 
     def __init__(self, baseline: Baseline, series: CountSeries, moves: Sequence[ScoreMove]) -> None:
         assert baseline.reference
@@ -72,13 +74,14 @@ class Confirmation:
         self._tolerated = np.maximum(noise.swing(series) - np.log(TOLERATED_ODDS), 0)
 
     def test(self, direction: int, known: Floats, at_most: Floats) -> Confirmed:
-        """Of scores that fell if `direction` is 1, and that rose if it is -1.
+        """Test scores that fell if `direction` is 1, and scores that rose if it is -1.
 
-        The scores are given the benefit of `at_most`, the share of events that may be in.
+        `known` is the share of events expected to be in, and `at_most` the share that may be in.
+        The scores get the benefit of the difference.
         """
         series = self._series
         wrong, moved, right, doubted = np.zeros((4, *series.predictions.shape), bool)
-        for key, start, end in self._moves:
+        for key, start, end, _ in self._moves:
             at, days = series.slices.index(key), series.starts - start.toordinal()
             windows = np.flatnonzero((days >= 0) & (series.starts < end.toordinal()))
             if not len(windows):
@@ -88,7 +91,7 @@ class Confirmation:
             is_sure = (total >= self._level(start)) & (days[windows] < _LASTS.days)
             wrong[windows[is_sure][:1], at], moved[windows, at] = True, is_apart
             if is_apart.any() or (direction * self._shift[windows, at]).max() > _LEAST_MOVE:
-                touched = np.flatnonzero([not key.excludes(other) for other in series.slices])
+                touched = np.flatnonzero(series.sharing_rows_with(key))
                 right[np.ix_(windows[total < _DOUBT], touched)] = True
                 doubted[np.ix_(windows[total >= _DOUBT], touched)] = True
         return Confirmed(wrong, moved, right & ~doubted)
@@ -119,12 +122,12 @@ class Confirmation:
         """The odds of everyone's outcomes in the weeks before a move, over those expected."""
         starts = self._series.starts
         before = (starts <= starts[first]) & (starts > starts[first] - _SEASON.days)
-        due = (self._bands.rows * self._risk * known[..., None])[before, 0].sum()
-        seen = (self._bands.events * (known[..., None] > 0))[before, 0].sum()
+        due = (self._bands.rows * self._risk * known[..., None])[before, WHOLE].sum()
+        seen = (self._bands.events * (known[..., None] > 0))[before, WHOLE].sum()
         # Drawn towards the reference, since those weeks are noisy too.
         return float(((seen + _PRIOR_EVENTS) / (due + _PRIOR_EVENTS)) ** _SEASON_LASTS)
 
     def _level(self, start: date) -> float:
-        """Scores that are right reach it once in e**level moves, at most."""
+        """The evidence needed. Scores that are right reach it once in e**level moves, at most."""
         in_the_year = sum(0 <= (start - move.start).days < 365 for move in self._moves)
         return firing_level(1, max(in_the_year, _FEWEST_A_YEAR), self._budget * BUDGET_SHARE)

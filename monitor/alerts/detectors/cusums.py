@@ -1,10 +1,14 @@
-"""The paging tests, run over a model's mature windows and on through those that are maturing."""
+"""Each paging test's evidence, summed over the mature windows and on through the maturing ones.
 
-from collections.abc import Callable, Iterator, Sequence
+This is a CUSUM: the sum never falls below 0, and a page fires when it reaches the firing level.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -13,13 +17,10 @@ from monitor.alerts.counts.series import COVERAGE_LIMIT, CountSeries
 from monitor.alerts.detectors.confirming import BUDGET_SHARE, Confirmation, ScoreMove
 from monitor.alerts.detectors.paging_test import Baseline, PagingTest
 from monitor.alerts.detectors.spans import FiringSpan, firing_spans
-from monitor.alerts.doubts import unsound_cells
 from monitor.alerts.estimates.arrival import Arrival
-from monitor.alerts.rules import PAGING_RULES
-from monitor.alerts.rules.declaration import Requires
 from monitor.alerts.standards.references import no_laxer_than
 from monitor.config.model import Model
-from monitor.results.alerts import Alert
+from monitor.results.alerts import Alert, AlertKey
 from monitor.results.calendar import Calendar
 from monitor.results.periods import Window
 from monitor.results.soundness import FeedFault
@@ -27,32 +28,39 @@ from monitor.stats.cusum import firing_level, likely_starts, walk
 from monitor.stats.noise import trailing_sum
 from monitor.stats.sample import Bools, Floats
 
+if TYPE_CHECKING:
+    from monitor.alerts.rules.declaration import PagingRule
+
 OWN_HISTORY = timedelta(weeks=13)  # of mature windows, after which a new slice is judged by them
 
 
 class Layer(NamedTuple):
-    """One standard's test. Its arrays are by window and slice, and count only in its `cells`."""
+    """One standard's evidence, by window and slice. It counts only in its `cells`.
+
+    A slice's standard changes with a new reference or an acceptance, and each adds a layer.
+    """
 
     cells: Bools
     test: PagingTest
-    steps: Floats
-    information: Floats
-    noise: Floats
-    moved: Bools
+    steps: Floats  # the evidence that each window adds
+    information: Floats  # one over the variance of a window's estimate by chance
+    noise: Floats  # the variance between windows
+    moved: Bools  # the scores had moved the way that would set this test off
 
 
 @dataclass(frozen=True)
 class Cusum:
-    """One test's course. Its arrays are by window and slice."""
+    """The running sum of evidence for one test, by window and slice."""
 
     test: PagingTest  # with the standards now in force
     layers: Sequence[Layer]  # a later one lies over those before
-    path: Floats
+    path: Floats  # the sum after each window, between 0 and the firing level
     known: Floats  # by flag too: the share of events that are in, or 0 if it cannot be told
     confirmed: Bools  # the test that starts where the scores moved took it to the firing level
     moved: Bools  # the scores had moved its way
 
     def as_it_stood(self, window: int, at: int) -> "Cusum":
+        """With the standard that was in force in that window and slice."""
         last = min(window, len(self.path) - 1)
         return replace(self, test=[x.test for x in self.layers if x.cells[last, at]][-1])
 
@@ -72,14 +80,22 @@ class Signal:
     span: FiringSpan
     early: bool
     onset: Window  # the windows in which it may have begun
+    excess: tuple[Floats, Floats]  # as `Cusum.excess` gives
+    accepted_on: date | None = None  # if an acceptance ended it
+
+    @property
+    def key(self) -> AlertKey:
+        test = self.cusum.test
+        return test.rule.name, test.baseline.past.slices[self.at], test.topic
 
 
 class Cusums:
-    """`eras` are those whose reference is mature. One sum runs through them all."""
+    """Every test's sum for one model. The sums run on through all of the `eras`."""
 
     def __init__(
         self,
         model: Model,
+        rules: Sequence["PagingRule"],
         life: CountSeries,
         eras: Sequence[ReferenceEra],
         arrival_of: Callable[[CountSeries], Arrival | None],
@@ -92,10 +108,10 @@ class Cusums:
         self.arrival = arrival_of(watched.take(is_newer)) if model.alerts.early else None
         # Mature windows, then any that give early evidence.
         self.series = watched.take(is_mature | (is_newer & (self.arrival is not None)))
-        self.mature = int(is_mature.sum())
-        self._unsound = unsound_cells(self.series, faults) & ~self.series.gone
+        self.mature = int(is_mature.sum())  # how many of those windows are mature
+        self._unsound = _unsound_cells(self.series, faults) & ~self.series.gone
         self._parts = watched.take(is_mature), watched.take(is_newer)
-        rules = [r for r in PAGING_RULES.values() if r.needs in Requires.met_by(model, eras[0])]
+        self._moves = moves
         self._makers = [partial(make, rule) for rule in rules for make in rule.tests]
         self._usual_coverage = (eras[-1].labelled_reference or life.mature).usual_coverage
 
@@ -153,9 +169,9 @@ class Cusums:
         return self._parts[0].coverage >= self._usual_coverage - COVERAGE_LIMIT
 
     def _adopt_own_history(self, tests: Sequence[PagingTest]) -> Bools | None:
-        """A new slice's first windows become its reference, unless they speak of harm.
+        """Make a new slice's first windows its reference, unless they show harm.
 
-        Returns the windows that come after those, by slice. None if no slice has any.
+        Returns the cells that come after those windows, or None if no slice has adopted any.
         """
         baseline, series, past = self.baseline, self.series, self.baseline.past
         if not (baseline.reference and baseline.is_new.any() and self.mature):
@@ -212,19 +228,34 @@ class Cusums:
         path = walk(steps, information, noise, self.level, self._unsound)
         return Cusum(in_force, layers, path, self._known(in_force), steps == np.inf, moved > 0)
 
-    def start_of(self, position: int) -> date:
-        return self.series.windows[position].start
+    def with_cusum(self, position: int, cusum: Cusum) -> "Cusums":
+        changed = copy(self)
+        changed.each = [*self.each[:position], cusum, *self.each[position + 1 :]]
+        return changed
+
+    def move_behind(self, signal: Signal) -> date | None:
+        """When the scores moved, if the test that starts at such a move raised this signal."""
+        at, span = signal.at, signal.span
+        confirmed = np.flatnonzero(signal.cusum.confirmed[span.began : span.fired + 1, at])
+        if not len(confirmed):
+            return None
+        day, key = self.series.start_of(span.began + confirmed[0]), self.series.slices[at]
+        return max(m.seen for m in self._moves if m.slice == key and m.start <= day < m.end)
 
     def cannot_judge(self, raised_early: Alert) -> bool:
-        """With early evidence out of sight, what it raised is neither confirmed nor cleared."""
+        """Whether early evidence is paused, so an alert that it raised can be neither confirmed nor
+        cleared.
+        """
         key, opened = raised_early.slice, raised_early.opened_at
         if not (self.arrival and opened and key in self.series.slices):
             return False
         is_paused = not self.arrival.on_pace[self.series.slices.index(key)]
-        return is_paused and self.start_of(self.mature) < opened.date()
+        return is_paused and self.series.start_of(self.mature) < opened.date()
 
     def signals(self, raised_early: Sequence[Alert]) -> Iterator[Signal]:
-        """A stored alert that was raised early goes on while any of its evidence does."""
+        """Every span in which a sum was firing. An alert that was raised early goes on while any of
+        its evidence does.
+        """
         opened = {alert.key: alert.opened_window for alert in raised_early}
         for cusum in self.each if self.series else ():
             excess: dict[PagingTest, tuple[Floats, Floats]] = {}
@@ -236,7 +267,7 @@ class Cusums:
                 if (
                     since
                     and not at_zero[-1]
-                    and not any(end is None or self.start_of(end) > since for end in ends)
+                    and not any(end is None or self.series.start_of(end) > since for end in ends)
                 ):
                     began = int(np.flatnonzero(at_zero).max(initial=-1)) + 1
                     spans.append(FiringSpan(began, len(self.series), None))
@@ -249,7 +280,7 @@ class Cusums:
     def _dated(
         self, cusum: Cusum, at: int, span: FiringSpan, excess: tuple[Floats, Floats], earliest: int
     ) -> Signal:
-        """Chance can lift a sum off 0 long before a fault, so the start is looked for again."""
+        """Find when the fault began. Chance can lift a sum off 0 long before that."""
         harm, variance = excess
         windows = slice(earliest, span.fired + 1)
         found = likely_starts(harm[windows, at], variance[windows, at])
@@ -261,8 +292,12 @@ class Cusums:
             # The scores date it better than outcomes can.
             still = np.flatnonzero(~cusum.moved[:began, at])
             began = max(int(still.max(initial=-1)) + 1, earliest)
-        onset = Window(self.start_of(min(first, began)), self.series.windows[max(last, began)].end)
-        return Signal(cusum, at, replace(span, began=began), span.fired >= self.mature, onset)
+        onset = Window(
+            self.series.start_of(min(first, began)), self.series.windows[max(last, began)].end
+        )
+        return Signal(
+            cusum, at, replace(span, began=began), span.fired >= self.mature, onset, excess
+        )
 
     def _spans(self, reached: Bools, at_zero: Bools) -> list[FiringSpan]:
         """Early evidence can raise a page but not end one, since tomorrow's may differ."""
@@ -271,3 +306,13 @@ class Cusums:
             if span.cleared is not None and span.cleared >= self.mature:
                 return [*spans[:count], replace(span, cleared=None)]
         return spans
+
+
+def _unsound_cells(series: CountSeries, faults: Iterable[FeedFault]) -> Bools:
+    """By window and slice: a fault of the feeds makes the evidence there unsound."""
+    cells = np.zeros(series.predictions.shape, bool)
+    for fault in faults:
+        if fault.effect != "none" and not fault.has_gone:
+            windows = [window.start in fault.windows for window in series.windows]
+            cells |= np.outer(windows, series.sharing_rows_with(fault.slice)).astype(bool)
+    return cells

@@ -1,6 +1,7 @@
-"""The last few days against the same weekdays in the reference, so that no warning need wait.
+"""The last few days against the same weekdays in the reference.
 
-Arrays are by day and slice, for the slices that have a feed.
+This lets a warning fire before its window has ended. Arrays are by day and feed, where the feeds
+are the whole population and each site.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.alerts.counts.eras import ReferenceEra
+from monitor.alerts.counts.series import CountSeries
+from monitor.alerts.detectors.departure import Change, chance_either_way
 from monitor.results.calendar import DAY
 from monitor.results.counts import DaySums
 from monitor.results.figures import Departure
@@ -17,28 +20,37 @@ from monitor.results.periods import Period
 from monitor.stats.intervals import Estimate
 from monitor.stats.noise import earlier, noise_of, trailing_sum
 from monitor.stats.sample import Bools, Floats
-from monitor.stats.shift import p_value
 
-_LONGEST = 7  # days that are pooled
+_LONGEST = 7  # the most days that are pooled: a week, so that each weekday counts once
 
 
 class Alarms(NamedTuple):
-    """By window and slice of the era's past: where the days first gave an alarm."""
+    """The windows in which some days gave an alarm. Its arrays are by window and slice."""
 
+    series: CountSeries
     fires: Bools
-    size: Floats
+    size: Floats  # as a multiple of the limit
     holds: Bools  # the alarm was on at the window's last day
     figures: Mapping[tuple[int, int], Departure]
 
 
 class Pooled(NamedTuple):
-    """Each day with those before it."""
+    """Each day summed with the days just before it."""
 
     days: int
     rows: Floats
     total: Floats
     expected: Floats  # of as many rows on those weekdays
     reference_rows: Floats
+
+
+class Trial(NamedTuple):
+    """A test of each day, pooled with a fixed number of the days before it."""
+
+    now: Floats
+    usual: Floats
+    rows: Floats
+    change: Change
 
 
 class DaySeries:
@@ -92,7 +104,7 @@ class DaySeries:
         return self._column(feature, is_input=True)
 
     def pools(self, values: Floats, rows: Floats, usual: Bools) -> Iterator[Pooled]:
-        """For one day, two days and so on. What to expect is learnt from the `usual` days."""
+        """Pools of one day, two days and so on. What to expect is learnt from the `usual` days."""
         weekday = np.asarray(self.ordinals[:, None] % 7 == np.arange(7), float)
         total, behind = (weekday @ (weekday[usual].T @ a[usual]) for a in (values, rows))
         known = behind > 0
@@ -110,14 +122,15 @@ class DaySeries:
         pools, settled = self._era.past.pools[self._feeds], int(self.in_reference.sum())
         noise = noise_of(change, variance, pools, prior, _LONGEST, settled)[:-1]
         share = pooled.rows / np.maximum(pooled.reference_rows, 1e-12)
-        return p_value(change, (variance + noise) * (1 + share))
+        return chance_either_way(change, (variance + noise) * (1 + share))
 
-    def alarms(self, trials: Sequence["Trial"], significance: float) -> Alarms:
+    def alarms(self, trials: Sequence[Trial], significance: float) -> Alarms:
         series = self._era.past
         is_watched = (self.ordinals >= self._era.watched_from.toordinal())[:, None]
-        chance = np.nan_to_num([trial.chance for trial in trials], nan=1)
-        is_large = np.array([trial.is_large for trial in trials])
-        is_on = is_watched & (is_large & (chance < significance / _LONGEST)).any(axis=0)
+        chance = np.nan_to_num([trial.change.chance for trial in trials], nan=1)
+        departs = np.array([trial.change.departs(significance / _LONGEST) for trial in trials])
+        is_on = is_watched & departs.any(axis=0)
+        multiples = np.nan_to_num([trial.change.size / trial.change.limit for trial in trials])
         begins = is_on & (earlier(is_on * 1.0, 1) != 1)
         fires = np.zeros(series.predictions.shape, bool)
         size, figures = np.zeros(fires.shape), {}
@@ -129,7 +142,7 @@ class DaySeries:
             best = int(chance[:, day, feed].argmin())
             trial, last = trials[best], date.fromordinal(int(self.ordinals[day]))
             now, usual = float(trial.now[day, feed]), float(trial.usual[day, feed])
-            fires[w, at], size[w, at] = True, trial.size[day, feed]
+            fires[w, at], size[w, at] = True, multiples[:, day, feed].max()
             figures[w, at] = Departure(
                 window=series.windows[w].start,
                 estimate=Estimate(now),
@@ -141,15 +154,4 @@ class DaySeries:
         holds = np.zeros_like(fires)
         last_days = np.flatnonzero(np.diff(self._window, append=-1))
         holds[np.ix_(self._window[last_days], self._feeds)] = is_on[last_days]
-        return Alarms(fires, size, holds, figures)
-
-
-class Trial(NamedTuple):
-    """One length of pool."""
-
-    now: Floats
-    usual: Floats
-    rows: Floats
-    size: Floats
-    is_large: Bools
-    chance: Floats
+        return Alarms(series, fires, size, holds, figures)

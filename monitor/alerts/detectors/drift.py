@@ -8,6 +8,7 @@ import numpy as np
 from monitor.alerts.counts.eras import ReferenceEra
 from monitor.alerts.counts.seasons import came_back, year_before
 from monitor.alerts.counts.series import CountSeries, by_window_and_slice
+from monitor.alerts.detectors.departure import Change
 from monitor.config.model import Model
 from monitor.disclosure.categories import is_private_bin, may_draw_distribution
 from monitor.results.counts import ReferenceProfile
@@ -18,8 +19,8 @@ from monitor.stats.noise import between_variance, earlier
 from monitor.stats.sample import Bools, Floats
 from monitor.stats.shift import noisy_p_value, pool_back, stability
 
-ENOUGH_ROWS = 200
-PSI_LIMIT = 0.1
+ENOUGH_ROWS = 200  # twenty for each of ten bins, so that chi-square holds
+PSI_LIMIT = 0.1  # the customary limit for the population stability index
 MISSING_BIN, NEW_BIN = -1, -2
 _FEWEST_REFERENCE_ROWS = 50
 _UNLIKE = 0.001  # the p-value at which a window is not like last year's
@@ -39,7 +40,11 @@ def feature_series(
 
 
 class FeatureSeries:
-    """Arrays are by window and slice. `now` has bins too, and `then` is by slice and bin."""
+    """One input's distribution in each window, against the reference's.
+
+    Arrays are by window and slice. `now` has the bins as a third axis, and `then` is by slice and
+    bin.
+    """
 
     def __init__(
         self,
@@ -75,7 +80,8 @@ class FeatureSeries:
         self._repeats = profile.subject_repeats
         self._noise = self._learn_noise(profile.subject_repeats)
         self._psi, self.size, self._p_value = self._against(self.then, slice(None))
-        self.drifted = self.judged & (self.size > PSI_LIMIT) & (self._p_value < significance)
+        self.change = Change(np.where(self.judged, self.size, np.nan), PSI_LIMIT, self._p_value)
+        self.drifted = self.change.departs(significance)
         self.seasonal = self._seasonal()
 
     def _learn_noise(self, repeats: float) -> Floats:
@@ -96,6 +102,7 @@ class FeatureSeries:
         )
 
     def _seasonal(self) -> Bools:
+        """Where the distribution is like the one that this season had a year before."""
         found = np.zeros(self.drifted.shape, bool)
         for w in np.flatnonzero((self.size > PSI_LIMIT / 2).any(axis=1)).tolist():
             if len(then := year_before(self.series.starts, w)):
@@ -128,7 +135,7 @@ class FeatureSeries:
                 )
 
     def distributions(self) -> Iterator[Distribution]:
-        """Of the newest window."""
+        """The newest window's shares in each bin, beside the reference's."""
         for at, key in enumerate(self.series.slices):
             counts = np.array([self.then[at], self.now[-1, at]])
             may_draw = may_draw_distribution(self._model, self.series.windows[-1], self.name, key)
@@ -146,6 +153,7 @@ class FeatureSeries:
         return is_private_bin(self._model, self.series.windows[w], self.name, label, rows)
 
     def movement(self, w: int, at: int) -> Movement:
+        """The simplest true description of how the distribution moved."""
         now, then = self.now[w, at] / self.rows[w, at], self.then[at] / self.reference_rows[at]
         change, edges = now - then, self._bins.edges
         if np.abs(change).argmax() == len(change) - 1:

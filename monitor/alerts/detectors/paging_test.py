@@ -4,51 +4,31 @@ from abc import ABC, abstractmethod
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from monitor.alerts.counts.series import CountSeries
+from monitor.alerts.counts.noise import Noise
+from monitor.alerts.counts.series import WHOLE, CountSeries
 from monitor.alerts.estimates.arrival import Arrival
 from monitor.alerts.estimates.expected import ExpectedRisk
-from monitor.alerts.estimates.pooled import Ratio, Stretch
+from monitor.alerts.estimates.pooled import PooledWindows, Ratio
 from monitor.config.model import Model
 from monitor.results.figures import Harm, Standard
-from monitor.stats.noise import noise_of, trailing_sum, with_lasting_part
-from monitor.stats.sample import Bools, Floats, Ints
+from monitor.stats.sample import Bools, Floats
 
 if TYPE_CHECKING:
     from monitor.alerts.rules.declaration import PagingRule
 
-TOLERATED_ODDS = 1.1  # of the outcome, over those predicted
-OUTCOME_NOISE = 0.1  # in log-odds: how much weeks are taken to differ, until history says more
-
-
-_SWING = 1.3  # standard deviations of the noise that all slices share
-_SWING_LEARNT_BEFORE = 56  # days, so that a fault cannot widen what is tolerated of it
-
-
-class Noise(NamedTuple):
-    """The variance between windows, by slice."""
-
-    starts: Ints  # of the windows that it was learnt from
-    learnt: Floats  # as it was known before each of them, and after the last
-
-    @property
-    def latest(self) -> Floats:
-        return np.asarray(self.learnt[-1])
-
-    def before(self, series: CountSeries) -> Floats:
-        return with_lasting_part(self.learnt[np.searchsorted(self.starts, series.starts)])
-
-    def swing(self, series: CountSeries) -> Floats:
-        """By window, in one column: how far a season may carry everyone, with nothing wrong."""
-        known = np.searchsorted(self.starts, series.starts - _SWING_LEARNT_BEFORE)
-        return np.asarray(_SWING * np.sqrt(self.learnt[known, :1]))
+# The odds of the outcome, over those predicted, that a sound model may have. Ordinary seasons
+# move them about this far.
+TOLERATED_ODDS = 1.1
 
 
 @dataclass(frozen=True)
 class Baseline:
+    """The history that a paging test learns what is usual from."""
+
     model: Model
     reference: CountSeries | None  # its mature windows
     past: CountSeries  # the mature windows from its start on, which noise is learnt from
@@ -69,38 +49,33 @@ class Baseline:
 
     @cached_property
     def is_new(self) -> Bools:
-        """By slice: there is a reference, and it has no history."""
+        """By slice: the reference lacks it, and it has no history of its own yet."""
         known = self.history.predictions.any(axis=0) if self.history else np.ones(self.slices, bool)
         return np.asarray(~known)
 
     def history_of(self, at: int) -> CountSeries | None:
+        """The windows that this slice's usual state comes from, or None if it is new."""
         in_reference = self.reference and self.reference.predictions[:, at].any()
         return None if self.is_new[at] else self.reference if in_reference else self.history
 
     def or_overall(self, by_slice: Floats) -> Floats:
-        return np.where(self.is_new, by_slice[0], by_slice)
+        """A new slice borrows the whole population's value."""
+        return np.where(self.is_new, by_slice[WHOLE], by_slice)
 
     @cached_property
     def expected(self) -> ExpectedRisk:
         return ExpectedRisk(self.reference, self.model.score_kind == "rank")
 
     def noise(self, harm: Floats, variance: Floats, prior: float) -> Noise:
-        """From the excess of the `past` windows."""
-        past = self.past
-        # Days are summed into weeks, since what moves one day moves its neighbours too.
-        harm, variance = (
-            trailing_sum(np.nan_to_num(a) / past.repeats, past.lag) for a in (harm, variance)
-        )
-        variance = np.where(variance > 1e-6, variance, np.nan)
-        settled = len(self.reference or ())
-        learnt = noise_of(harm / variance, 1 / variance, past.pools, prior, past.lag, settled)
-        return Noise(past.starts, learnt)
+        """Learn the noise from the harm in the `past` windows."""
+        return Noise.learn(self.past, len(self.reference or ()), harm, variance, prior)
 
 
 class PagingTest(ABC):
-    """A tolerated state against a harmful one. Its arrays are by slice, or by window and slice.
+    """Weighs a tolerated state, such as a recall of 0.70, against a harmful one, such as 0.55.
 
-    `known` is the share of events that are in, by window, slice and flag.
+    Its arrays are by slice, or by window and slice. An argument called `known` is the share of
+    events whose labels have arrived, by window, slice and flag.
     """
 
     topic = ""
@@ -109,8 +84,8 @@ class PagingTest(ABC):
     direction = 0  # 1 if scores that are too low would set it off, and -1 if too high
     prior_noise = 0.05  # the standard deviation between windows, until history says more
     worse = 1  # 1 if a higher state is the more harmful, and -1 if a lower
-    standard: Standard = "reference"
-    usual: Floats  # in the reference
+    standard: Standard = "reference"  # where `usual` comes from
+    usual: Floats  # each slice's state in the reference
     tolerated: Floats  # NaN where the slice has no test
 
     def __init__(self, rule: "PagingRule", baseline: Baseline) -> None:
@@ -118,7 +93,7 @@ class PagingTest(ABC):
         self.set_by = [self] * baseline.slices  # the test that each slice's standard comes from
 
     def holding(self, slices: Bools, other: "PagingTest", tolerated: Floats | None = None) -> Self:
-        """With another test's standard in some slices."""
+        """A copy of this test that holds some `slices` to the `other` test's standard."""
         test = copy(self)
         test.usual = np.where(slices, other.usual, self.usual)
         test.tolerated = np.where(
@@ -129,7 +104,7 @@ class PagingTest(ABC):
         return test
 
     def fixed_states(self, recent: CountSeries) -> Floats:
-        """What is tolerated, of a new slice too."""
+        """What each slice is tolerated at, with a value for new slices too."""
         return np.where(self.baseline.is_new, self.states(recent)[0], self.tolerated)
 
     @abstractmethod
@@ -145,19 +120,20 @@ class PagingTest(ABC):
         """Harm beyond the usual, and its variance. One over the other estimates the shift."""
 
     @abstractmethod
-    def figures(self, bad: Stretch, at: int) -> Harm: ...
+    def figures(self, bad: PooledWindows, at: int) -> Harm:
+        """What a page says of the slice at position `at`, over the windows that were bad."""
 
     def if_patients_changed(self) -> "PagingTest | None":
-        """The test for scores that have moved and are still right, if it is another one."""
+        """The test to use where the scores moved and are still right, if it is another test."""
         return None
 
-    def ratio(self, stretch: Stretch) -> Ratio | None:
-        """The counts that its metric is made of. None if it cannot be split by case mix."""
+    def ratio(self, stretch: PooledWindows) -> Ratio | None:
+        """The two counts that its metric is made of, or None if case mix cannot explain it."""
         return None
 
     @abstractmethod
     def states(self, recent: CountSeries) -> tuple[Floats, Floats]:
-        """The tolerated and the harmful, for windows like these."""
+        """The tolerated state and the harmful state, for windows like the `recent` ones."""
 
     @cached_property
     def noise(self) -> Noise:

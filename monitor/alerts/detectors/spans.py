@@ -1,4 +1,4 @@
-"""From window-by-window verdicts to the stretches in which a rule was firing."""
+"""From a yes or no for each window to the spans of windows in which a rule was firing."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from monitor.stats.sample import Bools
 
 @dataclass(frozen=True)
 class FiringSpan:
-    """Positions of windows."""
+    """Positions of windows: where the evidence began, where it fired, and where it cleared."""
 
     began: int
     fired: int

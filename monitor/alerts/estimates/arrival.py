@@ -1,4 +1,4 @@
-"""How much of the truth about maturing windows has arrived."""
+"""What share of the events in maturing windows has been recorded so far."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from monitor.alerts.counts.series import CountSeries
+from monitor.alerts.counts.series import WHOLE, CountSeries
 from monitor.measure.feeds import arrivals_by_day
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.counts import DELAY_STEPS
@@ -14,12 +14,12 @@ from monitor.stats.delay import known_share
 from monitor.stats.sample import Bools, Floats
 from monitor.stats.shift import histogram_moments
 
-LEARNING_DAYS = 91
+LEARNING_DAYS = 91  # a quarter: recent enough to follow a feed that changes
 _FEWEST_EVENTS = 30  # flagged and unflagged each, to learn a curve from
-_BATCH_SIZE = 5
-_OWN_CURVE_Z = 3.0
-_OFF_PACE_Z = 3.5
-_OFF_PACE_STEPS = 0.02 * DELAY_STEPS
+_BATCH_SIZE = 5  # labels on one day, after a gap, that show a batch load
+_OWN_CURVE_Z = 3.0  # standard deviations from everyone's delays, for a slice to get its own curve
+# Labels are off pace when their delays differ by this many standard deviations, and steps.
+_OFF_PACE_Z, _OFF_PACE_STEPS = 3.5, 0.02 * DELAY_STEPS
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Arrival:
     on_pace: Bools  # slice: labels are coming as the curve says, so `known` can be believed
 
     def log_variance(self, known: Floats, at: int) -> Floats:
-        """Of a slice's `known` shares by flag, from the curve being a sample itself."""
+        """The variance of log `known` for one slice, since its delay curve is a sample too."""
         return np.asarray((1 - known) / np.maximum(known * self.learnt_from[at], 1e-12))
 
 
@@ -57,12 +57,12 @@ def batch_days(mature: CountSeries) -> Floats:
 
 
 def learn_delays(mature: CountSeries, calendar: Calendar) -> Delays | None:
-    """From the newest mature windows, or None if too thin.
+    """How long events took to be recorded in the newest mature windows, or None if too few.
 
     Flagged and unflagged events get a curve each, since high scores may return sooner or later.
     """
     by_age = mature.delays[::-1]
-    overall_by_flag = by_age.sum(axis=-1)[:, 0]
+    overall_by_flag = by_age.sum(axis=-1)[:, WHOLE]
     enough = (np.cumsum(overall_by_flag, axis=0) >= _FEWEST_EVENTS).all(axis=-1)
     if not enough.any():
         return None
@@ -70,17 +70,17 @@ def learn_delays(mature: CountSeries, calendar: Calendar) -> Delays | None:
     own = by_age[:windows].sum(axis=0)
     # A site with a faster feed would look riskier than it is under the curve of the whole.
     total, mean, variance = histogram_moments(own)
-    distance = ((mean - mean[0]) * total).sum(axis=-1)
-    differs = np.abs(distance) > _OWN_CURVE_Z * np.sqrt((variance[0] * total).sum(axis=-1))
+    distance = ((mean - mean[WHOLE]) * total).sum(axis=-1)
+    differs = np.abs(distance) > _OWN_CURVE_Z * np.sqrt((variance[WHOLE] * total).sum(axis=-1))
     has_own = differs & (total > 0).all(axis=-1)
     recent = mature.take(np.arange(len(mature))[-windows:])
-    return Delays(np.where(has_own[:, None, None], own, own[0]), batch_days(recent))
+    return Delays(np.where(has_own[:, None, None], own, own[WHOLE]), batch_days(recent))
 
 
 def expected_arrival(
     maturing: CountSeries, curve: Delays, calendar: Calendar, as_of: datetime, lacks_labels: Bools
 ) -> Arrival:
-    """`lacks_labels` is by slice: a fault of the feed is known there."""
+    """`lacks_labels` marks the slices whose label feed is known to be faulty."""
     ages = np.array([calendar.ages(window, as_of) for window in maturing.windows])
     delays = curve.counts
 
@@ -107,7 +107,7 @@ def expected_arrival(
     )
     # A site's labels are part of every slice but the other sites.
     is_site = maturing.feeds
-    is_site[0] = False
-    is_everywhere = off_pace[0] and not lacks_labels[is_site].any()
+    is_site[WHOLE] = False
+    is_everywhere = off_pace[WHOLE] and not lacks_labels[is_site].any()
     spoilt = lacks_labels | is_everywhere | (off_pace[is_site].any() & ~is_site)
     return Arrival(known, at_most, learnt_from, ~(off_pace | spoilt))

@@ -5,15 +5,15 @@ from math import exp, log, sqrt
 
 import numpy as np
 
-from monitor.alerts.counts.series import CountSeries
+from monitor.alerts.counts.series import WHOLE, CountSeries
 from monitor.alerts.estimates.arrival import Arrival
-from monitor.results.counts import BAND_AXIS, CARE_AXIS
+from monitor.results.counts import BAND_AXIS, CARE_AXIS, FLAGGED, MISSED
 from monitor.results.status import EarlyEstimate
 from monitor.stats.intervals import Z95, Estimate, wilson
 from monitor.stats.measure import FEW
 from monitor.stats.sample import Floats
 
-_LEAST_KNOWN = 0.1
+_LEAST_KNOWN = 0.1  # the share of events that must be in, for any estimate to be given
 _BATCH_DOUBT = 1.25  # how far one load may move a rate. Recall is a ratio, in which it cancels.
 _PRIOR_ROWS = 50  # how many of a slice's own rows in a band count as much as everyone's rate
 
@@ -61,13 +61,13 @@ def early_estimates(
 def adjusted_recall(events: Floats, known: Floats, doubt: Floats, repeats: float) -> Estimate:
     if not events.any():
         return Estimate(None, reason="no events are in")
-    share = float(events[1] / events.sum())
+    share = float(events[FLAGGED] / events.sum())
     comparable = bool(known.all())  # else every row is flagged, or none is
     odds, low, high = (
         x / max(1 - x, 1e-12) for x in (share, *wilson(share, events.sum() / repeats))
     )
     bounds = _widened(odds, low, high, float(doubt.sum()) if comparable else 0.0)
-    adjusted = np.array([odds, *bounds]) * (known[0] / known[1] if comparable else 1.0)
+    adjusted = np.array([odds, *bounds]) * (known[MISSED] / known[FLAGGED] if comparable else 1.0)
     return _estimate((adjusted / (1 + adjusted)).round(10))
 
 
@@ -118,10 +118,10 @@ def _widened(value: float, low: float, high: float, log_variance: float) -> tupl
 
 def label_free_estimates(maturing: CountSeries, reference: CountSeries) -> Iterator[EarlyEstimate]:
     """What the scores imply if each still means what it did in the reference."""
-    rows, events, _ = reference.bands.over_windows()  # slice, flagged, band; overall is first
-    by_flag = (events[0].sum(axis=-1) + 0.5) / (rows[0].sum(axis=-1) + 1)
-    everyone = (events[0] + by_flag[:, None]) / (rows[0] + 1)
-    behind = rows + np.minimum(rows[0] + 1, _PRIOR_ROWS)
+    rows, events, _ = reference.bands.over_windows()  # slice, flagged, band
+    by_flag = (events[WHOLE].sum(axis=-1) + 0.5) / (rows[WHOLE].sum(axis=-1) + 1)
+    everyone = (events[WHOLE] + by_flag[:, None]) / (rows[WHOLE] + 1)
+    behind = rows + np.minimum(rows[WHOLE] + 1, _PRIOR_ROWS)
     rate = (events + (behind - rows) * everyone) / behind
 
     scored = maturing.bands.rows
@@ -138,10 +138,10 @@ def label_free_estimates(maturing: CountSeries, reference: CountSeries) -> Itera
 def _implied(expected: Floats, variance: Floats, rows: Floats) -> Iterator[tuple[str, Estimate]]:
     missed, flagged = expected
     total = missed + flagged
-    recall_variance = (missed**2 * variance[1] + flagged**2 * variance[0]) / total**2
+    recall_variance = (missed**2 * variance[FLAGGED] + flagged**2 * variance[MISSED]) / total**2
     for name, part, whole, spread in (
         ("recall", flagged, total, recall_variance),
-        ("precision", flagged, rows[1], variance[1]),
+        ("precision", flagged, rows[FLAGGED], variance[FLAGGED]),
         ("prevalence", total, rows.sum(), variance.sum()),
     ):
         if total < FEW or not whole:

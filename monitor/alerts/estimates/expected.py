@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from monitor.alerts.counts.series import Bands, CountSeries
-from monitor.results.counts import SCORE_BANDS
+from monitor.alerts.counts.series import WHOLE, Bands, CountSeries
+from monitor.results.counts import FLAGGED, SCORE_BANDS
 from monitor.stats.logistic import expit, fit_logistic, logit
 from monitor.stats.sample import Floats
 
@@ -11,7 +11,10 @@ _PRIOR_EVENTS = 10  # at which a cell's own record counts as much as the fitted 
 
 
 class ExpectedRisk:
-    """Of untreated rows. A logistic curve, corrected by each band's record and each slice's."""
+    """The risk that each score had among the reference's untreated rows.
+
+    It is a logistic curve, corrected by what each band of scores and each slice really showed.
+    """
 
     def __init__(self, reference: CountSeries | None, is_rank: bool) -> None:
         self._is_rank = is_rank
@@ -19,14 +22,14 @@ class ExpectedRisk:
         self._correction: Floats | float = 1.0
         if not reference:
             return
-        bands = reference.untreated.over_windows()  # slice, flagged, band; overall is first
-        rows = bands.rows[0].ravel()
-        events = bands.events[0].ravel()
-        x = self._place(bands)[0].ravel()
+        bands = reference.untreated.over_windows()  # slice, flagged, band
+        rows = bands.rows[WHOLE].ravel()
+        events = bands.events[WHOLE].ravel()
+        x = self._place(bands)[WHOLE].ravel()
         if fit := fit_logistic(np.array([np.ones_like(x), x]), events, 0.0, rows):
             self._line = fit[0]
         fitted = bands.rows * self.of(bands)
-        by_band = (bands.events[0] + _PRIOR_EVENTS) / (fitted[0] + _PRIOR_EVENTS)
+        by_band = (bands.events[WHOLE] + _PRIOR_EVENTS) / (fitted[WHOLE] + _PRIOR_EVENTS)
         seen, due = (a.sum(axis=-1, keepdims=True) for a in (bands.events, fitted * by_band))
         self._correction = np.nan_to_num(
             by_band * (seen + _PRIOR_EVENTS) / (due + _PRIOR_EVENTS), nan=1
@@ -43,3 +46,10 @@ class ExpectedRisk:
             return np.full(bands.rows.shape, np.nan)
         risk = expit(self._line[0] + self._line[1] * self._place(bands)) * self._correction
         return np.asarray(np.clip(risk, 1e-6, 0.99))
+
+
+def predicted_recall(risk: ExpectedRisk, series: CountSeries) -> Floats:
+    """By window and slice: the recall that the scores themselves predict."""
+    bands = series.bands
+    events = (bands.rows * risk.of(bands)).sum(axis=-1)
+    return np.asarray(events[..., FLAGGED] / np.maximum(events.sum(axis=-1), 1e-12))

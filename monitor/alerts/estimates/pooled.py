@@ -19,8 +19,8 @@ class Ratio(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """Its arrays are by slice and flag."""
+class PooledWindows:
+    """Some windows taken as one sample. The arrays that it gives are by slice and flag."""
 
     series: CountSeries
     known: Floats | float = 1.0  # by window too: the share of events that are in; 0 if not known
@@ -32,12 +32,14 @@ class Stretch:
         return np.asarray((known > 0).any(axis=-1, keepdims=True), float)
 
     def total(self, by_window: Floats) -> Floats:
+        """The sum over the windows for which it is known how many labels are in."""
         return np.asarray((by_window * self._usable).sum(axis=0))
 
     def share_known(self, weights: Floats) -> Floats:
         return self.total(weights * self.known) / np.maximum(self.total(weights), 1e-12)
 
     def doubt(self, known: Floats, at: int) -> Floats:
+        """The variance of log `known`, which is itself estimated from earlier windows."""
         return self.arrival.log_variance(known, at) if self.arrival else np.zeros(2)
 
     @property

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date
 
+from monitor.alerts.incidents.placing import NEAR
 from monitor.config.model import Model
+from monitor.config.policy import FlagPolicy
 from monitor.config.timeline import Change
+from monitor.results.calendar import DAY
 from monitor.results.slices import Slice
-
-NEAR = timedelta(days=28)  # two things this close in time may have one cause
 
 
 def changes_near(
     model: Model, began: date, key: Slice, slices: Sequence[Slice]
 ) -> tuple[tuple[date, str], ...]:
-    """Less any that is about other sites only."""
+    """The date and note of each change near that day, unless it is only about other sites."""
 
     def is_elsewhere(change: Change) -> bool:
         if change.threshold is not None or change.top:
@@ -27,3 +28,12 @@ def changes_near(
 
     near = (change for change in model.changes if abs(change.date - began) <= NEAR)
     return tuple((change.date, change.note) for change in near if not is_elsewhere(change))
+
+
+def policy_for(model: Model, day: date, key: Slice) -> FlagPolicy:
+    policy = model.policy_on(day)
+    return policy.at(key.values[0]) if key.dimension.split("*")[0] == "site" else policy
+
+
+def policy_moved(model: Model, day: date, key: Slice) -> bool:
+    return policy_for(model, day - DAY, key) != policy_for(model, day, key)

@@ -1,4 +1,4 @@
-"""The figures behind a page: how bad, since when, and what else moved."""
+"""From a CUSUM that has fired to a page: how bad, since when, and what else moved."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,75 +9,142 @@ import numpy as np
 
 from monitor.alerts.detectors.cusums import Cusums, Signal
 from monitor.alerts.detectors.paging_test import PagingTest
-from monitor.alerts.estimates.pooled import Stretch
-from monitor.alerts.incidents.changes import NEAR, changes_near
-from monitor.alerts.rules.inputs import DRIFT, MISSING_VALUES
+from monitor.alerts.estimates.pooled import PooledWindows
+from monitor.alerts.incidents.changes import changes_near
+from monitor.alerts.incidents.placing import NEAR, Evidence
+from monitor.alerts.incidents.symptoms import Symptom
+from monitor.alerts.rules.inputs import inputs_that_moved
 from monitor.results.alerts import Alert
-from monitor.results.figures import CaseMix, Loss
+from monitor.results.calendar import Calendar
+from monitor.results.figures import CaseMix, Harm, Loss
 from monitor.results.slices import Slice
 from monitor.results.soundness import FeedFault
 from monitor.stats.case_mix import split_change
+from monitor.stats.intervals import Z95
+from monitor.stats.sample import Ints
+
+_WINDOWS_BEFORE = 8  # that the chart of a page's evidence shows before the page began
 
 
-def page_of(
+def pages_of(
+    signals: Sequence[Signal],
+    cusums: Cusums,
+    warnings: Sequence[Alert],
+    faults: Sequence[FeedFault],
+) -> list[Symptom]:
+    series, calendar = cusums.series, Calendar.of(cusums.baseline.model)
+    pages = []
+    for signal in signals:
+        test, span = signal.cusum.test, signal.span
+        alert = Alert(
+            test.rule.name, series.slices[signal.at], test.topic, "page", "firing",
+            series.start_of(span.began), early=signal.early,
+            figures=_figures(signal, cusums, warnings, faults),
+        )  # fmt: skip
+        if signal.accepted_on:
+            alert = alert.ended("accepted", signal.accepted_on)
+        elif span.cleared is not None:
+            has_gone = series.gone[span.cleared, signal.at]
+            alert = alert.ended(
+                "unwatched" if has_gone else "resolved", series.start_of(span.cleared)
+            )
+        evidence = Evidence(series.slices, series.starts, *signal.excess, bool(test.direction))
+        pages.append(
+            Symptom.of(
+                alert, calendar, onset=signal.onset, evidence=evidence, is_failure=True,
+                direction=test.direction, may_be_lost_labels=alert.is_suspect,
+            )
+        )  # fmt: skip
+    return [replace(page, evidence_until=_second_fault(page, pages)) for page in pages]
+
+
+def _second_fault(page: Symptom, pages: Sequence[Symptom]) -> date:
+    """When another fault began in the page's slice. The harm after that is not this page's."""
+    later = (
+        other.dates.start
+        for other in pages
+        if other.slice == page.slice and other.alert.state == "firing"
+        if other.dates.start > page.dates.start and not other.agrees_with(page)
+    )
+    return min(later, default=date.max)
+
+
+def _figures(
     signal: Signal, cusums: Cusums, warnings: Sequence[Alert], faults: Sequence[FeedFault]
-) -> Alert:
-    test, at, span = signal.cusum.test, signal.at, signal.span
-    key, began = cusums.series.slices[at], cusums.start_of(span.began)
-    path = signal.cusum.path[:, at]
-    # Recovery is left out: the figures are of the stretch that was bad.
-    rising = path[span.began : span.cleared or (None if test.is_early else cusums.mature)]
-    windows = span.began + np.arange(np.flatnonzero(rising >= rising.max())[-1] + 1)
-    spoilt = [f for f in faults if f.effect == "suspect" and f.touches(key)]
-    is_suspect = any(_imitates(f, test, [cusums.start_of(w) for w in windows]) for f in spoilt)
-    # Lost labels that did not raise a page could only flatter its figures.
-    sound = [w for w in windows if not any(cusums.start_of(w) in f.windows for f in spoilt)]
-    windows = np.array(sound) if sound and not is_suspect else windows
-    bad = Stretch(cusums.series.take(windows), signal.cusum.known[windows], cusums.arrival)
-    missing, drifted = _inputs_that_moved(warnings, key, began)
-    reference = test.baseline.model.reference_on(began)
-    was_watched = test.baseline.reference and reference and began >= reference.end - NEAR / 4
-    standard, shown = test.set_by[at], range(max(span.began - 8, 0), span.cleared or len(path))
-    figures = replace(
+) -> Harm:
+    cusum, at, span, series = signal.cusum, signal.at, signal.span, cusums.series
+    key, began, path = series.slices[at], series.start_of(span.began), cusum.path[:, at]
+    model, standard = cusums.baseline.model, cusum.test.set_by[at]
+    windows, is_suspect = _bad_windows(signal, cusums, faults)
+    bad = PooledWindows(series.take(windows), cusum.known[windows], cusums.arrival)
+    missing, drifted = inputs_that_moved(warnings, key, began)
+    reference = model.reference_on(began)
+    was_watched = cusum.test.baseline.reference and reference and began >= reference.end - NEAR / 4
+    shown = range(max(span.began - _WINDOWS_BEFORE, 0), span.cleared or len(path))
+    harm = replace(
         standard.figures(bad, at),
         standard=standard.standard,
-        evidence=tuple((cusums.start_of(w), round(path[w] / cusums.level, 3)) for w in shown),
+        evidence=tuple((series.start_of(w), round(path[w] / cusums.level, 3)) for w in shown),
         case_mix=_case_mix(standard, bad, at),
-        is_confirmed=bool(signal.cusum.confirmed[span.began : span.fired + 1, at].any()),
+        scores_moved=cusums.move_behind(signal),
         suspect_labels=is_suspect,
         missing_inputs=missing,
         drifted_inputs=drifted if drifted or was_watched else None,
-        changes=changes_near(test.baseline.model, began, key, cusums.series.slices),
+        changes=changes_near(model, began, key, series.slices),
+        spares=_spared(signal, cusums, windows),
     )
+    if windows[-1] >= cusums.mature:
+        harm = replace(harm, labels="some due", is_projected=True)
+        if complete := series.take(windows[windows < cusums.mature]):
+            harm = replace(
+                harm, events_counted=standard.figures(PooledWindows(complete), at).events
+            )
     if span.cleared is None and path[-1] <= 0:
-        figures = replace(figures, labels="suggest recovery")
-    elif windows[-1] >= cusums.mature:
-        figures = replace(figures, labels="some due")
-    return Alert(
-        rule=test.rule.name,
-        slice=key,
-        topic=test.topic,
-        severity="page",
-        state="firing" if span.cleared is None else cusums.series.ending(span.cleared, at),
-        opened_window=began,
-        resolved_window=None if span.cleared is None else cusums.start_of(span.cleared),
-        early=signal.early,
-        figures=figures,
+        harm = replace(harm, labels="suggest recovery")
+    return harm
+
+
+def _bad_windows(signal: Signal, cusums: Cusums, faults: Sequence[FeedFault]) -> tuple[Ints, bool]:
+    """The windows that a page's figures are of, and whether lost labels could have raised it."""
+    test, span, series = signal.cusum.test, signal.span, cusums.series
+    end = span.cleared or (None if test.is_early else cusums.mature)
+    # The windows after the evidence last peaked are of recovery, and are left out.
+    rising = signal.cusum.path[span.began : end, signal.at]
+    windows = span.began + np.arange(np.flatnonzero(rising >= rising.max())[-1] + 1)
+    starts = [series.start_of(w) for w in windows]
+    losses = [f for f in faults if f.effect == "suspect" and f.touches(series.slices[signal.at])]
+    is_suspect = any(
+        2 * len(loss.windows.intersection(starts)) > len(starts)
+        and ((isinstance(loss.figures, Loss) and loss.figures.arm) or "both")
+        in test.rule.imitated_by
+        for loss in losses
     )
+    # Lost labels that did not raise a page could only flatter its figures.
+    is_sound = np.array([not any(day in loss.windows for loss in losses) for day in starts])
+    return windows[is_sound] if is_sound.any() and not is_suspect else windows, is_suspect
 
 
-def _imitates(fault: FeedFault, test: PagingTest, starts: Sequence[date]) -> bool:
-    """Lost events lower the level of risk. Lost from one arm, they tilt it, or lower recall."""
-    arm = fault.figures.arm if isinstance(fault.figures, Loss) else None
-    by_metric = {"recall": arm == "flagged", "calibration_slope": arm is not None}
-    is_mostly_spoilt = 2 * len(fault.windows.intersection(starts)) > len(starts)
-    return is_mostly_spoilt and by_metric.get(test.rule.metric or "", test.direction < 0)
+def _spared(signal: Signal, cusums: Cusums, windows: Ints) -> tuple[Slice, ...]:
+    """The parts of the page's slice whose own figures, in the same windows, rule its fault out.
+
+    Such a part is clearly better than the whole, and nearer to its usual state than to the whole's.
+    """
+    series, at = cusums.series, signal.at
+    harm, variance = (a[windows].sum(axis=0) for a in signal.excess)
+    # Noisy weeks widen `variance`, so the size of a shift comes from the variance by chance alone.
+    by_chance = np.nan_to_num(signal.cusum.test.excess(series, signal.cusum.known)[1])
+    information = np.maximum(by_chance[windows].sum(axis=0), 1e-9)
+    shift, error = harm / information, np.sqrt(variance + 1e-9) / information
+    is_spared = (shift + Z95 * error < shift[at]) & (shift < shift[at] / 2)
+    is_spared |= ~series.predictions[windows].any(axis=0)
+    inside = (key for key, spared in zip(series.slices, is_spared, strict=True) if spared)
+    return tuple(filter(series.slices[at].contains, inside))
 
 
-def _case_mix(test: PagingTest, bad: Stretch, at: int) -> CaseMix | None:
-    """On the dimension whose mix explains most of the harm."""
+def _case_mix(test: PagingTest, bad: PooledWindows, at: int) -> CaseMix | None:
+    """Split the change by the dimension whose shifting mix explains most of the harm."""
     reference, slices = test.baseline.history_of(at), bad.series.slices
-    before = test.ratio(Stretch(reference)) if reference else None
+    before = test.ratio(PooledWindows(reference)) if reference else None
     if before is None or (now := test.ratio(bad)) is None:
         return None
     counts = np.array([before.counts, now.counts])
@@ -93,20 +160,3 @@ def _case_mix(test: PagingTest, bad: Stretch, at: int) -> CaseMix | None:
     ]
     harm = 1 if test.rule.bad == "high" else -1
     return max(splits, key=lambda split: harm * (split.between.value or 0), default=None)
-
-
-def _inputs_that_moved(
-    warnings: Sequence[Alert], key: Slice, began: date
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Missing, and drifted. Only what had moved by about when a page began can have caused it."""
-    moved = [
-        alert
-        for alert in warnings
-        if alert.covers(key)
-        and alert.opened_window <= began + NEAR
-        and (alert.resolved_window or date.max) > began
-    ]
-    missing, drifted = (
-        {a.topic for a in moved if a.rule == rule.name} for rule in (MISSING_VALUES, DRIFT)
-    )
-    return tuple(sorted(missing)), tuple(sorted(drifted - missing))

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 
-from monitor.alerts.incidents.changes import NEAR
-from monitor.alerts.rules import PAGING_RULES, RULES
+from monitor.alerts.incidents.placing import NEAR
+from monitor.alerts.rules import RULES
 from monitor.results.alerts import Alert
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Switch
@@ -19,7 +19,7 @@ _FEWEST_ROWS = 5
 
 
 def find_switches(windows: Iterable[Period]) -> list[Switch]:
-    """Oldest first. One that every site made on the same day is of the whole."""
+    """Oldest first. A switch that every site made on the same day is of the whole model."""
     rows: dict[str | None, dict[date, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
     for window in windows:
         for site, day, version, count in window.versions:
@@ -50,9 +50,8 @@ def _switches(by_day: Mapping[date, Counter[str]]) -> Iterator[tuple[date, str, 
 
 
 def with_switches(alert: Alert, switches: Sequence[Switch]) -> Alert:
-    """A version changes scores and flags, and not the inputs or the feeds."""
-    rule = RULES[alert.rule]
-    is_of_scores = rule.name in (*PAGING_RULES, "alert_volume") or alert.topic == SCORE_FEATURE
+    """Add the switches that may explain an alert. A version changes scores, and not inputs."""
+    is_of_scores = RULES[alert.rule].moves_with_version or alert.topic == SCORE_FEATURE
     near = tuple(
         s
         for s in switches

@@ -1,20 +1,21 @@
 """Every rule, declared once. Messages, the report and the checks of the docs read this list."""
 
 from monitor.alerts.rules import blindness, inputs, limits, recall, risk, slope, workload
-from monitor.alerts.rules.declaration import PagingRule, WarningRule
+from monitor.alerts.rules.declaration import BlindnessRule, PagingRule, Rule, WarningRule
 from monitor.alerts.rules.feeds import warnings as feeds
 from monitor.config.model import Model
 from monitor.errors import InputError, did_you_mean
+from monitor.results.alerts import Alert
 
 # Causes come before their effects, since the earlier rule leads an incident: a feed that stops
 # also lowers the volume, and an empty input also drifts.
-_DECLARED = (
+_DECLARED: tuple[Rule, ...] = (
     recall.RECALL_LOW,
     *risk.LEVEL_OF_RISK,
     slope.CALIBRATION_SLOPE,
     blindness.RUNS_FAILING,
     blindness.BLIND,
-    *feeds.FEED_FAULTS,
+    *feeds.FEED_RULES.values(),
     inputs.MISSING_VALUES,
     inputs.DRIFT,
     *workload.WORKLOAD,
@@ -24,6 +25,17 @@ _DECLARED = (
 RULES = {rule.name: rule for rule in _DECLARED}
 PAGING_RULES = {rule.name: rule for rule in _DECLARED if isinstance(rule, PagingRule)}
 WARNING_RULES = {rule.name: rule for rule in _DECLARED if isinstance(rule, WarningRule)}
+
+
+def grew_from(alert: Alert) -> Rule | None:
+    """The rule of the warning that lasted long enough to become this page, if it is such a page."""
+    rule = RULES[alert.rule]
+    return RULES[alert.topic] if isinstance(rule, BlindnessRule) and rule.escalates else None
+
+
+def is_failure(alert: Alert) -> bool:
+    """Whether it is a page about the model itself, on labels that are not in doubt."""
+    return alert.rule in PAGING_RULES and not alert.is_suspect
 
 
 def check_rule_names(model: Model) -> None:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
 
 from monitor.alerts.counts.series import GONE_AFTER
-from monitor.alerts.rules.declaration import BlindnessRule
+from monitor.alerts.rules.declaration import BlindnessRule, Sentences
+from monitor.alerts.rules.feeds.warnings import FEED_RULES, LABELS_QUIET, LABELS_UNMATCHED
 from monitor.config.model import Model
 from monitor.results.alerts import Alert
 from monitor.results.calendar import Calendar
@@ -12,9 +13,26 @@ from monitor.results.figures import Blindness
 from monitor.results.slices import OVERALL
 from monitor.results.snapshot import Standing
 from monitor.results.soundness import FeedFault
+from monitor.text.words import long_day, where
 
 # A daily run from cron that fails once has not yet failed for a day.
 _LATE_START = timedelta(hours=2)
+
+
+def _says_blind(model: Model, page: Alert) -> Sentences:
+    assert isinstance(page.figures, Blindness) and page.figures.feed
+    finding, *rest = FEED_RULES[page.topic].tells(model, page.slice, page.figures.feed)
+    return [finding, f"A fault in the model would not be seen {where(page.slice)}.", *rest]
+
+
+def _says_failing(model: Model, page: Alert) -> Sentences:
+    assert isinstance(page.figures, Blindness)
+    return [
+        f"No run has succeeded since {long_day(page.figures.since)}, so a fault in the model would "
+        "not be seen.",
+        f"The last error: {page.figures.error}",
+    ]
+
 
 BLIND = BlindnessRule(
     name="blind",
@@ -22,20 +40,26 @@ BLIND = BlindnessRule(
     bad="high",
     runbook="RiskwatchBlind",
     wanders=True,
+    escalates=True,
+    says=_says_blind,
 )
 RUNS_FAILING = BlindnessRule(
-    name="runs_failing", title="Runs are failing", bad="high", runbook="RiskwatchStale"
+    name="runs_failing",
+    title="Runs are failing",
+    bad="high",
+    runbook="RiskwatchStale",
+    says=_says_failing,
 )
 
 
 def blind_pages(model: Model, faults: Iterable[FeedFault], today: date) -> Iterator[Alert]:
-    """One for each feed that is dead, whose topic is the rule that says how."""
+    """A page for each feed that has been dead for long. Its topic is the warning that says how."""
     dead = [f for f in faults if f.is_total and not f.until]
     for fault in dead:
         is_part = any(o.rule == fault.rule and o.slice == OVERALL != fault.slice for o in dead)
         # Labels that come and match nothing have not stopped.
-        is_part |= fault.rule == "labels_quiet" and any(
-            o.rule == "labels_unmatched" and o.slice.contains(fault.slice) for o in dead
+        is_part |= fault.rule == LABELS_QUIET.name and any(
+            o.rule == LABELS_UNMATCHED.name and o.slice.contains(fault.slice) for o in dead
         )
         if today - fault.since < model.alerts.blind_after or is_part:
             continue

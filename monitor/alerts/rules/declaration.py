@@ -1,23 +1,29 @@
-"""What a rule says of itself."""
+"""What a rule says of itself. Code outside this package asks a rule, and never tests its name."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
 from functools import reduce
 from operator import or_
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from monitor.alerts.counts.eras import ReferenceEra
 from monitor.alerts.detectors.paging_test import Baseline, PagingTest
-from monitor.alerts.rules.watch import Watch
+from monitor.alerts.rules.watch import Found, Watch
+from monitor.config.alerts import Alerts
 from monitor.config.model import Model
-from monitor.results.alerts import Severity
-from monitor.results.periods import SliceResult
+from monitor.results.alerts import Alert, Severity
+from monitor.results.figures import Harm, Loss, Silence
+from monitor.results.periods import SliceResult, has_care
 from monitor.results.slices import Slice
-from monitor.results.status import StandingGap
+from monitor.results.status import Detection, Miss, StandingGap
+from monitor.results.verdicts import Use
+from monitor.stats.intervals import Estimate
 from monitor.stats.sample import Floats
+
+Sentences = Sequence[str | None]
 
 
 class Requires(Flag):
@@ -53,28 +59,81 @@ class Rule:
     title: str
     needs: Requires = Requires.NOTHING
     bad: Literal["high", "low", "either"]
-    metric: str | None = None  # whose trend shows it
+    says: Callable[[Model, Alert], Sentences]  # an alert's figures in words
     runbook: str  # the heading of its entry; for a warning, what its row says to look at
-    by_input: bool = False  # its topic is a feature
+    metric: str | None = None  # whose trend shows it
+    # What to draw where no metric shows it.
+    chart: Literal["predictions", "flagged", "events", "missing", "drift"] = "predictions"
+    by_input: bool = False  # its topic is the name of an input, or the score
     wanders: bool = False  # it stays one alert when the slice that places it best changes
+    explains_pages: bool = False  # it can be the evidence for a page, in that page's incident
+    moves_with_policy: bool = False  # a new threshold can raise it
+    moves_with_version: bool = False  # a new version of the model can raise it
+    is_of_sight: bool = False  # it says that the monitor could not see, and nothing of the model
+    can_be_accepted: bool = True
+    # Whether the config still has the limit that an alert was raised against.
+    is_set: Callable[[Model, Alert], bool] = lambda *_: True
+
+
+@dataclass(frozen=True)
+class Target:
+    """A figure misses its target when its whole interval lies under `low` or over `high`."""
+
+    aim: float
+    low: float = -np.inf
+    high: float = np.inf
+    needs_many_events: bool = True  # it is not judged on too few events for a rate to be shown
+    # A further check, for a figure that can miss its target for an innocent reason.
+    is_real: Callable[[SliceResult], bool] = lambda _: True
+
+    def is_missed_by(self, estimate: Estimate, result: SliceResult) -> bool:
+        low, high = estimate.bounds
+        has_enough = result.support != "insufficient" or not self.needs_many_events
+        return has_enough and (high < self.low or low > self.high) and self.is_real(result)
+
+
+class PageWords(NamedTuple):
+    """What is said of a paging rule, besides its page."""
+
+    miss: Callable[[Miss, str], str]  # a sentence, from a miss and its figure
+    gap: Callable[
+        [Model, StandingGap], tuple[str, str]
+    ]  # the finding, and what precedes its figure
+    badge: str  # for its tile
+    noise: Callable[[Model, Detection], str] | None = None  # by how much weeks differ
+    caution: str | None = None  # before its remedy
 
 
 @dataclass(frozen=True, kw_only=True)
 class PagingRule(Rule):
     severity = "page"
+    moves_with_version: bool = True
+    metric: str
+    metric_under_care: str | None  # None if no figure allows for recorded care
+    use: Use  # what it shows that the model cannot be relied on for
+    target: Callable[[Alerts], Target | None]
     tests: tuple[Callable[["PagingRule", Baseline], PagingTest], ...]  # each has a CUSUM
-    # Whether the reference's pool already missed the target, by its whole interval.
-    standing_gap: Callable[["PagingRule", Model, Slice, SliceResult], StandingGap | None]
-    # The metric to quote where care is recorded. None where no measured figure allows for care.
-    metric_under_care: str | None = None
-    concern: str = ""  # for the calibration tile
+    # Whose events, if lost from the label feed, would raise it with nothing wrong in the model.
+    imitated_by: tuple[Literal["flagged", "unflagged", "both"], ...] = ()
+    words: PageWords
+    remedy: Literal["threshold", "recalibration"]
+
+    def judged(self, result: SliceResult) -> tuple[str, Estimate]:
+        """The form of its metric that applies to this result, and that form's figure."""
+        if self.metric_under_care and self.metric_under_care in result.metrics:
+            return self.metric_under_care, result.metrics[self.metric_under_care]
+        if has_care(result):
+            return self.metric, Estimate(None, reason="care is not allowed for")
+        return self.metric, result.metrics.get(self.metric, Estimate(None, reason="not measured"))
 
 
 @dataclass(frozen=True, kw_only=True)
 class WarningRule(Rule):
     severity = "warning"
-    watch: Callable[["WarningRule", Watch], None]
-    explains_pages: bool = False  # it can be the evidence for a page, in that page's incident
+    watch: Callable[["WarningRule", Watch], Iterable[Found]]
+    doubts_labels: bool = False  # while it fires, outcome figures cannot be vouched for
+    # For an input: what has happened to it, and a remark that goes with the advice to mend it.
+    broken_input: tuple[str, str | None] | None = None
 
     def harm(self, change: Floats) -> Floats:
         """How far a change goes the bad way."""
@@ -82,7 +141,24 @@ class WarningRule(Rule):
 
 
 @dataclass(frozen=True, kw_only=True)
+class FeedRule(WarningRule):
+    """A warning that a feed has stopped, or half works."""
+
+    is_of_sight: bool = True
+    tells: Callable[[Model, Slice, Silence | Loss], list[str]]  # the finding, then what to do
+    may_be_real: bool = False  # a real fall in risk looks the same, and may be accepted
+
+
+@dataclass(frozen=True, kw_only=True)
 class BlindnessRule(Rule):
     """A page that is about the monitor's sight, and not about the model."""
 
     severity = "page"
+    is_of_sight: bool = True
+    can_be_accepted: bool = False
+    escalates: bool = False  # its topic is the rule of the warning that it grew from
+
+
+def harm_of(page: Alert) -> Harm:
+    assert isinstance(page.figures, Harm)
+    return page.figures

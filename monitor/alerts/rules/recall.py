@@ -1,28 +1,29 @@
-"""The page for recall."""
+"""The page for recall: too many events are not flagged."""
 
-from collections.abc import Callable
 from copy import copy
-from dataclasses import replace
 
 import numpy as np
 
+from monitor.alerts.counts.noise import OUTCOME_NOISE
 from monitor.alerts.counts.series import CountSeries
-from monitor.alerts.detectors.paging_test import OUTCOME_NOISE, TOLERATED_ODDS, Baseline, PagingTest
+from monitor.alerts.detectors.paging_test import TOLERATED_ODDS, Baseline, PagingTest
 from monitor.alerts.estimates.arrival import Arrival
+from monitor.alerts.estimates.care import at_either_level, events_without_care, untreated_level
 from monitor.alerts.estimates.early import adjusted_recall
-from monitor.alerts.estimates.pooled import Ratio, Stretch
-from monitor.alerts.rules.declaration import PagingRule
+from monitor.alerts.estimates.expected import predicted_recall
+from monitor.alerts.estimates.pooled import PooledWindows, Ratio
+from monitor.alerts.rules import page_words
+from monitor.alerts.rules.declaration import PageWords, PagingRule, Target
+from monitor.config.alerts import Alerts
 from monitor.config.model import Model
-from monitor.disclosure.too_few import has_too_few
+from monitor.results.alerts import Alert
 from monitor.results.counts import FLAGGED, MISSED
 from monitor.results.figures import Harm
-from monitor.results.periods import SliceResult
-from monitor.results.slices import Slice
-from monitor.results.status import RECALL_WITHOUT_CARE, StandingGap
+from monitor.results.status import RECALL_WITHOUT_CARE, Detection, Miss, StandingGap
 from monitor.stats.cusum import recall_evidence, scale_odds
-from monitor.stats.intervals import Estimate, wilson
-from monitor.stats.measure import FEW
+from monitor.stats.intervals import wilson
 from monitor.stats.sample import Floats
+from monitor.text.words import listing, plural, sentences, where
 
 _HARMFUL_ODDS = 0.524  # takes 0.70 to 0.55
 _PREDICTION_SLACK = 0.85  # in odds: scores never mean quite the same at a new site
@@ -40,7 +41,7 @@ class RecallTest(PagingTest):
             self.prior_noise = OUTCOME_NOISE
         self.usual = self.tolerated = np.full(baseline.slices, self._floor or np.nan)
         if baseline.history:
-            events = events_without_care(baseline, baseline.history).sum(axis=0)
+            events = events_without_care(baseline.expected, baseline.history).sum(axis=0)
             total = events.sum(axis=-1)
             self.usual = baseline.or_overall(
                 events[:, FLAGGED] / np.where(total > 0, total, np.nan)
@@ -58,10 +59,10 @@ class RecallTest(PagingTest):
         return test
 
     def _or_predicted(self, recall: Floats, series: CountSeries, odds: float = 1.0) -> Floats:
-        """By window and slice."""
+        """By window and slice: `recall`, or what the scores predict if a slice is held to that."""
         if not self._by_scores.any():
             return np.broadcast_to(recall, series.predictions.shape)
-        predicted = scale_odds(predicted_recall(self.baseline, series), odds)
+        predicted = scale_odds(predicted_recall(self.baseline.expected, series), odds)
         return np.where(self._by_scores, predicted.clip(0.01, self._floor or 0.99), recall)
 
     def _states(self, series: CountSeries) -> tuple[Floats, Floats]:
@@ -79,43 +80,45 @@ class RecallTest(PagingTest):
         return tolerated, scale_odds(tolerated, _HARMFUL_ODDS)
 
     def evidence(self, series: CountSeries, arrival: Arrival | None) -> Floats:
-        events = events_without_care(self.baseline, series, arrival.known if arrival else 1.0)
+        events = events_without_care(
+            self.baseline.expected, series, arrival.known if arrival else 1.0
+        )
         odds = _known_odds(arrival.known) if arrival else 1.0
         states = (scale_odds(recall, odds) for recall in self._states(series))
         return recall_evidence(events[..., FLAGGED], events[..., MISSED], *states)
 
     def evidence_if_harmed(self, recent: CountSeries) -> Floats:
-        events = events_without_care(self.baseline, recent).sum(axis=-1).mean(axis=0)
+        events = events_without_care(self.baseline.expected, recent).sum(axis=-1).mean(axis=0)
         tolerated, recall = self.states(recent)
         return np.asarray(events * recall_evidence(recall, 1 - recall, tolerated, recall))
 
     def excess(self, series: CountSeries, known: Floats) -> tuple[Floats, Floats]:
-        by_flag = events_without_care(self.baseline, series, known)
+        by_flag = events_without_care(self.baseline.expected, series, known)
         events, usual = by_flag.sum(axis=-1), self._or_predicted(self.usual, series)
         recall = scale_odds(np.clip(usual, 0.02, 0.98), _known_odds(known))
         return events * recall - by_flag[..., FLAGGED], events * recall * (1 - recall)
 
-    def _events(self, stretch: Stretch, level: float = 1.0) -> Floats:
+    def _events(self, stretch: PooledWindows, level: float = 1.0) -> Floats:
         known = stretch.known * level
-        return stretch.total(events_without_care(self.baseline, stretch.series, known))
+        return stretch.total(events_without_care(self.baseline.expected, stretch.series, known))
 
-    def ratio(self, stretch: Stretch) -> Ratio:
+    def ratio(self, stretch: PooledWindows) -> Ratio:
         known = np.maximum(stretch.share_known(stretch.series.by_flag), 1e-9)
         eventual = self._events(stretch) / known
         counts, variances = (a.T[[FLAGGED, MISSED]] for a in (eventual, eventual / known))
         return Ratio(counts, variances * stretch.repeats, is_share=True)
 
-    def figures(self, bad: Stretch, at: int) -> Harm:
+    def figures(self, bad: PooledWindows, at: int) -> Harm:
         known, repeats = bad.share_known(bad.series.by_flag)[at], bad.repeats[at]
         doubt = bad.doubt(known, at)
         recall = at_either_level(
             lambda level: adjusted_recall(self._events(bad, level)[at], known, doubt, repeats),
-            untreated_level(self.baseline, bad.series, bad.known)[at],
+            untreated_level(self.baseline.expected, bad.series, bad.known)[at],
         )
         reference = float(self.usual[at]) if self.baseline.history_of(at) else None
         predicted = None
         if self.baseline.is_new[at]:
-            by_window = predicted_recall(self.baseline, bad.series)[:, at]
+            by_window = predicted_recall(self.baseline.expected, bad.series)[:, at]
             predicted = float(np.average(by_window, weights=bad.series.predictions[:, at] + 1e-9))
         usual, missed = predicted or reference or self._floor, None
         if usual is not None and recall.value is not None:
@@ -132,63 +135,51 @@ class RecallTest(PagingTest):
         )
 
 
-def events_without_care(
-    baseline: Baseline, series: CountSeries, known: Floats | float = 1.0
-) -> Floats:
-    """By window, slice and flag. Rows of newer sites and groups count only in their own slices.
-
-    Care that works prevents flagged events, which lowers recall though no more are missed. So a
-    treated row counts as the events that its score would have brought without care.
-    """
-    untreated, treated = series.established.by_care()
-    seen, prevented = untreated.events.sum(axis=-1), treated.events.sum(axis=-1)
-    if treated.rows.any():
-        expected = (treated.rows * baseline.expected.of(treated)).sum(axis=-1) * known
-        prevented = np.where(np.isnan(expected), prevented, expected)
-    return np.asarray(seen + prevented)
-
-
-def untreated_level(baseline: Baseline, series: CountSeries, known: Floats | float = 1.0) -> Floats:
-    """By slice: the events of untreated rows, over those that their scores used to bring."""
-    untreated = series.established.by_care()[0]
-    expected = (untreated.rows * baseline.expected.of(untreated)).sum(axis=-1) * known
-    seen, due = (a.sum(axis=(0, -1)) + FEW for a in (untreated.events.sum(axis=-1), expected))
-    return np.asarray(np.nan_to_num(seen / due, nan=1))
-
-
-def at_either_level(recall_at: Callable[[float], Estimate], level: float) -> Estimate:
-    """If the untreated have more events than they did, the treated may or may not have had too.
-
-    Nothing shows which, so the figure lies half way, and its interval spans both.
-    """
-    middle, ends = recall_at(np.sqrt(level)), [recall_at(1.0), recall_at(level)]
-    if middle.ci_low is None:
-        return middle
-    return replace(
-        middle, ci_low=min(e.bounds[0] for e in ends), ci_high=max(e.bounds[1] for e in ends)
-    )
-
-
-def predicted_recall(baseline: Baseline, series: CountSeries) -> Floats:
-    bands = series.bands
-    events = (bands.rows * baseline.expected.of(bands)).sum(axis=-1)
-    return np.asarray(events[..., FLAGGED] / np.maximum(events.sum(axis=-1), 1e-12))
-
-
 def _known_odds(known: Floats) -> Floats:
     """How much likelier a flagged event is to have arrived than a missed one. NaN if unknown."""
     usable = np.where(known > 0, known, np.nan)
     return np.asarray(usable[..., FLAGGED] / usable[..., MISSED])
 
 
-def _gap(rule: PagingRule, model: Model, key: Slice, result: SliceResult) -> StandingGap | None:
-    recall = result.metrics.get(RECALL_WITHOUT_CARE, result.metrics["recall"])
-    floor = model.alerts.recall_floor
-    if not floor or recall.bounds[1] >= floor:
-        return None
-    counts = round(result.metrics["true_positives"].value or 0), result.positives or 0
-    caught = counts if has_too_few(result) else None
-    return StandingGap(rule.name, key, "recall", recall, floor, caught=caught)
+def _target(settings: Alerts) -> Target | None:
+    """A small group that catches 0 of 8 events has clearly missed the floor."""
+    floor = settings.recall_floor
+    return Target(floor, low=floor, needs_many_events=False) if floor else None
+
+
+def _finding(model: Model, alert: Alert, harm: Harm) -> str:
+    opening = page_words.opening(alert, harm, "Recall", "low") + page_words.figure(harm)
+    against = [] if harm.reference is None else [page_words.standard(harm)]
+    against += [f"{harm.predicted:.2f} that its own scores predict"] if harm.predicted else []
+    against += [f"a floor of {harm.floor:.2f}"] if harm.floor else []
+    if harm.events is None or not against:
+        return f"{opening}."
+    usual = harm.predicted or harm.reference or harm.floor
+    return sentences(
+        f"{opening}, against {listing(against)}.",
+        page_words.toll(model, harm, "more", f"missed than at {usual:.2f}"),
+        f"Treated {plural(model.unit)} count as the {plural(model.outcome)} to expect without care."
+        if model.predictions.intervention
+        else None,
+        "Sites and groups that are newer than the reference are left out."
+        if harm.leaves_out_new
+        else None,
+    )
+
+
+def _miss(miss: Miss, figure: str) -> str:
+    care = "" if miss.metric == "recall" else ", allowing for care,"
+    return f"Recall {where(miss.slice)}{care} is {figure}, under the floor of {miss.target:.2f}."
+
+
+def _gap(model: Model, gap: StandingGap) -> tuple[str, str]:
+    floor = "the floor of " if model.alerts.recall_floor or not gap.accepted else ""
+    return f"Recall {where(gap.slice)} was below {floor}{gap.target:.2f}", ""
+
+
+def _noise(model: Model, found: Detection) -> str:
+    points = (found.noise or 0) * found.baseline * (1 - found.baseline)
+    return f"recall by about {max(points, 0.01):.2f}"
 
 
 RECALL_LOW = PagingRule(
@@ -196,8 +187,14 @@ RECALL_LOW = PagingRule(
     title="Recall is low",
     bad="low",
     metric="recall",
-    metric_under_care="recall",
-    runbook="RiskwatchRecallLow",
+    metric_under_care=RECALL_WITHOUT_CARE,
+    use="flags",
+    target=_target,
     tests=(RecallTest,),
-    standing_gap=_gap,
+    imitated_by=("flagged",),
+    moves_with_policy=True,
+    says=page_words.page_saying(_finding),
+    words=PageWords(_miss, _gap, "Under the floor", _noise),
+    remedy="threshold",
+    runbook="RiskwatchRecallLow",
 )

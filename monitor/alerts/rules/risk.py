@@ -4,23 +4,25 @@ from functools import partial
 
 import numpy as np
 
+from monitor.alerts.counts.noise import OUTCOME_NOISE
 from monitor.alerts.counts.series import CountSeries
-from monitor.alerts.detectors.paging_test import OUTCOME_NOISE, TOLERATED_ODDS, Baseline, PagingTest
+from monitor.alerts.detectors.paging_test import TOLERATED_ODDS, Baseline, PagingTest
 from monitor.alerts.estimates.arrival import Arrival
 from monitor.alerts.estimates.early import adjusted_ratio
-from monitor.alerts.estimates.pooled import Ratio, Stretch
-from monitor.alerts.rules.declaration import PagingRule, Requires
+from monitor.alerts.estimates.pooled import PooledWindows, Ratio
+from monitor.alerts.rules import page_words
+from monitor.alerts.rules.declaration import PageWords, PagingRule, Requires, Target
 from monitor.config.model import Model
-from monitor.disclosure.too_few import published
+from monitor.results.alerts import Alert
 from monitor.results.figures import Harm
 from monitor.results.periods import SliceResult, has_care
-from monitor.results.slices import Slice
-from monitor.results.status import StandingGap
+from monitor.results.status import Detection, Miss, StandingGap
 from monitor.stats.cusum import level_of_risk, risk_evidence, scale_odds
 from monitor.stats.logistic import logit
 from monitor.stats.sample import Floats
+from monitor.text.words import one, percent, plural, sentences, where
 
-_HARMFUL = 1.5 / TOLERATED_ODDS  # times the tolerated
+_HARMFUL = 1.5 / TOLERATED_ODDS  # times the tolerated, so that odds of 1.5 are harmful
 
 
 class RiskTest(PagingTest):
@@ -74,7 +76,7 @@ class RiskTest(PagingTest):
         beyond = ((bands.events - bands.rows * due) * (due > 0)).sum(axis=(-1, -2))
         return self.direction * beyond, (bands.rows * due * (1 - due)).sum(axis=(-1, -2))
 
-    def ratio(self, stretch: Stretch) -> Ratio:
+    def ratio(self, stretch: PooledWindows) -> Ratio:
         _, events, risk, known = _sums(stretch)
         expected = risk.sum(axis=-1)
         scale = expected / np.maximum((risk * known).sum(axis=-1), 1e-12)
@@ -82,34 +84,66 @@ class RiskTest(PagingTest):
         variances = np.array([observed * scale * stretch.repeats, np.zeros_like(scale)])
         return Ratio(np.array([observed, expected]), variances, is_share=False)
 
-    def figures(self, bad: Stretch, at: int) -> Harm:
+    def figures(self, bad: PooledWindows, at: int) -> Harm:
         rows, events, risk, known = (sums[at] for sums in _sums(bad))
         estimate = adjusted_ratio(events, rows, risk, known, bad.doubt(known, at), bad.repeats[at])
         reference = None
         if history := self.baseline.history_of(at):
-            observed, expected = self.ratio(Stretch(history)).counts[:, at]
+            observed, expected = self.ratio(PooledWindows(history)).counts[:, at]
             reference = float(observed / max(expected, 1e-12))
         observed, expected = self.ratio(bad).counts[:, at]
-        beyond = float(abs(observed - expected) / bad.repeats[at])
+        beyond = float(self.direction * (observed - expected) / bad.repeats[at])
         return Harm(estimate=estimate, reference=reference, until=bad.end, events=beyond)
 
 
-def _sums(stretch: Stretch) -> tuple[Floats, ...]:
+def _sums(stretch: PooledWindows) -> tuple[Floats, ...]:
     """Untreated rows, events and risk, and the share of events that are in, by slice and flag."""
     by_flag = stretch.series.calibrated.each(lambda counts: counts.sum(axis=-1))
     return *by_flag.each(stretch.total), stretch.share_known(by_flag.risk)
 
 
-def _gap(rule: PagingRule, model: Model, key: Slice, result: SliceResult) -> StandingGap | None:
-    metric = (
-        "untreated_observed_expected" if model.predictions.intervention else "observed_expected"
+def _is_not_rounding(result: SliceResult) -> bool:
+    """Scores that were rounded to 0 raise the ratio, and not the intercept."""
+    intercept = result.metrics.get("calibration_intercept")
+    return has_care(result) or intercept is None or intercept.bounds[0] > 0
+
+
+def _finding(is_under: bool, model: Model, alert: Alert, harm: Harm) -> str:
+    outcomes, other_causes = plural(model.outcome), None
+    if model.predictions.intervention:
+        other_causes = (
+            f"Only {plural(model.unit)} with no intervention count here, so a change in who is "
+            "given one can explain this."
+        )
+    elif not (is_under or harm.suspect_labels):
+        other_causes = "Care that prevents them can explain this, as can missing labels."
+    opening = page_words.opening(alert, harm, "Risk", _state(is_under))
+    figure = page_words.figure(harm, f"observed over expected {outcomes}")
+    against = "" if harm.reference is None else f", against {page_words.standard(harm)}"
+    return sentences(
+        f"{opening}{figure and figure + against}.",
+        page_words.toll(model, harm, "more" if is_under else "fewer", "than the model predicted"),
+        other_causes,
     )
-    ratio = published(result, metric)
-    low, high = ratio.bounds
-    # Scores that were rounded to 0 raise the ratio, and not the intercept.
-    is_real = has_care(result) or published(result, "calibration_intercept").bounds[0] > 0
-    is_off = low > TOLERATED_ODDS and is_real if rule.bad == "high" else high < 1 / TOLERATED_ODDS
-    return StandingGap(rule.name, key, metric, ratio, 1.0) if is_off else None
+
+
+def _state(is_under: bool) -> str:
+    return "underestimated" if is_under else "overestimated"
+
+
+def _miss(miss: Miss, figure: str) -> str:
+    among = "" if miss.metric == "observed_expected" else ", among the untreated,"
+    state, place = _state(miss.is_above), where(miss.slice)
+    return f"Risk is {state} {place}: observed over expected{among} is {figure}."
+
+
+def _gap(model: Model, gap: StandingGap) -> tuple[str, str]:
+    finding = f"Risk was {_state(gap.is_above)} {where(gap.slice)}"
+    return finding, f"observed over expected {plural(model.outcome)} was "
+
+
+def _noise(model: Model, found: Detection) -> str:
+    return f"the odds of {one(model.outcome)} by about {percent(np.expm1(found.noise or 0))}"
 
 
 _rule = partial(
@@ -117,22 +151,31 @@ _rule = partial(
     needs=Requires.PROBABILITY,
     metric="observed_expected",
     metric_under_care="untreated_observed_expected",
+    use="risk estimates",
     tests=(RiskTest,),
-    standing_gap=_gap,
+    remedy="recalibration",
 )
 LEVEL_OF_RISK = (
     _rule(
         name="risk_underestimated",
         title="Risk is underestimated",
         bad="high",
+        target=lambda _: Target(1.0, high=TOLERATED_ODDS, is_real=_is_not_rounding),
+        says=page_words.page_saying(partial(_finding, True)),
+        words=PageWords(_miss, _gap, "Underpredicts", _noise),
         runbook="RiskwatchRiskUnderestimated",
-        concern="Underpredicts",
     ),
     _rule(
         name="risk_overestimated",
         title="Risk is overestimated",
         bad="low",
+        target=lambda _: Target(1.0, low=1 / TOLERATED_ODDS),
+        imitated_by=("flagged", "unflagged", "both"),
+        says=page_words.page_saying(partial(_finding, False)),
+        words=PageWords(
+            _miss, _gap, "Overpredicts",
+            caution="Care that works also makes them fewer, so rule that out first.",
+        ),
         runbook="RiskwatchRiskOverestimated",
-        concern="Overpredicts",
     ),
-)
+)  # fmt: skip

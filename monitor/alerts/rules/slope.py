@@ -7,28 +7,28 @@ import numpy as np
 from monitor.alerts.counts.series import Bands, CountSeries
 from monitor.alerts.detectors.paging_test import Baseline, PagingTest
 from monitor.alerts.estimates.arrival import Arrival
-from monitor.alerts.estimates.pooled import Stretch
-from monitor.alerts.rules.declaration import PagingRule, Requires
+from monitor.alerts.estimates.pooled import PooledWindows
+from monitor.alerts.rules import page_words
+from monitor.alerts.rules.declaration import PageWords, PagingRule, Requires, Target
 from monitor.config.model import Model
-from monitor.disclosure.too_few import published
+from monitor.results.alerts import Alert
 from monitor.results.figures import Harm
-from monitor.results.periods import SliceResult, has_care
-from monitor.results.slices import Slice
-from monitor.results.status import StandingGap
+from monitor.results.status import Miss, StandingGap
 from monitor.stats.cusum import matching_intercept, slope_evidence
 from monitor.stats.intervals import Z95, Estimate
 from monitor.stats.logistic import expit, fit_logistic, logit
 from monitor.stats.sample import Floats
+from monitor.text.words import where
 
 TOLERATED_SLOPE = 0.85  # or its reciprocal
 _HARMFUL = 0.65  # times the tolerated
-_FLATTEST = 0.1
+_FLATTEST = 0.1  # a slice whose reference was this flat has no slope left to lose
 
 
 class SlopeTest(PagingTest):
     def __init__(self, rule: PagingRule, baseline: Baseline, flatter: bool) -> None:
         super().__init__(rule, baseline)
-        self.topic = "too extreme" if flatter else "too moderate"
+        self.topic = _way(not flatter)
         self.worse = -1 if flatter else 1
         self.usual = np.ones(baseline.slices)
         error: Floats = np.zeros(baseline.slices)
@@ -80,7 +80,7 @@ class SlopeTest(PagingTest):
         steeper = ((bands.events - rows * risk) * centred * (weight > 0)).sum(axis=-1)
         return self.worse * steeper, (weight * centred**2).sum(axis=-1)
 
-    def figures(self, bad: Stretch, at: int) -> Harm:
+    def figures(self, bad: PooledWindows, at: int) -> Harm:
         slope, error = _fit(bad.series.calibrated.over_windows().over_flags(), at)
         reach = float(Z95 * error * np.sqrt(bad.repeats[at]))
         return Harm(
@@ -101,12 +101,29 @@ def _fit(bands: Bands, at: int) -> tuple[float, float]:
     return np.nan, np.nan
 
 
-def _gap(rule: PagingRule, model: Model, key: Slice, result: SliceResult) -> StandingGap | None:
-    slope = published(result, "calibration_slope")
-    is_off = slope.bounds[0] > 1 / TOLERATED_SLOPE or slope.bounds[1] < TOLERATED_SLOPE
-    # Care for those at high risk flattens this figure. The test leaves treated rows out.
-    is_off = is_off and not has_care(result)
-    return StandingGap(rule.name, key, "calibration_slope", slope, 1.0) if is_off else None
+def _finding(model: Model, alert: Alert, harm: Harm) -> str:
+    against = "an ideal of 1" if harm.reference is None else page_words.standard(harm)
+    figure = page_words.figure(harm, "the calibration slope")
+    figure = figure and f"{figure}, against {against}"
+    high, low = ("overstate", "understate")[:: 1 if alert.topic == _way(False) else -1]
+    opening = page_words.opening(alert, harm, "Predicted risk", alert.topic)
+    return f"{opening}{figure}. High scores {high} the risk, and low scores {low} it."
+
+
+def _way(is_steep: bool) -> str:
+    return "too moderate" if is_steep else "too extreme"
+
+
+def _miss(miss: Miss, figure: str) -> str:
+    return (
+        f"Predicted risks are {_way(miss.is_above)} {where(miss.slice)}: the calibration slope is "
+        f"{figure}, where 1 is ideal."
+    )
+
+
+def _gap(model: Model, gap: StandingGap) -> tuple[str, str]:
+    finding = f"Predicted risks were {_way(gap.is_above)} {where(gap.slice)}"
+    return finding, "the calibration slope, where 1 is ideal, was "
 
 
 CALIBRATION_SLOPE = PagingRule(
@@ -115,8 +132,14 @@ CALIBRATION_SLOPE = PagingRule(
     needs=Requires.PROBABILITY,
     bad="either",
     metric="calibration_slope",
-    runbook="RiskwatchCalibrationSlope",
+    # Care for those at high risk flattens the observed slope. The tests leave treated rows out.
+    metric_under_care=None,
+    use="risk estimates",
+    target=lambda _: Target(1.0, TOLERATED_SLOPE, 1 / TOLERATED_SLOPE),
     tests=(partial(SlopeTest, flatter=True), partial(SlopeTest, flatter=False)),
-    standing_gap=_gap,
-    concern="Slope is off",
+    imitated_by=("flagged", "unflagged"),
+    says=page_words.page_saying(_finding),
+    words=PageWords(_miss, _gap, "Slope is off"),
+    remedy="recalibration",
+    runbook="RiskwatchCalibrationSlope",
 )

@@ -1,41 +1,41 @@
-"""What a warning rule is given to look at, and where it leaves what it finds."""
+"""What a warning rule is given to look at, and how its checks become alerts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from datetime import date, datetime
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from monitor.alerts.counts.eras import ReferenceEra
 from monitor.alerts.counts.series import CountSeries
-from monitor.alerts.detectors.checks import Verdicts
+from monitor.alerts.detectors.checks import Checks
 from monitor.alerts.detectors.confirming import ScoreMove
 from monitor.alerts.detectors.daily import DaySeries
+from monitor.alerts.detectors.departure import significance
 from monitor.alerts.detectors.drift import FeatureSeries, feature_series
-from monitor.alerts.detectors.spans import FiringSpan
 from monitor.alerts.incidents.changes import changes_near
+from monitor.alerts.incidents.placing import Evidence
+from monitor.alerts.incidents.symptoms import Symptom
 from monitor.config.model import Model
 from monitor.results.alerts import Alert
 from monitor.results.calendar import Calendar
 from monitor.results.counts import ReferenceProfile
-from monitor.results.slices import Slice
 from monitor.results.soundness import FeedFault
 from monitor.results.status import BlindSpot
 
 if TYPE_CHECKING:
     from monitor.alerts.rules.declaration import WarningRule
 
-_RULES_SHARING_BUDGET = 14
+Found = Symptom | ScoreMove | BlindSpot
+
+# A change that is just at its rule's limit counts as this many standard deviations of one row,
+# which is what the limit for drift comes to. It puts all warnings on one scale for placing.
+_LIMIT_IN_DEVIATIONS = 0.3
 
 
-def warning_significance(model: Model, tests_a_window: int) -> float:
-    budget = model.alerts.false_warning_budget / _RULES_SHARING_BUDGET
-    return budget / (Calendar.of(model).per_year * max(tests_a_window, 1))
-
-
-@dataclass
+@dataclass(frozen=True)
 class Watch:
     model: Model
     as_of: datetime
@@ -44,10 +44,6 @@ class Watch:
     profile: ReferenceProfile | None
     faults: Sequence[FeedFault]
     present_faults: Sequence[FeedFault]  # those that bear on today's verdict
-    # Each warning, past or present, with the size of its shift.
-    warnings: dict[Alert, float] = field(default_factory=dict)
-    score_moves: list[ScoreMove] = field(default_factory=list)
-    blind_spots: list[BlindSpot] = field(default_factory=list)
 
     @property
     def calendar(self) -> Calendar:
@@ -58,8 +54,13 @@ class Watch:
         """How many rows say no more than one independent row would."""
         return self.profile.subject_repeats if self.profile else 1.0
 
-    def significance(self, tests_a_window: int) -> float:
-        return warning_significance(self.model, tests_a_window)
+    @property
+    def significance(self) -> float:
+        """For a test that is made once a window, overall and at each site."""
+        return significance(self.model, int(self.history.feeds.sum()))
+
+    def daily_significance(self, tests_a_feed: int = 1) -> float:
+        return significance(self.model, tests_a_feed * int(self.history.feeds.sum()), 365)
 
     @cached_property
     def days(self) -> DaySeries | None:
@@ -70,49 +71,31 @@ class Watch:
         """A stay that is still being scored may yet score higher, and be flagged."""
         return self.model.predictions.pick in (None, "first")
 
-    def daily_significance(self, tests_a_day: int) -> float:
-        return self.significance(tests_a_day) * self.calendar.per_year / 365
-
     @cached_property
     def features(self) -> list[FeatureSeries]:
         if self.profile is None:
             return []
-        chance = self.significance(len(self.profile.bins) * len(self.history.slices))
+        chance = significance(self.model, len(self.profile.bins) * len(self.history.slices))
         return list(feature_series(self.model, self.era, self.profile, chance))
 
-    def follow(self, rule: "WarningRule", verdicts: Verdicts, topic: str = "") -> None:
-        """An alert for each slice, for each span in which the rule is met there."""
-        for at, span in verdicts.spans():
-            self._add(rule, topic, verdicts, at, span)
-
-    def follow_input(self, rule: "WarningRule", verdicts: Verdicts, topic: str) -> list[ScoreMove]:
-        """One alert for all the slices in which an input moved together. Returns where and when."""
-        moves = []
-        for at, span, others in verdicts.gathered():
-            also = tuple(verdicts.series.slices[other] for other in others)
-            key, series = self._add(rule, topic, verdicts, at, span, also).slice, verdicts.series
-            # The first days of a move may lie in the week before the one that shows it.
-            start = series.windows[max(span.fired - series.lag, 0)].start
-            end = date.max if span.cleared is None else series.windows[span.cleared].start
-            moves += [ScoreMove(k, start, end) for k in (key, *also) if k == key or k.excludes(key)]
-        return moves
-
-    def _add(
-        self,
-        rule: "WarningRule",
-        topic: str,
-        verdicts: Verdicts,
-        at: int,
-        span: FiringSpan,
-        also: tuple[Slice, ...] = (),
-    ) -> Alert:
-        series = verdicts.series
-        key, opened = series.slices[at], series.windows[span.fired].start
-        latest = int(np.flatnonzero(verdicts.fires[: span.cleared, at])[-1])
-        changes = changes_near(self.model, opened, key, series.slices)
-        figures = replace(verdicts.figures(latest, at), changes=changes, also=also)
-        alert = Alert(rule.name, key, topic, "warning", "firing", opened, figures=figures)
-        if span.cleared is not None:
-            alert = alert.ended(series.ending(span.cleared, at), series.windows[span.cleared].start)
-        self.warnings[alert] = float(abs(verdicts.size[latest, at]))
-        return alert
+    def alerts(
+        self, rule: "WarningRule", checks: Checks, topic: str = "", **traits: Any
+    ) -> Iterator[Symptom]:
+        """An alert for each span of windows in which the rule was met in a slice."""
+        series = checks.series
+        if not checks.fires.any():
+            return
+        # A slice's usual size, so that one whose rows have stopped still carries its weight.
+        rows = np.broadcast_to(series.predictions.mean(axis=0) / self.repeats, checks.size.shape)
+        evidence = Evidence(
+            series.slices, series.starts, _LIMIT_IN_DEVIATIONS * checks.size * rows, rows
+        )
+        for at, span in checks.spans():
+            key, opened = series.slices[at], series.start_of(span.fired)
+            latest = int(checks.fires[: span.cleared, at].nonzero()[0][-1])
+            changes = changes_near(self.model, opened, key, series.slices)
+            figures = replace(checks.figures(latest, at), changes=changes)
+            alert = Alert(rule.name, key, topic, "warning", "firing", opened, figures=figures)
+            if span.cleared is not None:
+                alert = alert.ended(checks.ending(span.cleared, at), series.start_of(span.cleared))
+            yield Symptom.of(alert, self.calendar, evidence=evidence, **traits)

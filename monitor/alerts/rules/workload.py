@@ -9,11 +9,13 @@ import numpy as np
 
 from monitor.alerts.counts.seasons import recurs
 from monitor.alerts.counts.series import CountSeries, by_window_and_slice
-from monitor.alerts.detectors.checks import Verdicts
+from monitor.alerts.detectors.checks import Checks
 from monitor.alerts.detectors.daily import DaySeries, Trial
+from monitor.alerts.detectors.departure import Change
 from monitor.alerts.rules.declaration import Requires, WarningRule
 from monitor.alerts.rules.shares import watch_share
-from monitor.alerts.rules.watch import Watch
+from monitor.alerts.rules.warning_words import saying
+from monitor.alerts.rules.watch import Found, Watch
 from monitor.disclosure.small_slices import count_if_shown
 from monitor.results.calendar import DAY
 from monitor.results.counts import FLAGGED, DaySums, WindowCounts
@@ -26,10 +28,11 @@ from monitor.stats.shift import volume_p_value
 
 VOLUME_LIMIT = 0.25  # as a share of the usual number of flags
 _WINDOWS_FOR_NEW_USUAL = 4  # or weeks of days
-_VOLUME_NOISE = 0.07
+_VOLUME_NOISE = 0.07  # between weeks, as a share of the flags, until history says more
+_ROOM_AGAIN = 0.9  # of the capacity, at which its warning resolves
 
 
-def _watch_volume(rule: WarningRule, watch: Watch) -> None:
+def _watch_volume(rule: WarningRule, watch: Watch) -> Iterator[Found]:
     """A new policy is meant to change the volume, so its first windows set a new usual."""
     era, past = watch.era, watch.era.past
     assert era.reference and watch.days
@@ -64,19 +67,16 @@ def _watch_volume(rule: WarningRule, watch: Watch) -> None:
 
     has_ended = np.array([[window.status != "open"] for window in past.windows])
     change = np.where(usual > 0, flags / np.maximum(usual, 1e-12) - 1, 0) * has_ended
-    unlikely = chance < watch.significance(int(past.feeds.sum()))
-    fires = past.feeds & unlikely & (np.abs(change) > VOLUME_LIMIT)
+    size = np.where(has_ended & past.feeds & (usual > 0), np.abs(change), np.nan)
+    figures = partial(_volume, past, flags, usual)
+    checks = Checks.of(past, Change(size, VOLUME_LIMIT, chance), watch.significance, figures)
     is_seasonal = recurs(past.starts, change, np.abs(change) >= VOLUME_LIMIT / 2, VOLUME_LIMIT)
-    clears = has_ended & ((np.abs(change) < VOLUME_LIMIT / 2) | is_seasonal)
-    verdicts = Verdicts(
-        past, change, fires & ~is_seasonal, clears, partial(_volume, past, flags, usual)
-    )
-    alarms = (
-        watch.days.alarms(trials, watch.daily_significance(watch.days.feeds))
-        if trials and watch.is_settled_by_day
-        else None
-    )
-    watch.follow(rule, verdicts.with_days(era, alarms))
+    checks = checks.excusing(has_ended & (is_seasonal | (usual <= 0)))
+    if trials and watch.is_settled_by_day:
+        checks = checks.with_days(watch.days.alarms(trials, watch.daily_significance()))
+    for found in watch.alerts(rule, checks):
+        is_up = isinstance(found.alert.figures, Departure) and found.alert.figures.is_higher
+        yield replace(found, direction=-1 if is_up else 1)
 
 
 def _established_flags(series: CountSeries) -> Floats:
@@ -103,12 +103,15 @@ def _volume_trials(
         usual = np.where(pool.expected > 0, pool.expected, np.nan)
         # Twice the change in the root is a relative change, with the variance of a Poisson count.
         change = 2 * (np.sqrt((pool.total + 0.5) / (usual + 0.5)) - 1)
-        excess = (pool.total - usual) / np.maximum(week, 1e-12)
-        is_large = (np.abs(excess) > VOLUME_LIMIT) & is_loaded & days.within(judged)[:, None]
-        is_large &= ~recurs(days.ordinals, pool.total / usual - 1, is_large, VOLUME_LIMIT)
+        # As many flags as would be the limit in a whole week, so that one odd day is no warning.
+        size = np.abs(pool.total - usual) / np.maximum(week, 1e-12)
+        size[~(is_loaded & days.within(judged)[:, None])] = np.nan
+        size[recurs(days.ordinals, pool.total / usual - 1, size > VOLUME_LIMIT, VOLUME_LIMIT)] = (
+            np.nan
+        )
         chance = days.chance(change, 1 / usual, pool, _VOLUME_NOISE)
         scored = trailing_sum(rows * counted, pool.days)
-        yield Trial(pool.total, usual, scored, pool.total / usual - 1, is_large, chance)
+        yield Trial(pool.total, usual, scored, Change(size, VOLUME_LIMIT, chance))
 
 
 def _flags(series: CountSeries, counts: Floats, against: Floats, w: int, at: int) -> Departure:
@@ -131,7 +134,7 @@ def _volume(series: CountSeries, flags: Floats, usual: Floats, w: int, at: int) 
     return replace(found, rows=rows, days=(series.windows[max(w - 6, 0)].start, found.window))
 
 
-def _watch_capacity(rule: WarningRule, watch: Watch) -> None:
+def _watch_capacity(rule: WarningRule, watch: Watch) -> Iterator[Found]:
     settings, ended = watch.model.alerts, watch.history.ended
     limits = np.array([settings.capacity_of(*key) or np.inf for key in ended.slices])
     load = ended.flags / limits
@@ -140,7 +143,8 @@ def _watch_capacity(rule: WarningRule, watch: Watch) -> None:
         found = _flags(ended, ended.flags, np.broadcast_to(limits, load.shape), w, at)
         return replace(found, against=float(limits[at]))
 
-    watch.follow(rule, Verdicts(ended, load - 1, load > 1, load <= 0.9, figures))
+    checks = Checks.of(ended, Change(load, 1.0), 1.0, figures)
+    yield from watch.alerts(rule, replace(checks, clears=load <= _ROOM_AGAIN))
 
 
 _TEAM = "Drift in the score, and whether the team can follow up every flag"
@@ -155,6 +159,13 @@ WORKLOAD = (
         runbook=_TEAM,
         watch=_watch_volume,
         explains_pages=True,
+        moves_with_policy=True,
+        moves_with_version=True,
+        says=saying(
+            "Flags are {up} {where}: {value:,.0f} {when} among {rows:,.0f} {units}, against a "
+            "usual {usual:,.0f}.",
+            without_figure="Flags are {up} {where} {when}.",
+        ),
     ),
     WarningRule(
         name="over_capacity",
@@ -163,6 +174,14 @@ WORKLOAD = (
         bad="high",
         runbook=_TEAM,
         watch=_watch_capacity,
+        chart="flagged",
+        is_set=lambda model, alert: model.alerts.capacity_of(*alert.slice) is not None,
+        moves_with_policy=True,
+        says=saying(
+            "{value:,.0f} flags were raised {where} {when}, against a capacity of {usual:,.0f}.",
+            without_figure="More flags were raised {where} {when}, against a capacity of "
+            "{usual:,.0f}.",
+        ),
     ),
     WarningRule(
         name="override_rate",
@@ -170,6 +189,9 @@ WORKLOAD = (
         needs=Requires.OVERRIDES | Requires.REFERENCE,
         bad="either",
         metric="override_rate",
+        says=saying(
+            "{now} of flags {where} are being overridden, against {then} in the reference."
+        ),
         runbook=_STAFF,
         watch=partial(
             watch_share,
@@ -183,6 +205,10 @@ WORKLOAD = (
         needs=Requires.OVERRIDES | Requires.REFERENCE_LABELS,
         bad="high",
         runbook=_STAFF,
+        says=saying(
+            "Overridden flags {where} more often end in {outcomes}: {now}, against {then} in the "
+            "reference."
+        ),
         watch=partial(
             watch_share,
             counts=lambda s: (s.override_counts.events, s.override_counts.labelled),

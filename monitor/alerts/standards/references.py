@@ -14,7 +14,7 @@ _MOSTLY_IN = 0.4  # of a window's events, for it to count towards a level
 
 
 def no_laxer_than(test: PagingTest, before: PagingTest) -> PagingTest:
-    """Of a new reference. Each slice keeps the earlier standard unless the new one is stricter."""
+    """A new reference's test, in which a slice keeps its earlier standard if that was stricter."""
     reference = test.baseline.reference
     assert reference
     was = before.fixed_states(reference)
@@ -32,17 +32,18 @@ def as_if_complete(series: CountSeries, known: Floats, at: int) -> CountSeries |
 
 
 def accepted_states(test: PagingTest, level: PagingTest, at: int) -> tuple[Bools, Floats]:
-    """The slices that accepting one slice's `level` touches, and what each then tolerates.
+    """The slices that accepting one slice's `level` affects, and what each then tolerates.
 
-    A slice that shares its rows is let off no more than those rows can account for.
+    Accepting low recall at West also excuses the dip that West causes in the overall figure. Any
+    dip beyond that still pages.
     """
-    stretch = level.baseline.reference
-    assert stretch
-    key, was = stretch.slices[at], test.fixed_states(stretch)
-    weight = stretch.events_by_flag.sum(axis=(0, 2))
+    accepted = level.baseline.reference
+    assert accepted
+    key, was = accepted.slices[at], test.fixed_states(accepted)
+    weight = accepted.events_by_flag.sum(axis=(0, 2))
     share = np.minimum(weight[at] / np.maximum(weight, 1e-9), 1)
     passed_on = share * max(test.worse * (level.tolerated[at] - test.usual[at]), 0)
     own = test.worse * (level.tolerated - was)
     allowed = np.where(np.arange(len(own)) == at, own, np.minimum(own, passed_on))
-    touched = np.array([not key.excludes(other) for other in stretch.slices])
+    touched = accepted.sharing_rows_with(key)
     return touched & np.isfinite(allowed), was + test.worse * np.maximum(allowed, 0)

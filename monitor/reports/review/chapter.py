@@ -2,28 +2,26 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import log
-from typing import NamedTuple
 
-from monitor.alerts.rules import PAGING_RULES
+from monitor.alerts.rules import PAGING_RULES, RULES
 from monitor.disclosure.small_slices import shown
-from monitor.disclosure.too_few import has_too_few
 from monitor.reports.gaps import Gaps, gaps
 from monitor.reports.groups import Listing, listing
-from monitor.reports.review.history import Entry, history, is_blind
+from monitor.reports.review.history import Entry, history
 from monitor.reports.scope import Scope
-from monitor.reports.targets import Miss, misses
 from monitor.resources import version
 from monitor.results.alerts import Incident, incidents
 from monitor.results.periods import Period, Window
 from monitor.results.review import ModelReview
 from monitor.results.slices import OVERALL
 from monitor.results.snapshot import Snapshot
-from monitor.results.status import MonitorStatus
+from monitor.results.status import Miss
+from monitor.results.verdicts import STATES
 from monitor.stats.intervals import Estimate
 from monitor.text import words
 from monitor.text.alerts import subject_of
 from monitor.text.review import review_notes, stretch_notes
+from monitor.text.verdict import ShownVerdict, heading, miss_text
 
 _COMPARED = (
     "predictions", "prevalence", "flag_rate", "recall", "precision", "specificity", "roc_auc",
@@ -31,14 +29,6 @@ _COMPARED = (
     "lead_time_median", "flags_per_event_caught", "override_rate", "intervention_rate",
     "untreated_observed_expected",
 )  # fmt: skip
-
-
-class Standing(NamedTuple):
-    """The lowest rank is the most in need of a committee's time."""
-
-    rank: int
-    title: str
-    mood: str
 
 
 @dataclass(frozen=True)
@@ -58,7 +48,6 @@ class Chapter:
     def scope(self) -> Scope:
         """The chosen dates are its headline. Nothing in it is of today."""
         monitored, period = self._monitored, self.review.chosen.period
-        status = monitored.status
         snapshot = replace(
             monitored,
             windows=tuple(w for w in monitored.windows if w.span.overlaps(self.dates)),
@@ -66,10 +55,7 @@ class Chapter:
             reference=self.review.reference and shown(self.review.reference),
             year=None,
             alerts=monitored.alerts_within(self.dates),
-            status=MonitorStatus(
-                suspect_windows=status.suspect_windows,
-                switches=tuple(s for s in status.switches if s.day < self.dates.end),
-            ),
+            status=self.review.status,
         )
         scope = Scope.of(self.review.model, snapshot)
         return replace(scope, changes=tuple(c for c in scope.changes if c.date < self.dates.end))
@@ -83,26 +69,6 @@ class Chapter:
         return gaps(self.scope, self.groups) if self.groups else None
 
     @cached_property
-    def misses(self) -> list[Miss]:
-        """The whole model's, then the groups' that are not just the same fault, worst first."""
-        found = misses(self.scope)
-        overall = {miss.rule: miss.estimate.value or 0 for miss in found if miss.slice == OVERALL}
-
-        def is_its_own(miss: Miss) -> bool:
-            low, high = miss.estimate.bounds
-            return miss.rule not in overall or not low <= overall[miss.rule] <= high
-
-        def shortfall(miss: Miss) -> float:
-            target = self.scope.floor if miss.metric == "recall" else 1
-            return abs(log(max(miss.estimate.value or 0, 1e-3) / (target or 1)))
-
-        groups = [
-            m for m in found if m.slice != OVERALL and (m.metric == "recall" or is_its_own(m))
-        ]
-        whole = [miss for miss in found if miss.slice == OVERALL]
-        return [*whole, *sorted(groups, key=shortfall, reverse=True)]
-
-    @cached_property
     def incidents(self) -> list[Incident]:
         return incidents(self.scope.snapshot.alerts)
 
@@ -112,7 +78,7 @@ class Chapter:
 
     @property
     def blind(self) -> list[Incident]:
-        return [i for i in self.incidents if any(map(is_blind, i.alerts))]
+        return [i for i in self.incidents if any(RULES[a.rule].is_of_sight for a in i.alerts)]
 
     @property
     def history(self) -> list[Entry]:
@@ -127,23 +93,26 @@ class Chapter:
         return stretch_notes(self.review, self.review.before) if self.review.before else []
 
     @cached_property
-    def standing(self) -> Standing:
-        result, holes = self.scope.result, self.review.chosen.holes
-        if any(not incident.lead.is_suspect for incident in self.pages):
-            return Standing(0, "Paged", "page")
-        if any(miss.slice == OVERALL for miss in self.misses):
-            return Standing(1, "Missed its targets", "page")
-        if self.review.error or self.blind or any(h.lack != "not mature" for h in holes):
-            return Standing(2, "Not fully seen" if result else "Cannot tell", "blind")
-        if self.misses or (self.gaps and self.gaps.lower):
-            return Standing(3, "Some groups fall short", "gap")
-        if result is None or result.positives is None or has_too_few(result):
-            return Standing(4, "Not enough data", "waiting")
-        return Standing(5, "No fault found", "good")
+    def misses(self) -> list[Miss]:
+        """The whole model's, and then each group's that is not just the same miss again."""
+        found = self.review.status.misses
+        everywhere = {miss.rule for miss in found if miss.slice == OVERALL}
+        own = (
+            m
+            for m in found
+            if m.slice == OVERALL or m.rule not in everywhere or m.is_worse_than_whole
+        )
+        return sorted(own, key=lambda miss: miss.slice != OVERALL)
+
+    @property
+    def verdict(self) -> ShownVerdict:
+        return heading(self.scope.verdict, failed="paged")
 
     @property
     def urgency(self) -> tuple[int, ...]:
-        return self.standing.rank, -len(self.pages), -len(self.misses)
+        """The lowest is the most in need of a committee's time."""
+        rank = list(STATES).index(self.scope.verdict.reason)
+        return rank, -len(self.pages), -len(self.misses), -len(self.review.status.lagging)
 
     @property
     def findings(self) -> list[str]:
@@ -155,14 +124,25 @@ class Chapter:
             for a in leads
         ]
         blind = [words.lower_first(subject_of(incident.lead)) for incident in self.blind]
-        short = [miss.in_words(self.scope.floor) for miss in self.misses]
+        short = [miss_text(self.scope.snapshot, miss) for miss in self.misses]
         short = short[:5]
-        if len(misses(self.scope)) > len(short):
+        if len(self.review.status.misses) > len(short):
             short.append("Other groups miss a target too, and are marked in the model's tables.")
+        auc = self.scope.estimate(self.scope.headline, "roc_auc")
+        unfinished = {key for key in self.scope.verdict.firing if key[0] not in PAGING_RULES}
+        warnings = [
+            words.lower_first(subject_of(i.lead))
+            for i in self.incidents
+            if i.lead.key in unfinished
+        ]
         found = [
             f"Paged: {'; '.join(paged)}." if paged else None,
+            f"Its ROC-AUC is {words.figure('roc_auc', auc)}, where guessing gives 0.50."
+            if self.scope.verdict.reason in ("guessing", "unclear ranking")
+            else None,
             *short,
             self.gaps.sentence if self.gaps and self.gaps.lower else None,
+            f"Warnings that held at the end: {words.listing(warnings)}." if warnings else None,
             f"The monitor could not see everything: {words.listing(blind)}." if blind else None,
         ]
         return list(filter(None, found))

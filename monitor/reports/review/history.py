@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from datetime import date
 from typing import NamedTuple
 
-from monitor.alerts.rules.blindness import BLIND, RUNS_FAILING
+from monitor.alerts.rules import RULES
 from monitor.config.model import Model
 from monitor.results.alerts import Alert, incidents
-from monitor.results.figures import Loss, Silence
 from monitor.results.periods import Window
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
@@ -37,11 +36,6 @@ def history(model: Model, snapshot: Snapshot, dates: Window) -> list[Entry]:
     return sorted(found, key=lambda entry: entry.day)
 
 
-def is_blind(alert: Alert) -> bool:
-    of_a_feed = isinstance(alert.figures, Silence | Loss)
-    return of_a_feed or alert.rule in (BLIND.name, RUNS_FAILING.name)
-
-
 def _alert(model: Model, alert: Alert, others: int) -> Entry:
     kind, mood = ("Paged", "page") if alert.severity == "page" else ("Warning", "warning")
     found = words.long_day(alert.opened_at.astimezone(model.zone)) if alert.opened_at else None
@@ -55,7 +49,9 @@ def _alert(model: Model, alert: Alert, others: int) -> Entry:
         fate,
     )
     return Entry(
-        alert.opened_window, *(("Blind", "blind") if is_blind(alert) else (kind, mood)), text
+        alert.opened_window,
+        *(("Blind", "blind") if RULES[alert.rule].is_of_sight else (kind, mood)),
+        text,
     )
 
 

@@ -84,7 +84,7 @@ def _chapter(chapter: Chapter, number: int) -> Markup:
                 "groups": groups,
                 "forest": groups and forests.group_columns(scope, groups),
                 "gaps": chapter.gaps,
-                "troubles": {m.slice: "under" for m in chapter.misses if m.metric == "recall"},
+                "troubles": {miss.slice: "under" for miss in scope.misses("flags")},
                 "heat_maps": (),
                 "year_gaps": None,
                 "link": None,

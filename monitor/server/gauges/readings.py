@@ -11,7 +11,6 @@ import sqlalchemy as sa
 
 from monitor.config.model import Model
 from monitor.disclosure.too_few import NOT_ENOUGH, published
-from monitor.reports.verdict import verdict
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.counts import TIME_STEPS
 from monitor.results.periods import Period
@@ -21,8 +20,10 @@ from monitor.server.gauges.catalog import LATEST_METRICS, Reading, in_base_units
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS, Metric
 from monitor.store.periods import current, load_periods
+from monitor.store.runs import standing
 from monitor.store.snapshots import load_snapshot
 from monitor.store.tables import periods
+from monitor.text.verdict import ShownVerdict, verdict
 
 _VERDICTS = {"better": 1, "not distinguishable": 0, "worse": -1}
 
@@ -35,7 +36,7 @@ def model_readings(
     recent = int(calendar.wait / timedelta(days=365) * calendar.per_year) + 3
     snapshot = load_snapshot(connection, model.name, windows=recent, curves=False)
     if snapshot is None:
-        return [Reading("cannot_tell", (model.name, *OVERALL), 1)]
+        return _verdict(model, OVERALL, verdict(model, None, runs=standing(connection, model.name)))
     snapshot = replace(snapshot, days_old=days_old)
     latest = next((w for w in reversed(snapshot.windows) if w.status != "open"), None)
     early = _newest(snapshot, {e.window_start for e in snapshot.estimates if _is_early(e.basis)})
@@ -151,9 +152,15 @@ def _verdicts(snapshot: Snapshot, model: Model) -> Iterator[Reading]:
     shown = [key for period in periods for key in period.slices]
     for key in dict.fromkeys([OVERALL, *shown, *(d.slice for d in snapshot.status.doubts)]):
         if key == OVERALL or key.dimension == "site":
-            judged, labels = verdict(model, snapshot, key), (model.name, *key)
-            yield Reading("cannot_tell", labels, bool(judged.blindness))
-            yield Reading("verdict_info", (*labels, judged.state, judged.sentence), 1)
+            yield from _verdict(model, key, verdict(model, snapshot, key))
+
+
+def _verdict(model: Model, key: Slice, shown: ShownVerdict) -> list[Reading]:
+    labels = (model.name, *key)
+    return [
+        Reading("cannot_tell", labels, bool(shown.blindness)),
+        Reading("verdict_info", (*labels, shown.state, shown.sentence), 1),
+    ]
 
 
 def _within_limit(readings: Sequence[Reading], dimensions: list[str], limit: int) -> list[Reading]:

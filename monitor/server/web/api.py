@@ -7,8 +7,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.openapi.utils import get_openapi
 
-from monitor.alerts.rules.blindness import BLIND, RUNS_FAILING
-from monitor.alerts.rules.feeds.warnings import PARTIAL_FAULTS
 from monitor.config.limits import MAX_WINDOWS
 from monitor.config.model import Model
 from monitor.export import records
@@ -29,7 +27,6 @@ from monitor.stats.metrics import METRICS
 Windows = Annotated[
     int | None, Query(ge=1, le=MAX_WINDOWS, description="Only this many of the newest windows.")
 ]
-_ONLY_DOUBTS = {rule.name for rule in (*PARTIAL_FAULTS, BLIND, RUNS_FAILING)}
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     401: {"description": "The token is missing or wrong."},
     404: {"description": "There is no such model.", "model": schemas.Problem},
@@ -165,11 +162,9 @@ def _model_record(results: Results) -> schemas.ModelRecord:
     snapshot, judged = results.snapshot, results.verdict
     firing = snapshot.firing if snapshot else ()
     severities = [alert.severity for alert in firing]
-    # Programs already act on "needs attention" for these alerts, so they go on getting it.
-    is_known = any(alert.rule not in _ONLY_DOUBTS and not alert.is_suspect for alert in firing)
     return schemas.ModelRecord(
         model=results.model.name,
-        verdict="needs attention" if is_known else judged.state,
+        verdict=judged.state,
         summary=judged.sentence,
         cannot_tell=judged.blindness or None,
         as_of=snapshot.as_of if snapshot else None,

@@ -11,7 +11,6 @@ from fastapi.responses import HTMLResponse
 from monitor.reports.alert_plots import alert_plots
 from monitor.reports.building import build_report
 from monitor.reports.catalogue import known_slices
-from monitor.reports.groups import troubles
 from monitor.reports.links import report_path
 from monitor.reports.scope import WINDOWS_SHOWN, Scope
 from monitor.reports.tiles import Tile, tiles_of
@@ -110,7 +109,7 @@ def page_routes(reader: Reader) -> APIRouter:
             dimensions[key.dimension].append(key)
         return render(
             request, "groups", model=results.model, results=results, scope=scope,
-            dimensions=dimensions, troubles=troubles(scope),
+            dimensions=dimensions, troubles=scope.badges,
         )  # fmt: skip
 
     @router.get("/models/{name}/alerts")
@@ -135,7 +134,8 @@ def page_routes(reader: Reader) -> APIRouter:
         if not (found and results.snapshot):
             raise HTTPException(404, f'"{name}" has no alert {alert_id}.')
         with reader.store.reading() as connection:
-            history = load_history_of(connection, alert_id)
+            own = [e for e in load_history_of(connection, alert_id) if e.event != "acknowledged"]
+        history = sorted([*own, *found.acknowledgements], key=lambda event: event.at)
         scope = Scope.of(model, results.snapshot, found.slice)
         related = [a for a in every if a != found and a.incident and a.incident == found.incident]
         return render(

@@ -8,14 +8,14 @@ from fastapi import HTTPException
 
 from monitor.config.model import Model
 from monitor.config.root import Config
-from monitor.reports.verdict import Verdict, verdict
 from monitor.results.snapshot import Snapshot, Standing
 from monitor.server.web.layout import no_such
 from monitor.store.archive import Entry, list_reports
 from monitor.store.database import Store
 from monitor.store.runs import standing
 from monitor.store.snapshots import load_snapshot
-from monitor.text.freshness import aged, staleness
+from monitor.text.freshness import aged
+from monitor.text.verdict import ShownVerdict, verdict
 
 GLANCE_WINDOWS = 26  # enough for a verdict and the small trends
 
@@ -31,12 +31,8 @@ class Results:
         return self.snapshot is not None and self.snapshot.days_old is not None
 
     @cached_property
-    def verdict(self) -> Verdict:
-        if self.snapshot:
-            return verdict(self.model, self.snapshot)
-        if why := staleness(self.runs, None):
-            return Verdict("cannot tell", f"No run has succeeded yet. {why}", why)
-        return Verdict("not enough data yet", "No run has succeeded yet.")
+    def verdict(self) -> ShownVerdict:
+        return verdict(self.model, self.snapshot, runs=self.runs)
 
 
 @dataclass(frozen=True)

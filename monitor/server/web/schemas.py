@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from monitor.reports.verdict import VerdictState
+from monitor.results.verdicts import VerdictState
 
 
 class ModelRecord(BaseModel):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pandas as pd
 import pytest
 
-from monitor.alerts.life import acknowledge
+from monitor.alerts.lifecycle.acknowledge import acknowledge
 from monitor.config.load import load_config
 from monitor.results.slices import OVERALL
 from monitor.server.gauges.catalog import families

@@ -4,7 +4,8 @@ import pytest
 from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
-from monitor.alerts.life import acknowledge, record_alerts
+from monitor.alerts.lifecycle.acknowledge import acknowledge
+from monitor.alerts.lifecycle.record import record_alerts
 from monitor.delivery.weekly import queue_due_reports
 from monitor.results.alerts import Alert
 from monitor.results.slices import OVERALL, Slice

@@ -9,7 +9,7 @@ import uvicorn
 
 from monitor.disclosure.small_slices import WITHHELD
 from monitor.errors import RiskwatchError
-from monitor.reports.verdict import verdict
+from monitor.text.verdict import verdict
 from tests.server.web.conftest import AWKWARD, MODEL, make_app, visit
 from tests.support.browser import DESKTOP, PHONE, chromium, open_tab
 from tests.support.reports import Page

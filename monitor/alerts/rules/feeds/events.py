@@ -5,8 +5,8 @@ from math import ceil
 
 import numpy as np
 
-from monitor.alerts.counts.series import Bands, CountSeries
-from monitor.alerts.detectors.paging_test import OUTCOME_NOISE
+from monitor.alerts.counts.noise import OUTCOME_NOISE
+from monitor.alerts.counts.series import WHOLE, Bands, CountSeries
 from monitor.alerts.estimates.expected import ExpectedRisk
 from monitor.alerts.rules.feeds.sites import Feeds
 from monitor.results.calendar import DAY
@@ -21,9 +21,10 @@ _SCORES_FELL = 0.15  # in log-odds
 
 
 class EventDays:
-    """Of untreated rows. `seen` and `due` are by day, feed and flag, after the usual span.
+    """The events of untreated rows that were `seen` and that were `due`, by day, feed and flag.
 
-    Both are 0 on the newest days, whose events may not all be recorded yet.
+    The days follow the usual span. Both are 0 on the newest days, whose events may not all be
+    recorded yet.
     """
 
     def __init__(self, feeds: Feeds, usual: CountSeries) -> None:
@@ -32,7 +33,7 @@ class EventDays:
         by_window = self._by_window_and_day()
         expected = self._expected(usual)
         in_usual = np.isin(series.starts, usual.starts)
-        course = by_window[in_usual, 0].sum(axis=0)
+        course = by_window[in_usual, WHOLE].sum(axis=0)
         course = course + course.sum(axis=0) * FEWEST_USUAL_EVENTS / max(course.sum(), 1)
         course /= np.maximum(course.sum(axis=-1, keepdims=True), 1e-9)
 
@@ -96,12 +97,12 @@ class EventDays:
         grace = max(model.label_lag, model.alerts.quiet_after)
         mature = np.flatnonzero([w.status == "mature" for w in feeds.series.windows])
         recent = mature[-4 * feeds.series.lag :]
-        delays = feeds.series.delays_by_step[recent, 0].sum(axis=0)
+        delays = feeds.series.delays_by_step[recent, WHOLE].sum(axis=0)
         # If most are recorded after their window is due, a reload has rewritten those times.
         if model.labels.time and 2 * delays[-1] < delays.sum():
             known = histogram_moments(delays)[1] * (feeds.calendar.delay_step / DAY)
             half_window = 365 / feeds.calendar.per_year / 2
-            happened = histogram_moments(by_window[recent, 0].sum(axis=(0, 1)))[1] - half_window
+            happened = histogram_moments(by_window[recent, WHOLE].sum(axis=(0, 1)))[1] - half_window
             grace = max(grace, 1.5 * float(known - happened) * DAY)
         return ceil(grace / DAY) * DAY
 

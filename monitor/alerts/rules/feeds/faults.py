@@ -1,4 +1,4 @@
-"""For each site and window, whether the evidence is sound. The feeds are judged only here."""
+"""Every fault of a model's feeds, by site and window. A run holds back windows that lack labels."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ from monitor.results.soundness import FeedFault
 def feed_faults(
     model: Model, as_of: datetime, windows: Sequence[Period], state: RunState
 ) -> list[FeedFault]:
-    """`windows` include those in which no row could be used. Holding one changes nothing here."""
+    """`windows` include those in which no row could be used. They may be held or not."""
     if not any(window.slices for window in windows):
         return []
     faults: list[FeedFault] = []

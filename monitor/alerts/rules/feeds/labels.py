@@ -7,6 +7,8 @@ from typing import Literal
 import numpy as np
 
 from monitor.alerts.counts.seasons import recurs
+from monitor.alerts.counts.series import WHOLE
+from monitor.alerts.detectors.departure import Change, chance_of, count_fall
 from monitor.alerts.rules.feeds.events import FEWEST_USUAL_EVENTS, EventDays
 from monitor.alerts.rules.feeds.sites import Feeds, dates_of
 from monitor.alerts.rules.feeds.unmatched import undated_faults, unmatched_faults
@@ -23,7 +25,7 @@ from monitor.stats.sample import Bools, Floats
 SHORT_LIMIT = 1 / 3  # of the events that were due
 _NO_REAL_FALL = 0.85  # of them: risk does not fall this far
 _NO_BETTER_MODEL = 0.7  # of one arm's: scores that gain in meaning do not take this many
-_ENOUGH_EVENTS = 80
+_ENOUGH_EVENTS = 80  # that must come as usual again, for a loss to have ended
 _ARMS = {"flagged": FLAGGED, "unflagged": MISSED}
 
 
@@ -33,10 +35,10 @@ def label_faults(
     faults = list(_silences(feeds))
     held = {start for fault in faults if fault.slice == OVERALL for start in fault.windows}
     usual = feeds.series.within(feeds.usual_span).mature.where(lambda w: w.start not in held)
-    has_enough = usual and usual.events[:, 0].sum() >= FEWEST_USUAL_EVENTS
+    has_enough = usual and usual.events[:, WHOLE].sum() >= FEWEST_USUAL_EVENTS
     events = EventDays(feeds, usual) if has_enough else None
     across_windows = (profile.event_repeats for _, profile in state.profiles)
-    repeats = max([float(feeds.series.repeats[:, 0].mean()), *across_windows])
+    repeats = max([float(feeds.series.repeats[:, WHOLE].mean()), *across_windows])
     faults += undated_faults(feeds, state)
     faults += unmatched_faults(feeds, state, events, of_predictions)
     return [
@@ -58,20 +60,20 @@ def _silences(feeds: Feeds) -> Iterator[FeedFault]:
 def _short(
     feeds: Feeds, events: EventDays, known: Sequence[FeedFault], repeats: float
 ) -> Iterator[FeedFault]:
-    """Less the days and sites in which a `known` fault explains it."""
+    """Events that are fewer than expected, apart from where a `known` fault explains it."""
     due, lost = events.due.copy(), events.due - events.seen
     for fault in known:
         if fault.effect == "held":
-            days = slice(
+            spoilt = slice(
                 events.position(fault.since - 2 * events.grace),
                 fault.until and events.position(fault.until),
             )
             touched = [fault.touches(key) for key in feeds.slices]
-            due[days, touched] = lost[days, touched] = 0
+            due[spoilt, touched] = lost[spoilt, touched] = 0
     share = trailing_sum(lost.sum(axis=-1), 28) / np.maximum(trailing_sum(due.sum(axis=-1), 28), 1)
     lost[recurs(np.arange(len(share)), share, share > SHORT_LIMIT / 2, SHORT_LIMIT)] = 0
     if len(feeds.slices) > 1:
-        due[:, 0], lost[:, 0] = due[:, 1:].sum(axis=1), lost[:, 1:].sum(axis=1)
+        due[:, WHOLE], lost[:, WHOLE] = due[:, 1:].sum(axis=1), lost[:, 1:].sum(axis=1)
 
     found = [
         _short_at(feeds, lost[:, at], due[:, at], events.noise[at], repeats)
@@ -79,7 +81,8 @@ def _short(
     ]
     # An arm with events to spare must not hide where the other has lost them.
     lacking = (lost * (lost.sum(axis=0) > 0)).sum(axis=-1)
-    for at, one in feeds.placed(found, lacking, due.sum(axis=-1), 7):
+    days = events.first_day.toordinal() + np.arange(len(due))
+    for at, one in feeds.placed(found, days, lacking, due.sum(axis=-1)):
         short, expected = (a[one.positions, at].sum(axis=0) for a in (lost, due))
         arm = _only_arm(short, expected)
         which = [_ARMS[arm]] if arm else list(_ARMS.values())
@@ -99,17 +102,20 @@ def _short(
 def _short_at(
     feeds: Feeds, lost: Floats, due: Floats, noise: float, repeats: float
 ) -> list[Excursion]:
-    """In both arms together, or in either. Arrays are by day and flag."""
+    """One feed's shortfalls, among all its events or among the flagged or unflagged alone.
+
+    The arrays are by day and flag.
+    """
     season = np.exp(-max(np.sqrt(noise), 0.1))
 
-    def is_over(excess: Floats, size: Floats, weeks: float) -> Bools:
-        seen, tolerated = np.maximum(size - excess, 0), np.maximum(season * size, 0)
-        spread = np.sqrt(repeats + noise * tolerated / max(weeks, 1))
-        drop = 2 * (np.sqrt(tolerated) - np.sqrt(seen + 0.5))
-        return np.asarray((excess > SHORT_LIMIT * size) & (drop > feeds.sure_from * spread))
+    def departs(lacking: Floats, expected: Floats, weeks: float) -> Bools:
+        seen, tolerated = np.maximum(expected - lacking, 0), np.maximum(season * expected, 0)
+        variance = repeats + noise * tolerated / max(weeks, 1)
+        chance = chance_of(count_fall(seen + 0.5, tolerated), variance)
+        return Change(lacking, SHORT_LIMIT * expected, chance).departs(feeds.significance)
 
     find = partial(
-        excursions, is_over=is_over, clear_under=0.2, enough=_ENOUGH_EVENTS * repeats, a_week=7
+        excursions, is_over=departs, clear_under=0.2, enough=_ENOUGH_EVENTS * repeats, a_week=7
     )
     found = list(find(lost.sum(axis=-1), due.sum(axis=-1)))
     for arm in _ARMS.values():

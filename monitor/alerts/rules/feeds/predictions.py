@@ -6,7 +6,8 @@ from datetime import date
 import numpy as np
 
 from monitor.alerts.counts.seasons import recurs
-from monitor.alerts.counts.series import GONE_AFTER
+from monitor.alerts.counts.series import GONE_AFTER, WHOLE
+from monitor.alerts.detectors.departure import Change, chance_of, count_fall
 from monitor.alerts.rules.feeds.sites import Feeds
 from monitor.ingest.episodes import AFTER_THE_EVENT
 from monitor.measure.feeds import DUE_WHEN_DEAD, is_unusual_silence
@@ -21,9 +22,9 @@ from monitor.stats.noise import trailing_sum
 from monitor.stats.sample import Bools, Floats
 
 FEWER_LIMIT = 0.4  # of the usual number of rows
-_ROWS_NOISE = 0.1
-_ENOUGH_ROWS = 100
-_ESTABLISHED = 14 * DAY
+_ROWS_NOISE = 0.1  # how much the number of rows differs between weeks, as a share
+_ENOUGH_ROWS = 100  # that must come as usual again, for a fall to have ended
+_ESTABLISHED = 14 * DAY  # a site's name that was seen for less may have been a slip
 
 
 def prediction_faults(feeds: Feeds) -> list[FeedFault]:
@@ -36,12 +37,13 @@ def prediction_faults(feeds: Feeds) -> list[FeedFault]:
 
 
 class RowGrid:
-    """By window and feed, for every window up to today's, whether it holds a row or not."""
+    """Rows by window and feed, for every window up to today's, even one that holds none."""
 
     def __init__(self, feeds: Feeds) -> None:
         calendar, first = feeds.calendar, feeds.windows[0].start
         days = (first + n * DAY for n in range((feeds.today - first).days + 1))
         self.spans = sorted(set(map(calendar.window_of, days)))
+        self.starts = np.array([span.start.toordinal() for span in self.spans])
         self.a_week = feeds.series.lag
         self.is_usual = np.array([feeds.usual_span.covers(span) for span in self.spans])
         self.is_watched = np.array([[span.start >= feeds.usual_span.end] for span in self.spans])
@@ -51,7 +53,7 @@ class RowGrid:
 
         def cells_of(window: Period, site: str | None) -> tuple[int, list[int]]:
             own = [feeds.slices.index(Slice("site", site))] if site else []
-            return place[window.start], [0, *own]
+            return place[window.start], [WHOLE, *own]
 
         # Scores count when they were made. By their stays, the newest windows would look short.
         self.rows[[place[w.start] for w in feeds.windows if w.site_scores]] = 0
@@ -59,7 +61,7 @@ class RowGrid:
             for site, scores in window.site_scores:
                 self.rows[cells_of(window, site)] += scores
         # Faults are counted in scores, and those of one stay come and go together.
-        self.sharing = max(self.rows[:, 0].sum() / feeds.series.predictions[:, 0].sum(), 1)
+        self.sharing = max(self.rows[:, WHOLE].sum() / feeds.series.predictions[:, WHOLE].sum(), 1)
         self.faulty: dict[str, Floats] = {}
         self.blinding: set[str] = set()
         for window in feeds.windows:
@@ -81,7 +83,7 @@ def _bad_rows(feeds: Feeds, grid: RowGrid) -> Iterator[FeedFault]:
             continue
         before = grid.rows[grid.is_usual].sum(axis=0)
         usual = counts[grid.is_usual].sum(axis=0) / np.maximum(before, 1)
-        usual, faulty = np.where(before > 0, usual, usual[0]), counts * grid.is_watched
+        usual, faulty = np.where(before > 0, usual, usual[WHOLE]), counts * grid.is_watched
         found = [
             list(
                 feeds.rises(
@@ -92,7 +94,7 @@ def _bad_rows(feeds: Feeds, grid: RowGrid) -> Iterator[FeedFault]:
         ]
         variance = rows * (usual + 1e-3)
         for at, one in feeds.placed(
-            found, faulty - usual * rows, variance * grid.sharing, grid.a_week
+            found, grid.starts, faulty - usual * rows, variance * grid.sharing
         ):
             count, among = (float(a[one.positions, at].sum()) for a in (faulty, rows))
             since, until = grid.dates(one)
@@ -127,7 +129,6 @@ def _silences(feeds: Feeds) -> Iterator[FeedFault]:
         has_gone = key != OVERALL and series.windows[-1].end - last > GONE_AFTER
         was_regular = sum(by_day.values()) >= DUE_WHEN_DEAD
         if was_regular and daily * ((today - last).days - 1) >= DUE_WHEN_DEAD:
-            # A name that was seen for a few days may have been a slip, and no site.
             is_feed = key == OVERALL or (
                 key.group != MISSING_GROUP and last - min(by_day) >= _ESTABLISHED
             )
@@ -151,25 +152,25 @@ def _fewer_rows(feeds: Feeds, grid: RowGrid, quiet: Sequence[FeedFault]) -> Iter
         usual[[span.end > fault.since for span in grid.spans], feeds.slices.index(fault.slice)] = 0
     usual, lost = usual / grid.sharing, (usual - grid.rows) * (usual > 0) / grid.sharing
     share = trailing_sum(lost, grid.a_week) / np.maximum(trailing_sum(usual, grid.a_week), 1e-9)
-    starts = np.array([span.start.toordinal() for span in grid.spans])
-    lost[recurs(starts, share, share > FEWER_LIMIT / 2, FEWER_LIMIT)] = 0
+    lost[recurs(grid.starts, share, share > FEWER_LIMIT / 2, FEWER_LIMIT)] = 0
     if len(feeds.slices) > 1:
-        usual[:, 0], lost[:, 0] = usual[:, 1:].sum(axis=1), lost[:, 1:].sum(axis=1)
+        usual[:, WHOLE], lost[:, WHOLE] = usual[:, 1:].sum(axis=1), lost[:, 1:].sum(axis=1)
 
-    def is_over(excess: Floats, size: Floats, weeks: float) -> Bools:
-        drop = 2 * (np.sqrt(np.maximum(size, 0)) - np.sqrt(np.maximum(size - excess, 0)))
-        spread = np.sqrt(1.2 + _ROWS_NOISE**2 * np.maximum(size, 0))
-        return np.asarray((excess > FEWER_LIMIT * size) & (drop > feeds.sure_from * spread))
+    def departs(lacking: Floats, due: Floats, weeks: float) -> Bools:
+        # The usual count is a sample too, which adds about a fifth to the variance by chance.
+        variance = 1.2 + _ROWS_NOISE**2 * np.maximum(due, 0)
+        chance = chance_of(count_fall(due - lacking, due), variance)
+        return Change(lacking, FEWER_LIMIT * due, chance).departs(feeds.significance)
 
     found = [
         list(
             excursions(
-                lost[:, at], usual[:, at], is_over, FEWER_LIMIT / 2, _ENOUGH_ROWS, grid.a_week
+                lost[:, at], usual[:, at], departs, FEWER_LIMIT / 2, _ENOUGH_ROWS, grid.a_week
             )
         )
         for at in range(len(feeds.slices))
     ]
-    for at, one in feeds.placed(found, lost, usual, grid.a_week):
+    for at, one in feeds.placed(found, grid.starts, lost, usual):
         count, due = (float(a[one.positions, at].sum()) for a in (lost, usual))
         since, until = grid.dates(one)
         if not any(fault.slice.contains(feeds.slices[at]) for fault in quiet) or until:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.alerts.counts.series import WHOLE
+from monitor.alerts.incidents.placing import where_it_lies
 from monitor.alerts.rules.feeds.events import EventDays
 from monitor.alerts.rules.feeds.sites import Feeds, dates_of
 from monitor.ingest.reader import NO_TIME_FINDING
@@ -62,7 +64,7 @@ def undated_faults(feeds: Feeds, state: RunState) -> Iterator[FeedFault]:
         (since, until), (count, among) = dates_of(feeds.usual_span.end, one), share.over(one)
         loss = Loss(
             since=since, until=until, count=count, among=among, usual=share.usual * among,
-            reason=NO_TIME_FINDING, also=feeds.also(0),
+            reason=NO_TIME_FINDING, also=feeds.also(WHOLE),
         )  # fmt: skip
         windows = feeds.windows_with_events(since, until)
         yield FeedFault("bad_rows", OVERALL, "unseen", since, until, windows, loss, NO_TIME_FINDING)
@@ -71,7 +73,7 @@ def undated_faults(feeds: Feeds, state: RunState) -> Iterator[FeedFault]:
 def unmatched_faults(
     feeds: Feeds, state: RunState, events: EventDays | None, of_predictions: Sequence[FeedFault]
 ) -> list[FeedFault]:
-    """Events are few among explicit labels, so their loss is also looked for by itself."""
+    """Events are few among explicit labels, so unmatched events are also looked for alone."""
     faults = list(_unmatched(feeds, state, events, of_predictions))
     of_events = replace(state, orphans=state.orphan_events, matched=state.matched_events)
     more = _unmatched(feeds, of_events, events, of_predictions)
@@ -97,7 +99,9 @@ def _unmatched(
             continue
         count, among = share.over(one)
         rise = count / among - usual
-        blamed, size = _blamed(feeds, events, one, rise) if events and one in lost else ([0], 1.0)
+        blamed, size = (
+            _blamed(feeds, events, one, rise) if events and one in lost else ([WHOLE], 1.0)
+        )
         is_held = bool(one in lost and rise / (1 - usual) > _SPOILS_FIGURES * size)
         for at in blamed:
             loss = Loss(
@@ -113,12 +117,17 @@ def _unmatched(
 def _blamed(
     feeds: Feeds, events: EventDays, one: Excursion, rise: float
 ) -> tuple[list[int], float]:
-    """An orphan has no site, so: the feeds that are short of events, and their share of all."""
+    """The feeds that are short of events, and their share of all events.
+
+    An unmatched label has no site of its own, so this is the only way to place it.
+    """
     seen, due = (a[one.positions].sum(axis=(0, 2)) for a in (events.seen, events.due))
     if len(due) > 3:  # each site is set against the others, since a season moves them all
         due = due * np.clip(np.median(seen[1:] / np.maximum(due[1:], 1)), 0.8, 1.2)
-    blamed = feeds.to_blame(due - seen, np.sqrt(due), rise * due[0])
-    return blamed, float(due[blamed].sum() / due[0]) if due[0] else 1.0
+    short = due - seen
+    short[WHOLE] = rise * due[WHOLE]  # the unmatched labels say how many are lost in all
+    blamed = [feeds.slices.index(key) for key in where_it_lies(short, due, feeds.slices)]
+    return blamed, float(due[blamed].sum() / due[WHOLE]) if due[WHOLE] else 1.0
 
 
 def _by_site(feeds: Feeds, faults: Sequence[FeedFault], days: Sequence[date]) -> Floats:
@@ -126,7 +135,7 @@ def _by_site(feeds: Feeds, faults: Sequence[FeedFault], days: Sequence[date]) ->
     share, rows = np.zeros(len(days)), feeds.series.within(feeds.usual_span).predictions.sum(axis=0)
     for fault in faults:
         lasts = [fault.overlaps(day - feeds.calendar.wait, day + DAY) for day in days]
-        share[lasts] += 1.5 * rows[feeds.slices.index(fault.slice)] / max(rows[0], 1)
+        share[lasts] += 1.5 * rows[feeds.slices.index(fault.slice)] / max(rows[WHOLE], 1)
     return np.minimum(share, 1)
 
 

@@ -1,46 +1,25 @@
 """What is said of a feed's fault: first the finding, in one sentence, and then what to do."""
 
-from monitor.alerts.counts.series import GONE_AFTER
+from collections.abc import Callable
+
 from monitor.config.model import Model
 from monitor.disclosure.rounding import is_few
 from monitor.ingest.reader import NO_SCORE_FINDING, NO_TIME_FINDING
-from monitor.results.alerts import Alert
-from monitor.results.figures import Blindness, Loss, Silence
+from monitor.results.figures import Loss, Silence
 from monitor.results.slices import OVERALL, Slice
 from monitor.text import words
 from monitor.text.words import about, long_day, percent, plural, where
 
 
-def feed_sentences(model: Model, rule: str, key: Slice, figures: Silence | Loss) -> list[str]:
-    if isinstance(figures, Silence):
-        return _silence(model, key, figures)
-    tell = {
-        "bad_rows": _bad_rows,
-        "predictions_low": _fewer_rows,
-        "labels_unmatched": _unmatched,
-        "labels_missing": _missing,
-    }[rule]
-    place = "" if key == OVERALL else f" {where(key)}"
-    return [*tell(model, place, figures), *([_held(model, key)] if figures.is_held else [])]
+def of_a_loss(
+    tell: Callable[[Model, str, Loss], list[str]],
+) -> Callable[[Model, Slice, Silence | Loss], list[str]]:
+    def tells(model: Model, key: Slice, loss: Silence | Loss) -> list[str]:
+        assert isinstance(loss, Loss)
+        place = "" if key == OVERALL else f" {where(key)}"
+        return [*tell(model, place, loss), *([_held(model, key)] if loss.is_held else [])]
 
-
-def blindness_sentences(model: Model, alert: Alert, blindness: Blindness) -> list[str]:
-    if blindness.feed:
-        finding, *rest = feed_sentences(model, alert.topic, alert.slice, blindness.feed)
-        return [finding, f"A fault in the model would not be seen {where(alert.slice)}.", *rest]
-    return [
-        f"No run has succeeded since {long_day(blindness.since)}, so a fault in the model would "
-        "not be seen.",
-        f"The last error: {blindness.error}",
-    ]
-
-
-def unwatched_text(alert: Alert) -> str:
-    return (
-        f"No prediction has been made {where(alert.slice)} for {GONE_AFTER.days} days, so it is no "
-        f"longer watched. Alert {alert.id} is closed, though nothing shows that its fault was "
-        f"mended. It had said: {alert.summary}"
-    )
+    return tells
 
 
 def _during(loss: Loss) -> str:
@@ -64,7 +43,7 @@ def _held(model: Model, key: Slice) -> str:
     )
 
 
-def _bad_rows(model: Model, place: str, loss: Loss) -> list[str]:
+def bad_rows(model: Model, place: str, loss: Loss) -> list[str]:
     now, usual = _shares(loss)
     who = f"{words.sentence_case(now)} of {plural(model.unit)}{place}"
     had = "had" if loss.until else "have had"
@@ -81,7 +60,7 @@ def _bad_rows(model: Model, place: str, loss: Loss) -> list[str]:
     ]
 
 
-def _fewer_rows(model: Model, place: str, loss: Loss) -> list[str]:
+def fewer_rows(model: Model, place: str, loss: Loss) -> list[str]:
     were = "were" if loss.until else "have been"
     return [
         f"Only {_shares(loss)[0]} of the usual predictions {were} made{place} {_during(loss)}.",
@@ -90,7 +69,7 @@ def _fewer_rows(model: Model, place: str, loss: Loss) -> list[str]:
     ]
 
 
-def _unmatched(model: Model, place: str, loss: Loss) -> list[str]:
+def unmatched(model: Model, place: str, loss: Loss) -> list[str]:
     now, usual = _shares(loss)
     return [
         f"{loss.count:,.0f} outcomes {_during(loss)} match no prediction"
@@ -103,7 +82,7 @@ def _unmatched(model: Model, place: str, loss: Loss) -> list[str]:
     ]
 
 
-def _missing(model: Model, place: str, loss: Loss) -> list[str]:
+def missing(model: Model, place: str, loss: Loss) -> list[str]:
     arm = f" of {loss.arm} {plural(model.unit)}" if loss.arm else ""
     return [
         f"Only {_shares(loss)[0]} of the expected {plural(model.outcome)}{arm} are on "
@@ -116,7 +95,8 @@ def _missing(model: Model, place: str, loss: Loss) -> list[str]:
     ]
 
 
-def _silence(model: Model, key: Slice, silence: Silence) -> list[str]:
+def of_a_silence(model: Model, key: Slice, silence: Silence | Loss) -> list[str]:
+    assert isinstance(silence, Silence)
     if silence.last_day and not silence.first_held:
         # A stay counts on the day of one of its scores, though more may follow.
         is_of_stays = model.predictions.episode

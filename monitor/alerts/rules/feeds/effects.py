@@ -3,25 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 
-import numpy as np
-
-from monitor.alerts.counts.series import CountSeries
-from monitor.results.alerts import Alert
+from monitor.alerts.rules.feeds.warnings import LABEL_QUALITY
+from monitor.results.alerts import Alert, incidents
 from monitor.results.calendar import Calendar
+from monitor.results.figures import Harm
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL
 from monitor.results.soundness import Doubt, FeedFault
-from monitor.stats.sample import Bools
-
-
-def unsound_cells(series: CountSeries, faults: Iterable[FeedFault]) -> Bools:
-    """By window and slice."""
-    cells = np.zeros(series.predictions.shape, bool)
-    for fault in faults:
-        if fault.effect != "none" and not fault.has_gone:
-            windows = [window.start in fault.windows for window in series.windows]
-            cells |= np.outer(windows, [fault.touches(key) for key in series.slices]).astype(bool)
-    return cells
 
 
 def present_faults(
@@ -31,7 +19,7 @@ def present_faults(
     windows: Iterable[Period],
     headline: Period | None,
 ) -> list[FeedFault]:
-    """Those that last, that spoil the headline figures, or that keep them from being current."""
+    """The faults that last, that spoil the headline figures, or that keep those out of date."""
     due = [w.start for w in windows if w.slices and calendar.status(w, as_of) == "mature"]
     matters_from = {
         "suspect": headline.start if headline else date.min,
@@ -46,7 +34,7 @@ def present_faults(
 
 
 def doubts(present: Sequence[FeedFault], alerts: Iterable[Alert]) -> Iterator[Doubt]:
-    """Faults of the whole come first, and stand for each site's share of them."""
+    """Why verdicts cannot be "healthy". A dead feed of the whole stands for every site's."""
     whole = {fault.rule for fault in present if fault.slice == OVERALL and fault.is_total}
     for f in sorted(present, key=lambda fault: (fault.slice != OVERALL, fault.since)):
         if f.effect != "none" and (f.slice == OVERALL or f.has_gone or f.rule not in whole):
@@ -55,6 +43,15 @@ def doubts(present: Sequence[FeedFault], alerts: Iterable[Alert]) -> Iterator[Do
                 held_from=min(f.windows, default=None) if f.effect == "held" else None,
                 figures=f.figures,
             )  # fmt: skip
-    for alert in alerts:
-        if (alert.rule, alert.state, alert.lead) == ("label_coverage", "firing", True):
-            yield Doubt(alert.rule, alert.slice, alert.opened_window, of_labels=True)
+    doubting = {rule.name for rule in LABEL_QUALITY if rule.doubts_labels}
+    for incident in incidents(a for a in alerts if a.state == "firing" and a.rule in doubting):
+        for key in incident.places:
+            yield Doubt(incident.lead.rule, key, incident.lead.opened_window, of_labels=True)
+
+
+def hides(fault: FeedFault, page: Alert) -> bool:
+    """Whether it has taken away the rows or labels that a page rested on."""
+    until = page.figures.until if isinstance(page.figures, Harm) else page.opened_window
+    if fault.effect == "unseen":
+        return fault.slice.contains(page.slice) and fault.since < until
+    return fault.is_of_labels and fault.touches(page.slice)

@@ -1,4 +1,4 @@
-"""An alert's life: it opens, goes on, is acknowledged and ends."""
+"""The record of alerts in the store: each opens, goes on with its id, and ends."""
 
 import hashlib
 from collections import defaultdict
@@ -10,38 +10,61 @@ from itertools import count
 from sqlalchemy import Connection
 
 from monitor.alerts.rules import RULES
-from monitor.errors import InputError
-from monitor.results.alerts import Alert, Incident, incidents
+from monitor.results.alerts import Alert
 from monitor.results.slices import OVERALL, Slice
-from monitor.store.alerts import load_alerts, log_event, model_of_alert, save_alert
+from monitor.store.alerts import load_alerts, log_event, save_alert
+
+Step = tuple[Alert | None, Alert]  # an alert as it was stored, if it was, and as it becomes
 
 
 def record_alerts(
     connection: Connection, model: str, judged: Sequence[Alert], as_of: datetime, today: date
 ) -> None:
-    """Make the store agree with a judgement, keeping the id of every alert that goes on."""
-    stored, verdicts = defaultdict(list), defaultdict(list)
+    """Make the store agree with an assessment, keeping the id of every alert that goes on."""
+    stored, found = defaultdict(list), defaultdict(list)
     known = load_alerts(connection, model)
     for alert in known:
         stored[_family(alert)].append(alert)
     for alert in judged:
-        verdicts[_family(alert)].append(alert)
+        found[_family(alert)].append(alert)
     ids = {alert.id for alert in known}
     steps = [
         (was, alert if was else _opened(model, alert, ids, as_of))
-        for key in sorted(stored.keys() | verdicts.keys())
-        for was, alert in _steps(stored[key], verdicts[key], as_of, today)
+        for key in sorted(stored.keys() | found.keys())
+        for was, alert in _steps(stored[key], found[key], as_of, today)
     ]
-    # An incident is named after its lead, whose id is new each time that it fires.
-    names = {a.incident: f"i{a.id[1:9]}" for _, a in steps if a.state == "firing" and a.lead}
-    for was, alert in steps:
-        if alert.state == "firing" and alert.incident:
-            alert = replace(alert, incident=names.get(alert.incident, alert.incident))
+    for was, alert in _with_incident_ids(steps):
         save_alert(connection, model, alert, was)
         if was is None or alert.state == "firing" != was.state:
             log_event(connection, alert, as_of, "fired", alert.summary)
         if alert.state != "firing":
             log_event(connection, alert, as_of, alert.state)
+
+
+def _with_incident_ids(steps: Sequence[Step]) -> Iterator[Step]:
+    """An incident keeps its id as it spreads, even when another alert comes to lead it."""
+    firing = [(was, alert) for was, alert in steps if alert.state == "firing" and alert.incident]
+    going_on = [(was, alert) for was, alert in firing if was and was.state == "firing"]
+    # If two incidents merge, the first to page gives its id. If one splits, its lead keeps the id.
+    going_on.sort(key=lambda step: (not step[0].lead, step[0].severity, step[0].opened_at))
+    names: dict[str, str] = {}
+    for stored, alert in going_on:
+        if stored.incident and stored.incident not in names.values():
+            names.setdefault(alert.incident, stored.incident)
+    for _, alert in firing:
+        if alert.lead and alert.incident not in names:
+            # An incident is named after its lead, which may have named another that it has left.
+            fresh = (f"i{alert.id[1:9]}{'' if n == 1 else n}" for n in count(1))
+            names[alert.incident] = next(name for name in fresh if name not in names.values())
+    seen = {(a.incident, a.severity): a for _, a in firing if a.acknowledged_at}
+    for was, alert in steps:
+        if alert.state == "firing":
+            # To acknowledge a page is to acknowledge the pages that join it, but a warning's
+            # acknowledgement does not cover the page that follows.
+            if (other := seen.get((alert.incident, alert.severity))) and not alert.acknowledged_at:
+                alert = replace(alert, acknowledged_at=other.acknowledged_at, note=other.note)
+            alert = replace(alert, incident=names.get(alert.incident, alert.incident))
+        yield was, alert
 
 
 def stop_watching(connection: Connection, model: str, now: datetime) -> None:
@@ -53,16 +76,18 @@ def stop_watching(connection: Connection, model: str, now: datetime) -> None:
 
 
 def _family(alert: Alert) -> tuple[str, Slice, str]:
+    """What a stored alert and a judged alert must share, to be the same alert."""
     return (alert.rule, OVERALL, alert.topic) if RULES[alert.rule].wanders else alert.key
 
 
 def _steps(
     known: Sequence[Alert], judged: Sequence[Alert], as_of: datetime, today: date
-) -> Iterator[tuple[Alert | None, Alert]]:
-    """For one family: each alert that changes, as it was and as it becomes."""
+) -> Iterator[Step]:
+    """Match one family's stored alerts to its judged alerts."""
     past = [a for a in judged if a.state != "firing"]
-    # One that began and ended between two runs is history too.
-    yield from ((None, a) for a in past if not any(_overlap(a, other) for other in known))
+    # One that began and ended between two runs is history too, unless it was too old to be raised.
+    unseen = (a for a in past if not any(_overlap(a, other) for other in known))
+    yield from ((None, alert) for alert in unseen if alert.state != "expired")
     free, places = list(known), {alert.slice for alert in known if alert.state == "firing"}
     for now in sorted(
         (a for a in judged if a.state == "firing"), key=lambda a: a.slice not in places
@@ -78,12 +103,15 @@ def _steps(
         yield was, _carried_on(was, now) if was else now
     for was in (alert for alert in free if alert.state == "firing"):
         ends = [(a.resolved_window or today, a.state) for a in past if _overlap(a, was)]
+        # It is no longer found: a wider alert has taken it in, or its data was mended.
+        is_merged = any(a.state == "firing" and _shares_a_slice(a, was) for a in judged)
         ended, state = max(ends, default=(today, "resolved"))
+        state = "superseded" if is_merged and state == "resolved" else state
         yield was, replace(was.ended(state, ended), resolved_at=as_of)
 
 
 def _opened(model: str, alert: Alert, taken: set[str], as_of: datetime) -> Alert:
-    """With the first id of its rule, slice and topic that is not yet `taken`."""
+    """Give it the first id of its rule, slice and topic that is not yet `taken`."""
     names = ("\0".join((model, alert.rule, *alert.slice, alert.topic, str(n))) for n in count(1))
     # The letter keeps spreadsheets from reading an id such as 12e45678 as a number.
     ids = ("a" + hashlib.blake2b(name.encode(), digest_size=5).hexdigest() for name in names)
@@ -107,30 +135,3 @@ def _overlap(one: Alert, other: Alert, touching: bool = True) -> bool:
     end = min(one.resolved_window or date.max, other.resolved_window or date.max)
     start = max(one.opened_window, other.opened_window)
     return _shares_a_slice(one, other) and (start < end or (touching and start == end))
-
-
-def find_incident(connection: Connection, alert_id: str) -> tuple[str, Incident]:
-    """Its model, and the incident that an alert leads, or else that alert alone."""
-    model = model_of_alert(connection, alert_id)
-    if model is None:
-        raise InputError(f'There is no alert "{alert_id}". `riskwatch alerts` lists them.')
-    alerts = load_alerts(connection, model)
-    every = [*incidents(a for a in alerts if a.state == "firing"), *map(Incident, alerts)]
-    return model, next(incident for incident in every if incident.lead.id == alert_id)
-
-
-def acknowledge(
-    connection: Connection, alert_id: str, note: str, now: datetime, name: str | None = None
-) -> int:
-    """Acknowledge an alert and, if it leads an incident, the rest of it. Returns how many."""
-    model, incident = find_incident(connection, alert_id)
-    chosen = incident.alerts
-    for alert in chosen:
-        save_alert(
-            connection,
-            model,
-            replace(alert, acknowledged_at=now, note=note or alert.note or ""),
-            alert,
-        )
-        log_event(connection, alert, now, "acknowledged", note, name)
-    return len(chosen)

@@ -1,13 +1,14 @@
-"""What people have yet to be told: once for each fault, and again when it ends."""
+"""What people have yet to be told: a new incident, its spread to more places, and its end."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from monitor.alerts.lifecycle.silences import is_silenced, silence_of
 from monitor.alerts.rules import RULES
-from monitor.alerts.silences import is_silenced, silence_of
 from monitor.config.model import Model
 from monitor.results.alerts import Alert, Incident, incidents
 from monitor.results.fingerprint import fingerprint
@@ -21,8 +22,13 @@ from monitor.store.alerts import (
     save_alert,
 )
 
-# A fault that reaches everyone this long after people were told of one part of it is news again.
-_SPREAD_IS_NEWS = timedelta(days=14)
+
+class Spread(NamedTuple):
+    """An incident that people know of has reached more places."""
+
+    incident: Incident
+    places: Sequence[Slice]
+    told_by: str  # the alert whose message first told of it
 
 
 @dataclass(frozen=True)
@@ -31,14 +37,17 @@ class News:
     ended: Sequence[Alert]
     gaps: Sequence[StandingGap]
     new_slices: Sequence[NewSlice]
+    spread: Sequence[Spread] = ()
 
 
 def take_news(
     connection: Connection, model: Model, status: MonitorStatus, as_of: datetime, now: datetime
 ) -> News:
-    """From here on it counts as told. What is silenced waits."""
+    """What is new for the model's own channels. From here on it counts as told. What is silenced
+    waits.
+    """
     alerts = {alert.id: alert for alert in load_alerts(connection, model.name)}
-    new, covering = _cover(alerts, as_of)
+    new, covering = _cover(alerts)
     covering |= {
         a.id: a.covered_by for a in alerts.values() if a.covered_by and _waits(model, as_of, a)
     }
@@ -57,6 +66,7 @@ def take_news(
         # A gap stays on record, so a revision which moves it across the line is not news again.
         [g for g in status.standing_gaps if not g.accepted and is_new("gap", g.rule, g.slice)],
         [n for n in status.new_slices if is_new("new", None, n.slice)],
+        list(_spread(connection, model, alerts.values(), covering, now)),
     )
 
 
@@ -65,7 +75,7 @@ def take_site_news(
 ) -> News:
     """A site's channel hears of the site's own alerts, even where the whole model's lead them."""
     told = load_announced(connection, model.name)
-    ours = [alert for alert in load_alerts(connection, model.name) if site.contains(alert.slice)]
+    ours = [own for alert in load_alerts(connection, model.name) if (own := _at(site, alert))]
     ours = [alert for alert in ours if not _waits(model, as_of, alert)]
 
     def record(alert: Alert, role: str = "part") -> str:
@@ -79,6 +89,16 @@ def take_site_news(
         for alert in incident.alerts:
             announce_once(connection, model.name, record(alert), now)
     return News(new, take_site_endings(connection, model.name, channel, ours), (), ())
+
+
+def _at(site: Slice, alert: Alert) -> Alert | None:
+    """One input's warning can stand for several sites, and its figures are of the worst one."""
+    if site.contains(alert.slice):
+        return alert
+    if site not in Incident(alert).places:
+        return None
+    summary = f"{RULES[alert.rule].title} at {site.group}, as at another site: {alert.topic}."
+    return replace(alert, slice=site, summary=summary, figures=None)
 
 
 def take_site_endings(
@@ -145,23 +165,40 @@ def _by_severity(alerts: Iterable[Alert]) -> list[Incident]:
     return [i for s in ("page", "warning") for i in incidents(a for a in firing if a.severity == s)]
 
 
-def _cover(alerts: Mapping[str, Alert], as_of: datetime) -> tuple[list[Incident], dict[str, str]]:
+def _cover(alerts: Mapping[str, Alert]) -> tuple[list[Incident], dict[str, str]]:
     """The incidents that no message covers yet, and whose message covers each firing alert."""
     new: list[Incident] = []
     covering: dict[str, str] = {}
     for incident in _by_severity(alerts.values()):
         lead = incident.lead
         told = [alert for alert in incident.alerts if alert.covered_by == alert.id]
-        has_escalated = lead.slice == OVERALL and all(
-            alert.slice != OVERALL and as_of - (alert.opened_at or as_of) > _SPREAD_IS_NEWS
-            for alert in told
-        )
-        if told and not has_escalated:
-            cover = told[0].id
-        elif lead.covered_by and alerts[lead.covered_by].state != "firing":
-            cover = lead.covered_by  # the last alerts of a fault that is ending
-        else:
-            cover = lead.id
-            new.append(incident)
+        earlier = [a.covered_by for a in incident.alerts if a.covered_by in alerts]
+        # The alert that told of a fault may have ended, while the rest of the fault goes on.
+        ended = [one for one in earlier if one and alerts[one].state != "firing"]
+        cover = told[0].id if told else ended[0] if ended else lead.id
+        new += [] if told or ended else [incident]
         covering |= {alert.id: alert.id if alert in told else cover for alert in incident.alerts}
     return new, covering
+
+
+def _spread(
+    connection: Connection,
+    model: Model,
+    alerts: Iterable[Alert],
+    covering: Mapping[str, str],
+    now: datetime,
+) -> Iterator[Spread]:
+    """Each site that an incident has newly reached. One that is everywhere cannot spread."""
+    on_record = load_announced(connection, model.name)
+    for incident in _by_severity(alerts):
+        told_by = covering[incident.lead.id]
+        messages = {covering[alert.id] for alert in incident.alerts}
+        known = {
+            s.split()[-1] for s in on_record if s.split()[:2] in (["place", m] for m in messages)
+        }
+        places = [key for key in incident.places if key == OVERALL or key.dimension == "site"]
+        for key in incident.places:
+            announce_once(connection, model.name, f"place {told_by} {fingerprint(*key)}", now)
+        reached = [key for key in places if fingerprint(*key) not in known]
+        if reached and known and fingerprint(*OVERALL) not in known:
+            yield Spread(incident, reached, told_by)

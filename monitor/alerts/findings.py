@@ -1,0 +1,60 @@
+"""What a verdict is reached from. A run, a review and a single file each supply their own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from monitor.alerts.rules import is_failure
+from monitor.config.alerts import Alerts
+from monitor.config.model import Model
+from monitor.results.alerts import Alert, Incident, incidents
+from monitor.results.periods import Period
+from monitor.results.slices import OVERALL, Slice
+from monitor.results.status import MonitorStatus
+from monitor.results.verdicts import Use
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Its periods hold exact figures."""
+
+    model: Model | None  # None for a single file
+    headline: Period | None  # the period that the verdict is of
+    windows: Sequence[Period]
+    alerts: Sequence[Alert]  # those that hold, silenced or not, most urgent first
+    reference: Period | None = None
+    year: Period | None = None
+    is_incomplete: bool = False  # some of the period's rows or labels could not be seen
+
+    @property
+    def settings(self) -> Alerts:
+        return self.model.alerts if self.model else Alerts()
+
+    @cached_property
+    def uses(self) -> list[Use]:
+        """A rank score estimates no risk."""
+        if self.model:
+            has_risks = self.model.risk_kind != "rank"
+        else:
+            has_risks = bool(self.headline and "brier" in self.headline.slices[OVERALL].metrics)
+        return ["flags", "risk estimates"] if has_risks else ["flags"]
+
+    @cached_property
+    def incidents(self) -> list[Incident]:
+        return incidents(alert for alert in self.alerts if not alert.silenced)
+
+    @cached_property
+    def placed_pages(self) -> list[Alert]:
+        """The pages about the model, less those that only echo a fault that lies elsewhere."""
+        every = incidents(self.alerts)
+        return [a for one in every for a in one.alerts if is_failure(a) and a.slice in one.places]
+
+    def watched(self, period: Period | None) -> list[Slice]:
+        """Its slices, less tiers and versions, which have tables of their own and no verdict."""
+        model = self.model
+        only_shown = model.shown_dimensions.keys() - model.dimensions.keys() if model else set()
+        return [key for key in period.slices if key.dimension not in only_shown] if period else []
+
+    def sound_slices(self, period: Period | None, status: MonitorStatus) -> list[Slice]:
+        """Those that are watched, and whose outcomes in this period are not in doubt."""
+        return [k for k in self.watched(period) if period and not status.lacks_outcomes(k, period)]

@@ -1,0 +1,1 @@
+"""What happens to alerts between runs: they are recorded, acknowledged, silenced and sent."""

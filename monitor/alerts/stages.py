@@ -1,0 +1,233 @@
+"""The stages that `judge` runs, in its order. Each takes facts and returns what it found."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+
+from monitor.alerts.detectors.confirming import ScoreMove
+from monitor.alerts.detectors.cusums import Cusums
+from monitor.alerts.detectors.drift import FeatureSeries
+from monitor.alerts.detectors.paging_test import Baseline
+from monitor.alerts.detectors.reach import detections, new_slices
+from monitor.alerts.estimates.arrival import LEARNING_DAYS
+from monitor.alerts.estimates.care import with_recall_without_care
+from monitor.alerts.estimates.early import early_estimates, label_free_estimates
+from monitor.alerts.facts import Facts
+from monitor.alerts.incidents.explain import pages_of
+from monitor.alerts.incidents.grouping import into_incidents
+from monitor.alerts.incidents.symptoms import Symptom
+from monitor.alerts.rules import PAGING_RULES, RULES, WARNING_RULES
+from monitor.alerts.rules.blindness import blind_pages
+from monitor.alerts.rules.declaration import Requires
+from monitor.alerts.rules.feeds.effects import hides
+from monitor.alerts.rules.watch import Found, Watch
+from monitor.alerts.standards.targets import as_it_stands, standing_gaps
+from monitor.disclosure.small_slices import shown
+from monitor.results.alerts import Alert
+from monitor.results.calendar import DAY
+from monitor.results.counts import SCORE_FEATURE
+from monitor.results.periods import Period
+from monitor.results.slices import Slice
+from monitor.results.status import (
+    RECALL_WITHOUT_CARE,
+    BlindSpot,
+    EarlyEstimate,
+    MonitorStatus,
+    StandingGap,
+)
+
+_RECENT = LEARNING_DAYS * DAY
+
+
+@dataclass(frozen=True)
+class Warnings:
+    symptoms: Sequence[Symptom]  # past and present
+    score_moves: Sequence[ScoreMove]
+    blind_spots: Sequence[BlindSpot]
+    features: Sequence[FeatureSeries]  # of every era
+    present_features: Sequence[FeatureSeries]
+
+
+@dataclass(frozen=True)
+class Pages:
+    cusums: Cusums | None = None  # None until the first reference's labels are in
+    symptoms: Sequence[Symptom] = ()  # past and present
+    accepted_gaps: Sequence[StandingGap] = ()
+
+
+def watch_for_warnings(facts: Facts) -> Warnings:
+    """Run every warning rule that applies, against each reference in its own era."""
+    symptoms, moves, features = [], [], []
+    for era in facts.eras:
+        profile = facts.profiles.get(era.span) if era.span else None
+        watch = Watch(
+            facts.model, facts.as_of, era, facts.series, profile, facts.faults, facts.present_faults
+        )
+        has = Requires.met_by(facts.model, era)
+        rules = (rule for rule in WARNING_RULES.values() if rule.needs in has)
+        found: list[Found] = [one for rule in rules for one in rule.watch(rule, watch)]
+        for symptom in (one for one in found if isinstance(one, Symptom)):
+            alert = symptom.alert
+            if era.ended and alert.state == "firing":  # it was against a reference that is replaced
+                alert = alert.ended("superseded", era.ended)
+            symptoms.append(replace(symptom, alert=facts.acceptances.applied_to(alert)))
+        moves += [one for one in found if isinstance(one, ScoreMove)]
+        features += watch.features
+    blind_spots = [one for one in found if isinstance(one, BlindSpot)]
+    return Warnings(symptoms, moves, blind_spots, features, watch.features)
+
+
+def sum_evidence(facts: Facts, moves: Sequence[ScoreMove]) -> Cusums | None:
+    eras = [era for era in facts.eras if era.is_mature]
+    eras[1:] = [era for era in eras[1:] if era.labelled_reference]
+    if not eras:
+        return None
+    has = Requires.met_by(facts.model, eras[0])
+    rules = [rule for rule in PAGING_RULES.values() if rule.needs in has]
+    return Cusums(
+        facts.model, rules, facts.series, eras, facts.arrival, moves, facts.unaccepted_faults
+    )
+
+
+def weigh_for_pages(facts: Facts, warnings: Warnings) -> Pages:
+    if (cusums := sum_evidence(facts, warnings.score_moves)) is None:
+        return Pages()
+    cusums, accepted, gaps = facts.acceptances.lowering(cusums)
+    ended = {signal.key for signal in accepted}
+    early = [a for a in facts.firing if a.early and a.lead and a.key not in ended]
+    alerts = [symptom.alert for symptom in warnings.symptoms]
+    pages = pages_of([*accepted, *cusums.signals(early)], cusums, alerts, facts.unaccepted_faults)
+    pages = [replace(page, alert=facts.acceptances.applied_to(page.alert)) for page in pages]
+    return Pages(cusums, pages, gaps)
+
+
+def form_incidents(facts: Facts, warnings: Warnings, pages: Pages) -> list[Alert]:
+    """Every alert, past and present. Those that are firing are gathered into incidents."""
+    symptoms = [*pages.symptoms, *warnings.symptoms, *_blindness(facts)]
+    judged = into_incidents([one for one in symptoms if one.alert.state == "firing"])
+    keys = {alert.key for alert in judged}
+    judged += [one.alert for one in symptoms if one.alert.state != "firing"]
+    keys |= {alert.key for alert in judged if alert.state == "accepted"}
+    for stored in (alert for alert in facts.firing if alert.key not in keys):
+        if _is_unwatched(facts, stored):
+            judged.append(stored.ended("unwatched", facts.today))
+        elif _is_out_of_sight(facts, stored, pages.cusums):
+            judged.append(stored)
+    return judged
+
+
+def _blindness(facts: Facts) -> Iterator[Symptom]:
+    accepted = [fault for fault in facts.faults if fault not in facts.unaccepted_faults]
+    pages = [
+        *blind_pages(facts.model, facts.unaccepted_faults, facts.today),
+        *(
+            p.ended("accepted", facts.today)
+            for p in blind_pages(facts.model, accepted, facts.today)
+        ),
+    ]
+    return (Symptom.of(page, facts.calendar, grew_from=page.topic) for page in pages)
+
+
+def _is_unwatched(facts: Facts, stored: Alert) -> bool:
+    """Its site has gone, or the config no longer has what its rule looked at."""
+    model, rule = facts.model, RULES[stored.rule]
+    if any(f.has_gone and f.slice.contains(stored.slice) for f in facts.unaccepted_faults):
+        return True
+    if stored.slice.dimension not in ("overall", *model.dimensions):
+        return True
+    inputs = {SCORE_FEATURE, *(name for one in facts.profiles.values() for name in one.bins)}
+    needs = rule.needs & ~(Requires.REFERENCE | Requires.REFERENCE_LABELS)
+    is_idle = needs not in Requires.met_by(model, facts.eras[-1]) or not rule.is_set(model, stored)
+    return is_idle or (rule.by_input and stored.topic not in inputs)
+
+
+def _is_out_of_sight(facts: Facts, stored: Alert, cusums: Cusums | None) -> bool:
+    """A page goes on while the rows or labels that it rested on cannot be seen."""
+    if stored.rule not in PAGING_RULES:
+        return False
+    is_paused = stored.early and cusums is not None and cusums.cannot_judge(stored)
+    return is_paused or any(hides(fault, stored) for fault in facts.present_faults)
+
+
+def estimate_early(facts: Facts) -> tuple[list[EarlyEstimate], list[BlindSpot]]:
+    """Outcome figures for the windows whose labels are still due, and what limits them."""
+    model, mature, reference = facts.model, facts.series.mature, facts.eras[-1].labelled_reference
+    # A window that is held behind mature ones is missing labels, not waiting for them.
+    after = mature.windows[-1].start if mature else date.min
+    maturing = facts.series.where(lambda w: w.status == "maturing" and w.start > after)
+    if arrival := facts.arrival(maturing):
+        has_risks = model.risk_kind != "rank" and not model.counts_every_score
+        found = early_estimates(maturing, arrival, mature.newest(_RECENT).usual_coverage, has_risks)
+        return list(found), [] if arrival.on_pace.all() else [BlindSpot("off pace")]
+    if maturing and reference:
+        return list(label_free_estimates(maturing, reference)), [BlindSpot("no delays")]
+    return [], []
+
+
+def _baseline(facts: Facts, cusums: Cusums | None) -> Baseline:
+    return (
+        cusums.baseline if cusums else Baseline(facts.model, None, facts.eras[-1].past.mature, None)
+    )
+
+
+def allow_for_care(facts: Facts, cusums: Cusums | None) -> tuple[Period | None, Period | None]:
+    """The reference, once it can be judged, and the headline, with their recall without care."""
+    risk = _baseline(facts, cusums).expected
+    reference, headline = (
+        pool and with_recall_without_care(pool, risk, facts.series.mature)
+        for pool in (facts.reference if cusums else None, facts.trailing)
+    )
+    return reference, headline
+
+
+def take_stock(
+    facts: Facts,
+    warnings: Warnings,
+    pages: Pages,
+    reference: Period | None,
+    headline: Period | None,
+) -> MonitorStatus:
+    """What holds besides the alerts: standing gaps, new slices, and what could be detected."""
+    model, series, cusums = facts.model, facts.series, pages.cusums
+    found = standing_gaps(model.alerts, reference, cusums) if reference and cusums else []
+    accepted = {(gap.rule, gap.slice) for gap in pages.accepted_gaps}
+    gaps = [*pages.accepted_gaps, *(gap for gap in found if (gap.rule, gap.slice) not in accepted)]
+    recent, present = series.mature.newest(_RECENT), series.newest(_RECENT)
+    suspect = (fault for fault in facts.unaccepted_faults if fault.effect == "suspect")
+    return MonitorStatus(
+        charts=tuple(detections(model, cusums, recent, present)) if cusums else (),
+        standing_gaps=tuple(as_it_stands(gap, headline) for gap in gaps),
+        distributions=tuple(d for one in warnings.present_features for d in one.distributions()),
+        new_slices=tuple(new_slices(facts.eras[-1], _baseline(facts, cusums))),
+        recall_without_care=tuple(
+            (key, result.metrics[RECALL_WITHOUT_CARE])
+            for key, result in (shown(headline).slices.items() if headline else ())
+            if RECALL_WITHOUT_CARE in result.metrics
+        ),
+        suspect_windows=tuple((f.slice, start) for f in suspect for start in sorted(f.windows)),
+    )
+
+
+def blind_spots(facts: Facts, cusums: Cusums | None) -> Iterator[BlindSpot]:
+    """What is not being judged, so that silence about it is not taken for safety."""
+    era, settings, calendar = facts.eras[-1], facts.model.alerts, facts.calendar
+    if era.span and not era.is_mature:
+        due = calendar.today(calendar.matures(era.span))
+        yield BlindSpot("new reference" if cusums else "reference not mature", due)
+    elif era.reference is None:
+        yield BlindSpot("reference empty" if era.span else "no reference")
+        if settings.recall_floor is None:
+            yield BlindSpot("no recall standard")
+    for accepted in facts.acceptances.in_force:
+        if accepted.rule not in PAGING_RULES:
+            what = f"{accepted.rule}, {Slice(accepted.dimension, accepted.group).in_words()}"
+            yield BlindSpot("accepted", accepted.date, name=what, note=accepted.note)
+    for fault in facts.faults:
+        if fault.has_gone:
+            yield BlindSpot("gone", fault.since - DAY, name=fault.slice.group)
+    if facts.purged_windows:
+        yield BlindSpot("purged", count=facts.purged_windows)
+    if isinstance(settings.capacity, dict):
+        sites = {key.group for key in facts.series.slices if key.dimension == "site"}
+        for name in sorted(settings.capacity.keys() - sites):
+            yield BlindSpot("unknown site", name=name)

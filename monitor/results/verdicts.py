@@ -1,0 +1,93 @@
+"""A slice's verdict and advice, as decisions with no digits in them.
+
+They are made once, from exact figures. Sentences are worded from them later, and quote whatever
+figures the reader may see, so protecting a small group can never change a decision.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from monitor.results.alerts import AlertKey
+from monitor.results.slices import Slice
+
+VerdictState = Literal["healthy", "needs attention", "cannot tell", "not enough data yet"]
+Use = Literal["flags", "risk estimates"]  # what people may rely on a model for
+Badge = Literal["page", "blind", "under", "warning", "gap"]
+Reason = Literal[
+    "failing", "unseen", "guessing", "check labels", "short", "warning", "silenced",
+    "no predictions", "not mature", "no rows", "too few", "unclear ranking", "sound",
+]  # fmt: skip
+# Most urgent first. The first reason that applies gives the verdict.
+STATES: dict[Reason, VerdictState] = {
+    "failing": "needs attention",
+    "unseen": "cannot tell",
+    "guessing": "needs attention",
+    "check labels": "needs attention",
+    "short": "needs attention",
+    "warning": "needs attention",
+    "silenced": "needs attention",
+    "no predictions": "not enough data yet",
+    "not mature": "not enough data yet",
+    "no rows": "not enough data yet",
+    "too few": "not enough data yet",
+    "unclear ranking": "not enough data yet",
+    "sound": "healthy",
+}
+
+Plan = Literal[
+    "too few",  # events to try a remedy on
+    "proposal",  # one has been worked out, and tried on other rows
+    "no gain",  # one has been worked out, and it is no better than doing nothing
+    "try",  # none has been worked out, so the reader is given the command
+    "wait",  # the page rests on rows whose outcomes are still due
+    "leave",  # the headline figure meets its target
+    "review misses",  # care is recorded, so observed outcomes would give too low a threshold
+]
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """What to try for a page or a standing gap."""
+
+    rule: str
+    slice: Slice
+    plan: Plan
+    target: float | None = None
+    is_standing: bool = False  # it is for a standing gap
+    has_broken_input: bool = False
+
+
+@dataclass(frozen=True)
+class Step:
+    """One paragraph of "What to do"."""
+
+    kind: Literal[
+        "check labels", "mend inputs", "undo change", "no outcomes yet", "older rows", "remedy",
+        "challengers", "take care", "look into",
+    ]  # fmt: skip
+    alerts: tuple[AlertKey, ...] = ()
+    remedy: Remedy | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    slice: Slice
+    reason: Reason
+    badge: Badge | None = None  # the worst thing known of it, for a table of groups
+    unreliable: tuple[tuple[Use, tuple[Slice, ...]], ...] = ()  # for what, and where
+    reliable: tuple[Use, ...] = ()  # everywhere else, apart from the exceptions
+    exceptions: tuple[Slice, ...] = ()
+    unjudged: tuple[Slice, ...] = ()  # groups with too few outcomes to be vouched for
+    failing_at: tuple[Slice, ...] = ()
+    # The alert that leads each incident, most urgent first.
+    firing: tuple[AlertKey, ...] = ()
+    silenced: tuple[AlertKey, ...] = ()
+    inherited: tuple[
+        AlertKey, ...
+    ] = ()  # pages of a wider slice, which its figures do not rule out
+    shortfall: str | None = None  # the rule whose target it misses with no page of its own
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def state(self) -> VerdictState:
+        return STATES[self.reason]

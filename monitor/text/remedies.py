@@ -1,0 +1,179 @@
+"""A remedy for a page or a standing gap, in words, with the figures that its reader may see."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from monitor.alerts.rules import PAGING_RULES
+from monitor.config.model import Model
+from monitor.decisions.thresholds import weekly_capacity
+from monitor.disclosure.too_few import published
+from monitor.results.advice import Advice, Recalibration, ThresholdProposal
+from monitor.results.calendar import DAY
+from monitor.results.periods import Period
+from monitor.results.slices import OVERALL, Slice
+from monitor.results.verdicts import Remedy
+from monitor.text.acceptances import toml_value
+from monitor.text.words import listing, long_day, plural, sentences, where, with_interval
+
+_UPDATES = {
+    "intercept": "Shifting every risk by the same odds (an intercept update)",
+    "logistic": "A logistic update of the score",
+    "isotonic": "An isotonic update of the score",
+}
+_OUTLOOKS = {
+    "better": "is worth a trial",
+    "worse": "would not help",
+    "not distinguishable": "is not clearly better",
+}
+
+
+@dataclass(frozen=True)
+class Remedies:
+    model: Model
+    pool: Period
+
+    def text(self, remedy: Remedy) -> str:
+        is_threshold = PAGING_RULES[remedy.rule].remedy == "threshold"
+        return self._threshold(remedy) if is_threshold else self._recalibration(remedy)
+
+    def _threshold(self, remedy: Remedy) -> str:
+        key, target, title = remedy.slice, remedy.target, PAGING_RULES[remedy.rule].title
+        command = self._command(f"threshold --recall {target or 0.7:g}", key)
+        if remedy.plan == "review misses":
+            return (
+                f"Recall {where(key)} is low even with care allowed for. Care prevents flagged "
+                f"{plural(self.model.outcome)}, so a threshold "
+                "that is chosen on them would be too low. Review the missed cases first: "
+                f"{self._command('misses --out missed.csv', key)}."
+            )
+        if remedy.plan == "too few":
+            return f"{title} {where(key)}. {self._too_few(command)}"
+        actions = {
+            "no gain": "The shortfall is too slight or too recent for a lower threshold to be "
+            f"chosen. For the details, run {command}.",
+            "wait": f"The alert rests on newer {plural(self.model.unit)}, whose outcomes are still "
+            "due, so no threshold can be tried on them yet.",
+            "leave": "That meets the target, so leave the threshold as it is for now.",
+        }
+        for tried in self._advice.remedies if remedy.plan == "proposal" else ():
+            if (tried.slice, tried.target) == (key, target):
+                actions["proposal"] = (
+                    f"{self._proposal(tried, remedy)} For the details, run {command}."
+                )
+        now = self._value(key, "recall")
+        return sentences(
+            f"{title} {where(key)}."
+            if now is None
+            else f"Recall {where(key)} was {now:.2f} {self._dates}, against a target of "
+            f"{target:.2f}.",
+            "It was already short in the reference." if remedy.is_standing else None,
+            actions.get(remedy.plan, f"To try thresholds, run {command}."),
+        )
+
+    def _proposal(self, tried: ThresholdProposal, remedy: Remedy) -> str:
+        key, then, now = tried.slice, round(tried.flags_a_week), round(tried.flags_a_week_now)
+        effect = f"{'raise' if remedy.is_standing else 'restore'} recall to"
+        if (tried.recall.ci_high or 1) < tried.target:
+            effect = "move recall towards"
+        capacity = weekly_capacity(self.model, key)
+        return sentences(
+            "As a stopgap, a" if remedy.has_broken_input and not remedy.is_standing else "A",
+            f"threshold of {tried.threshold:.15g}",
+            None if key == OVERALL else f"{where(key)} alone",
+            f"would {effect} {tried.target:.2f}, at about {then - now:,} more "
+            f"{'flag' if then - now == 1 else 'flags'} a week ({then:,} in place of {now:,}).",
+            f"On {plural(self.model.unit)} that had no part in choosing it, it gave "
+            f"{with_interval(tried.recall)}.",
+            f"That is over the capacity of {capacity:,.0f} flags a week: no threshold meets both."
+            if capacity and then > capacity
+            else None,
+            "Whether one group may have a threshold of its own is a clinical and ethical question."
+            if key != OVERALL and key.dimension != "site"
+            else None,
+            self._how_to_record(tried),
+        )
+
+    def _how_to_record(self, tried: ThresholdProposal) -> str | None:
+        key, threshold = tried.slice, f"{tried.threshold:.15g}"
+        if self.model.predictions.flag:
+            return (
+                "Set it where the flags are raised. `riskwatch check` says which they follow now."
+            )
+        if self.model.policy_on(self.pool.end).top:
+            return "That would replace the list. To keep it, lengthen it by as many flags."
+        if key.dimension == "site":
+            site = toml_value(key.group)
+            return f"Record it as a change, with `site_thresholds = {{ {site} = {threshold} }}`."
+        return None if key == OVERALL else "It could be followed only through a recorded `flag`."
+
+    def _recalibration(self, remedy: Remedy) -> str:
+        key, command = remedy.slice, self._command("recalibrate", remedy.slice)
+        finding = f"Predicted risks {where(key)} are off."
+        if remedy.plan == "too few":
+            return f"{finding} {self._too_few(command)}"
+        ratio, slope = self._value(key, "observed_expected"), self._value(key, "calibration_slope")
+        if ratio is not None and slope is not None:
+            finding = (
+                f"There were {ratio:.2f} times as many {plural(self.model.outcome)} {where(key)} "
+                f"as the model predicted {self._dates}, and the calibration slope was {slope:.2f}. "
+                "Both should be 1."
+            )
+        run = "If that lasts once the input is mended, run" if remedy.has_broken_input else "Run"
+        action = f"{run} {command} to try an update."
+        if remedy.plan == "no gain":
+            action = (
+                "No recalibration did clearly better than none on these dates. "
+                f"{run} {command} with an earlier `--start`, or when more outcomes are in."
+            )
+        elif remedy.plan == "proposal" and (update := self._advice.recalibration):
+            action = f"{self._update(update)} {run} {command} for the formula."
+        return sentences(finding, PAGING_RULES[remedy.rule].words.caution, action)
+
+    def _update(self, update: Recalibration) -> str:
+        pairs = {"the ratio": update.observed_expected, "the slope": update.calibration_slope}
+        changes = [
+            f"{name} to {after:.2f}"
+            for name, (before, after) in pairs.items()
+            if before is not None and after is not None and abs(after - before) >= 0.05
+        ]
+        return sentences(
+            _UPDATES[update.method],
+            f"brought {listing(changes)}" if changes else "made risks more accurate",
+            f"on {plural(self.model.unit)} that it was not fitted to.",
+            None
+            if update.threshold is None
+            else f"A threshold of about {update.threshold:.3g} would then keep today's flags.",
+        )
+
+    def challengers(self) -> Iterator[str]:
+        for c in self._advice.comparisons:
+            if (c.slice, c.metric, c.at) == (OVERALL, "recall", "equal_volume") and c.verdict:
+                yield (
+                    f'The challenger "{c.challenger}" {_OUTLOOKS[c.verdict]}: with as many flags, '
+                    f"its recall was {c.challenger_value:.2f} against {c.champion_value:.2f}, a "
+                    f"difference of {with_interval(c.difference, '+')}. "
+                    f"For every metric and slice, run {self._command('compare', OVERALL)}."
+                )
+
+    @property
+    def _advice(self) -> Advice:
+        return self.pool.advice or Advice()
+
+    @property
+    def _dates(self) -> str:
+        return f"from {long_day(self.pool.start)} to {long_day(self.pool.end - DAY)}"
+
+    def _value(self, key: Slice, metric: str) -> float | None:
+        result = self.pool.slices.get(key)
+        return published(result, metric).value if result else None
+
+    def _too_few(self, command: str) -> str:
+        return (
+            f"There were too few {plural(self.model.outcome)} {self._dates} to try a remedy on. "
+            f"Run {command} with an earlier `--start`."
+        )
+
+    def _command(self, words: str, key: Slice) -> str:
+        part = "" if key == OVERALL else f" --slice {shlex.quote('='.join(key))}"
+        return f"`riskwatch {words} --model {shlex.quote(self.model.name)}{part}`"

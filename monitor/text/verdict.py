@@ -1,0 +1,296 @@
+"""A stored verdict in words. The age of the results is the only thing that is added to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from monitor.alerts.rules import PAGING_RULES, RULES, is_failure
+from monitor.config.model import Model
+from monitor.disclosure.too_few import published
+from monitor.results.alerts import Alert, AlertKey
+from monitor.results.calendar import DAY
+from monitor.results.slices import OVERALL, Slice
+from monitor.results.snapshot import Snapshot, Standing
+from monitor.results.soundness import Doubt
+from monitor.results.status import RECALL_WITHOUT_CARE, Miss
+from monitor.results.verdicts import Verdict, VerdictState
+from monitor.stats.intervals import Estimate
+from monitor.text import words
+from monitor.text.alerts import alert_title, rule_title
+from monitor.text.freshness import staleness
+
+_MOODS = {"healthy": "good", "cannot tell": "blind", "not enough data yet": "waiting"}
+_LACKS = {
+    "no predictions": "No prediction has been read yet.",
+    "not mature": "No {grain} has all of its outcomes yet, so the model cannot be judged.",
+    "no rows": "There are no {units} here in the newest {grain}s with outcomes.",
+    "too few": "Too few {units} with each outcome are known to judge the model.",
+    "unclear ranking": "Too few {outcomes} are known to show that the scores are better than "
+    "guessing.",
+}
+
+
+@dataclass(frozen=True)
+class ShownVerdict:
+    state: VerdictState
+    sentence: str = ""
+    detail: str = ""  # a few words, which tell a failing model from a lone warning
+    pages: bool = False
+    blindness: str = ""  # why not all can be seen, and the age of the figures; part of the sentence
+    blind_cause: str = ""  # the same in a few words
+
+    @property
+    def title(self) -> str:
+        return words.sentence_case(f"{self.state}: {self.detail}" if self.detail else self.state)
+
+    @property
+    def mood(self) -> str:
+        """Its colour and icon, in every output."""
+        return _MOODS.get(self.state, "page" if self.pages else "warning")
+
+
+def verdict(
+    model: Model,
+    snapshot: Snapshot | None,
+    focus: Slice | None = None,
+    runs: Standing | None = None,
+) -> ShownVerdict:
+    """What every output says of a model or one slice. With no snapshot, give the `runs`."""
+    if snapshot is None or not snapshot.status.verdicts:
+        why = words.sentences(
+            "No run has succeeded yet."
+            if snapshot is None
+            else "No run has judged these results yet.",
+            staleness(snapshot.runs if snapshot else runs or Standing(), None),
+        )
+        return ShownVerdict("cannot tell", why, blindness=why, blind_cause="it has not been run")
+    judged = snapshot.status.verdict_on(focus or OVERALL)
+    if staleness(snapshot.runs, snapshot.days_old):
+        # Old results vouch for nothing. What they showed to be wrong is still wrong.
+        reason = judged.reason if judged.reason == "failing" else "unseen"
+        judged = replace(judged, reason=reason, reliable=(), exceptions=(), unjudged=())
+    return _Writer(model, snapshot, judged).shown()
+
+
+def heading(judged: Verdict, failed: str = "failing") -> ShownVerdict:
+    """The state and its detail alone."""
+    places = words.listing([words.where(key) for key in judged.failing_at], 3)
+    details = {
+        "failing": f"{failed} {places}",
+        "guessing": "no better than guessing",
+        "check labels": "check the label feed",
+        "short": "short of its target",
+        "warning": "a warning only" if len(judged.firing) == 1 else "warnings only",
+        "silenced": "an alert is silenced",
+        "sound": "some groups fall short" if judged.exceptions else "",
+    }
+    pages = judged.reason in ("failing", "check labels")
+    return ShownVerdict(judged.state, detail=details.get(judged.reason, ""), pages=pages)
+
+
+def quoted(snapshot: Snapshot, key: Slice, metric: str) -> Estimate:
+    """A headline figure as this reader may see it."""
+    result = snapshot.trailing and snapshot.trailing.slices.get(key)
+    if result and metric == RECALL_WITHOUT_CARE:
+        return dict(snapshot.status.recall_without_care).get(key, Estimate(None, reason="withheld"))
+    return published(result, metric) if result else Estimate(None, reason="withheld")
+
+
+def miss_text(snapshot: Snapshot, miss: Miss) -> str:
+    rule, estimate = PAGING_RULES[miss.rule], quoted(snapshot, miss.slice, miss.metric)
+    if estimate.value is None:
+        return f"{rule.title} {words.where(miss.slice)}."
+    return rule.words.miss(miss, words.figure(rule.metric, estimate))
+
+
+@dataclass(frozen=True)
+class _Writer:
+    model: Model
+    snapshot: Snapshot
+    judged: Verdict
+
+    def shown(self) -> ShownVerdict:
+        reason, blindness = self.judged.reason, self._blindness
+        if reason == "unseen":
+            sentence = blindness
+        elif reason in _LACKS:
+            model = self.model
+            sentence = _LACKS[reason].format(
+                grain=model.window,
+                units=words.plural(model.unit),
+                outcomes=words.plural(model.outcome),
+            )
+        else:
+            sentence = words.sentences(self._reliance(), *self._reasons())
+        if (pool := self.snapshot.trailing) and self.judged.slice in pool.withheld:
+            sentence += " These results are withheld, so that no small group can be identified."
+        cause = self._blind_cause() if blindness else ""
+        return replace(
+            heading(self.judged), sentence=sentence, blindness=blindness, blind_cause=cause
+        )
+
+    def _reasons(self) -> list[str | None]:
+        judged, firing = self.judged, self._alerts(self.judged.firing)
+        inherited = [
+            f"{alert_title(page)} {words.where(page.slice)}, and the figures "
+            f"{words.where(judged.slice)} do not rule that out."
+            for page in self._alerts(judged.inherited)
+        ]
+        if self._blindness:
+            failing = self._firing(list(filter(is_failure, firing)))
+            return [failing, *inherited, "Not everything can be seen.", self._blindness]
+        if judged.reason == "sound":
+            return [self._soundness()]
+        quiet = [self._clause(alert) for alert in self._alerts(judged.silenced)]
+        said: list[str | None] = [self._firing(firing), *inherited]
+        if judged.reason == "guessing":
+            auc = words.figure("roc_auc", quoted(self.snapshot, judged.slice, "roc_auc"))
+            said.insert(0, f"Its ROC-AUC is {auc}, where guessing gives 0.50.")
+        elif judged.reason == "short":
+            shortfall = self._shortfall()
+            said.insert(
+                0,
+                shortfall if firing else f"No alert is firing, but {words.lower_first(shortfall)}",
+            )
+        elif judged.reason == "silenced":
+            said.insert(0, "Nothing is firing.")
+        return [*said, f"Silenced: {words.listing(quiet, 3)}." if quiet else None]
+
+    def _alerts(self, keys: Sequence[AlertKey]) -> list[Alert]:
+        holding = {alert.key: alert for alert in self.snapshot.alerts if alert.state == "firing"}
+        return [holding[key] for key in keys if key in holding]
+
+    def _reliance(self) -> str | None:
+        """Where the model can be relied on, and where not."""
+        judged = self.judged
+        faults, sound = dict(judged.unreliable), judged.reliable
+        clauses = [f"its {use} {_where(places, 'or')}" for use, places in faults.items()]
+        if len(faults) > 1 and len(set(faults.values())) == 1:
+            clauses = [f"its {' or '.join(faults)} {_where(judged.unreliable[0][1], 'or')}"]
+        warning = f"Do not rely on {', or on '.join(clauses)}".replace("its", "the model's", 1)
+        if not sound:
+            return f"{warning}." if clauses else None
+        but = f", except {_where(judged.exceptions, 'and')}" if judged.exceptions else ""
+        if clauses:
+            elsewhere = " elsewhere" if faults.keys() & set(sound) else ""
+            subject = "it" if faults.keys() <= set(sound) else f"its {sound[0]}"
+            text = f"{warning}; {subject} can be relied on{elsewhere}{but}."
+        else:
+            place = words.where(judged.slice)
+            text = f"On the outcomes so far, the model can be relied on {place}{but}."
+        # The name of a very small group may identify a person, and is then not in the results.
+        pool = self.snapshot.trailing
+        nameable = {*pool.slices, *pool.withheld} if pool else set()
+        named = [key for key in judged.unjudged if key in nameable]
+        unnamed = ["some small groups"] * (len(named) < len(judged.unjudged))
+        few = words.listing([*(key.in_words() for key in named), *unnamed], 3)
+        return words.sentences(text, few and f"There is too little recent data to judge {few}.")
+
+    def _firing(self, leads: Sequence[Alert]) -> str | None:
+        pages = [alert for alert in leads if alert.severity == "page"]
+        if not (named := (pages or leads)[:2]):
+            return None
+        clauses = [self._clause(alert) for alert in named]
+        if pages:
+            text = f"{words.sentence_case(', and '.join(clauses))}."
+        else:
+            some = "is a warning" if len(leads) == 1 else "are warnings"
+            text = f"Nothing is paging, but there {some}: {'; '.join(clauses)}."
+            text = f"There {some}: {'; '.join(clauses)}." if self.judged.inherited else text
+        if rest := leads[len(named) :]:
+            noun = "warning" if pages and rest[0].severity == "warning" else "other problem"
+            text += (
+                f" There {'is' if len(rest) == 1 else 'are'} also {words.counted(len(rest), noun)}."
+            )
+        return text
+
+    def _clause(self, alert: Alert) -> str:
+        key, title = self.judged.slice, words.lower_first(alert_title(alert))
+        # A slice's own verdict names no other slice.
+        places = self.snapshot.incident_of(alert).places if key == OVERALL and alert.lead else [key]
+        places = [alert.slice] if key == OVERALL and not alert.lead else places
+        return f"{title} {_where(places, 'and')}{' (by an early estimate)' * alert.early}"
+
+    def _shortfall(self) -> str:
+        status, key, rule = self.snapshot.status, self.judged.slice, self.judged.shortfall
+        gaps = [gap for gap in status.standing_gaps if (gap.rule, gap.slice) == (rule, key)]
+        for gap in gaps:
+            since = "was accepted" if gap.accepted else "it already was in the reference period"
+            return f"{rule_title(gap.rule)}, as {since}."
+        miss = next(miss for miss in status.misses if (miss.rule, miss.slice) == (rule, key))
+        new = [one.slice.in_words() for one in status.new_slices if key == OVERALL]
+        since = f" It now takes in {words.listing(new)}." if new else ""
+        return miss_text(self.snapshot, miss) + since
+
+    def _soundness(self) -> str:
+        model, key, status = self.model, self.judged.slice, self.snapshot.status
+        allowing = dict(status.recall_without_care).get(key)
+        recall, floor = (
+            (allowing or quoted(self.snapshot, key, "recall")).value,
+            model.alerts.recall_floor,
+        )
+        text = "No alert is firing."
+        if recall is not None:
+            text += " Allowing for care, the" if allowing else " The"
+            text += f" model flagged {100 * recall:.0f} of every 100 {words.plural(model.outcome)}"
+            if floor is None:
+                text += "."
+            elif recall >= floor:
+                text += f", against a floor of {100 * floor:g}."
+            else:
+                text += f": under the floor of {100 * floor:g}, but within the reach of chance."
+        short = {gap.slice for gap in status.standing_gaps if key == OVERALL} - {key}
+        if short:
+            groups = words.counted(len(short), "group")
+            text += f" {groups} {'has' if len(short) == 1 else 'have'} a standing gap."
+        return text
+
+    @cached_property
+    def _doubts(self) -> list[Doubt]:
+        return [
+            doubt for doubt in self.snapshot.status.doubts if doubt.applies_to(self.judged.slice)
+        ]
+
+    @cached_property
+    def _blindness(self) -> str:
+        stale = staleness(self.snapshot.runs, self.snapshot.days_old)
+        if not (stale or self._doubts):
+            return ""
+        causes = [
+            d.summary or f"{RULES[d.rule].title} {words.where(d.slice)}." for d in self._doubts
+        ]
+        if rest := causes[2:]:
+            causes[2:] = [f"The feeds have {words.counted(len(rest), 'more fault')}."]
+        return words.sentences(stale, *causes, self._age())
+
+    def _blind_cause(self) -> str:
+        snapshot = self.snapshot
+        if snapshot.days_old is not None:
+            return f"results are out of date by {words.counted(snapshot.days_old, 'day')}"
+        if snapshot.runs.failures:
+            return "runs are failing"
+        doubt = self._doubts[0]
+        place = (
+            "" if doubt.slice in (OVERALL, self.judged.slice) else f" {words.where(doubt.slice)}"
+        )
+        return words.lower_first(rule_title(doubt.rule)) + place
+
+    def _age(self) -> str:
+        snapshot, key = self.snapshot, self.judged.slice
+        if snapshot.trailing is None:
+            return "There are no outcome figures."
+        held = (d.held_from for d in self._doubts if d.held_from and d.slice.contains(key))
+        last = min([snapshot.trailing.end, *held]) - DAY
+        today = snapshot.as_of.astimezone(self.model.zone).date()
+        days = (today - last).days + (snapshot.days_old or 0)
+        return (
+            f"The newest outcome figures cover {words.plural(self.model.unit)} up to "
+            f"{words.long_day(last)}, {words.counted(days, 'day')} ago."
+        )
+
+
+def _where(places: Sequence[Slice], joint: str) -> str:
+    if len(places) > 3:
+        others = words.counted(len(places) - 2, "more group")
+        return f"{', '.join(map(words.where, places[:2]))} {joint} for {others}"
+    return words.listing([words.where(key) for key in places], joint=joint)
