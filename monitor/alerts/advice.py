@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from monitor.alerts.findings import Findings
 from monitor.alerts.incidents.changes import policy_moved
 from monitor.alerts.rules import PAGING_RULES, RULES, WARNING_RULES, grew_from, is_failure
-from monitor.disclosure.too_few import has_too_few
 from monitor.results.advice import Advice
 from monitor.results.alerts import Alert, Incident
 from monitor.results.counts import SCORE_FEATURE
@@ -13,6 +12,7 @@ from monitor.results.figures import Harm
 from monitor.results.periods import Period, has_care
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus, StandingGap
+from monitor.results.too_few import has_too_few
 from monitor.results.verdicts import Plan, Remedy, Step
 
 _MOST_STEPS = 3  # of each kind. The list of alerts has the rest

@@ -8,11 +8,11 @@ from monitor.alerts.advice import steps_for
 from monitor.alerts.findings import Findings
 from monitor.alerts.rules import PAGING_RULES, is_failure
 from monitor.alerts.standards.targets import lagging_groups, misses
-from monitor.disclosure.too_few import has_too_few
 from monitor.results.alerts import Alert, Incident, incidents
 from monitor.results.figures import Harm
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus
+from monitor.results.too_few import has_too_few
 from monitor.results.verdicts import Badge, Reason, Use, Verdict
 
 _GUESSING = 0.5  # the ROC-AUC of scores drawn at random

@@ -11,10 +11,10 @@ from monitor.disclosure.coarsening import coarse_curves
 from monitor.disclosure.noise import draws, seed_of
 from monitor.disclosure.rounding import FEWEST_FOR_A_RATE, rough, rough_estimate
 from monitor.disclosure.small_slices import FEWEST_SPARED, WITHHELD
-from monitor.disclosure.too_few import NOT_ENOUGH
 from monitor.results.advice import Advice, Comparison, ThresholdProposal
 from monitor.results.periods import Period, SliceResult
 from monitor.results.slices import Slice
+from monitor.results.too_few import NOT_ENOUGH
 from monitor.stats.gaps import Proportion
 from monitor.stats.intervals import Z95, Estimate, wilson
 from monitor.stats.measure import MIN_SUBJECTS, support

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.disclosure.rounding import FEW, rounded, rounded_share
+from monitor.disclosure.rounding import rounded, rounded_share
 from monitor.results.status import Distribution
+from monitor.results.too_few import FEW
 from monitor.stats.curves import CalibrationCurve, Curves, OperatingPoints, ScoreDistribution
 from monitor.stats.gaps import Proportion
 from monitor.stats.intervals import wilson

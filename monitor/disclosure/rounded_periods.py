@@ -6,18 +6,11 @@ from dataclasses import replace
 from monitor.disclosure.blurring import Blur, blurred, moved, sizes, table_of
 from monitor.disclosure.coarsening import coarse_curves
 from monitor.disclosure.noise import draws, seed_of, variance
-from monitor.disclosure.rounding import (
-    FEW,
-    is_few,
-    rough,
-    rough_estimate,
-    rounded,
-    rounded_rate,
-)
-from monitor.disclosure.too_few import NOT_ENOUGH
+from monitor.disclosure.rounding import rough, rough_estimate, rounded, rounded_rate
 from monitor.results.advice import Advice
 from monitor.results.periods import Finding, Period, SliceResult
 from monitor.results.slices import Slice
+from monitor.results.too_few import FEW, NOT_ENOUGH, is_few
 from monitor.stats.intervals import Estimate
 from monitor.stats.measure import support
 from monitor.stats.metrics import METRICS, Metric

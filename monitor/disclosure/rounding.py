@@ -1,6 +1,6 @@
 """The one rule of a shareable report: 0 to 10 are "10 or fewer", and other counts go to fives."""
 
-from monitor.disclosure.too_few import NOT_ENOUGH
+from monitor.results.too_few import FEW, NOT_ENOUGH, is_few
 from monitor.stats.gaps import Proportion
 from monitor.stats.intervals import Estimate, wilson
 
@@ -9,23 +9,6 @@ _SLACK = STEP // 2  # how far a rounded count can be from the true one
 # Of this many rows, the hits or the misses are over 10. So whether a rate is shown depends on its
 # rows alone, and a chart cannot keep its good weeks and lose its bad ones.
 FEWEST_FOR_A_RATE = 25
-
-
-class Few(int):
-    """A count of 10 or fewer. It says so wherever it is written, and in sums it is its ceiling."""
-
-    def __format__(self, _: str) -> str:
-        return f"{int(self)} or fewer"
-
-    def __str__(self) -> str:
-        return format(self)
-
-
-FEW = Few(10)
-
-
-def is_few(count: object) -> bool:
-    return isinstance(count, Few)
 
 
 def rounded(count: float) -> int:

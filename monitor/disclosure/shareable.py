@@ -17,13 +17,13 @@ from monitor.disclosure.rounding import (
     rounded_share,
 )
 from monitor.disclosure.small_slices import WITHHELD
-from monitor.disclosure.too_few import NOT_ENOUGH, published
 from monitor.results.alerts import Alert
 from monitor.results.figures import Blindness, Departure, Figures, Harm, Loss, Movement, Shift
 from monitor.results.periods import Period, SliceResult
 from monitor.results.slices import Slice
 from monitor.results.snapshot import Snapshot
 from monitor.results.status import Drift, MonitorStatus, StandingGap
+from monitor.results.too_few import NOT_ENOUGH, published
 from monitor.stats.intervals import Estimate
 
 _ABSENT = Estimate(None, reason=NOT_ENOUGH)

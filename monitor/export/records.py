@@ -9,12 +9,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from monitor.disclosure.rounding import FEW, is_few
 from monitor.results.alerts import Severity, ShownState
 from monitor.results.periods import Basis, Period, Status
 from monitor.results.slices import Slice
 from monitor.results.snapshot import Snapshot
 from monitor.results.status import RECALL_WITHOUT_CARE
+from monitor.results.too_few import FEW, is_few
 from monitor.stats.intervals import Estimate
 from monitor.stats.measure import Support
 from monitor.stats.metrics import METRICS, Needs

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from monitor.disclosure.too_few import has_too_few
 from monitor.measure.patients import count_patients
 from monitor.results.periods import SliceResult
 from monitor.results.slices import Partition, Slice
+from monitor.results.too_few import has_too_few
 from monitor.stats.curves import curves
 from monitor.stats.measure import applicable, measure, support
 from monitor.stats.metrics import Metric

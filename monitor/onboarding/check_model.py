@@ -14,7 +14,6 @@ from monitor.alerts.rules import check_rule_names
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.disclosure.small_slices import is_too_small
-from monitor.disclosure.too_few import has_too_few
 from monitor.errors import InputError, RiskwatchError, safe_to_show
 from monitor.ingest.episodes import AFTER_THE_EVENT
 from monitor.ingest.flagging import contradicted_sites
@@ -30,6 +29,7 @@ from monitor.pipeline.workers import Workers
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.periods import SliceResult, Window
 from monitor.results.slices import Slice
+from monitor.results.too_few import has_too_few
 from monitor.sources.opening import forget_files, label_layout, open_table, prediction_layout
 from monitor.stats.measure import FEW, support
 from monitor.stats.sample import UNKNOWN

@@ -7,7 +7,6 @@ from monitor.alerts.incidents.versions import find_switches
 from monitor.alerts.rules.feeds.effects import doubts, present_faults
 from monitor.config.model import Model
 from monitor.config.root import Config
-from monitor.disclosure.too_few import published
 from monitor.errors import InputError, did_you_mean
 from monitor.ingest.survey import Survey
 from monitor.onboarding.checks import Check, failed, ok, warning
@@ -17,6 +16,7 @@ from monitor.pipeline.workers import Workers
 from monitor.results.calendar import Calendar
 from monitor.results.periods import SliceResult
 from monitor.results.slices import OVERALL, Slice
+from monitor.results.too_few import published
 from monitor.store.models import History
 from monitor.text import words
 from monitor.text.outcomes import every_score_definition, funnel_rows, readmission_definition

@@ -11,9 +11,8 @@ from markupsafe import Markup
 from monitor.alerts.other_periods import judge_file
 from monitor.config.model import DEFAULT_MIN_CELL, Model
 from monitor.disclosure.masks import Masks
-from monitor.disclosure.rounding import is_few, rounded
+from monitor.disclosure.rounding import rounded
 from monitor.disclosure.small_slices import shown
-from monitor.disclosure.too_few import published
 from monitor.ingest.table import TableSpec
 from monitor.reports import forests, method, performance, timelines, workload
 from monitor.reports.challengers import challenges
@@ -34,6 +33,7 @@ from monitor.results.fingerprint import config_fingerprint
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
+from monitor.results.too_few import is_few, published
 from monitor.stats.metrics import METRICS
 from monitor.store.revisions import Revision
 from monitor.text import words

@@ -9,16 +9,15 @@ from typing import Self
 from monitor.alerts.rules import PAGING_RULES
 from monitor.config.model import SCORE_CEILING, Grain, Model, ScoreKind
 from monitor.config.timeline import Change, SilentPeriod
-from monitor.disclosure.focus import only_slice
-from monitor.disclosure.rounding import is_few
 from monitor.disclosure.small_slices import WITHHELD
-from monitor.disclosure.too_few import published
+from monitor.reports.focus import only_slice
 from monitor.results.calendar import DAY
 from monitor.results.periods import Basis, Period, SliceResult, has_care
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
 from monitor.results.soundness import Doubt
 from monitor.results.status import Miss
+from monitor.results.too_few import is_few, published
 from monitor.results.verdicts import Badge, Use, Verdict
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS

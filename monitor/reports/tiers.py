@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from monitor.disclosure.rounding import is_few
 from monitor.reports.scope import Scope
 from monitor.results.slices import OVERALL, Slice
+from monitor.results.too_few import is_few
 from monitor.stats.intervals import Estimate
 
 

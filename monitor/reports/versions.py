@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from monitor.config.model import SCORE_CEILING, Model
-from monitor.disclosure.too_few import NOT_ENOUGH
 from monitor.results.calendar import Calendar
 from monitor.results.periods import SliceResult
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
+from monitor.results.too_few import NOT_ENOUGH
 from monitor.stats.intervals import Estimate
 from monitor.stats.measure import FEW
 from monitor.stats.pooling import difference, pooled

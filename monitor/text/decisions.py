@@ -9,11 +9,11 @@ from monitor.decisions.formulas import formula, sql
 from monitor.decisions.holdout import FOLDS, Holdout
 from monitor.decisions.recalibrating import CALIBRATION, Recalibrated
 from monitor.decisions.thresholds import Choice, Name, Thresholds
-from monitor.disclosure.too_few import NOT_ENOUGH, has_too_few
 from monitor.results.advice import Comparison
 from monitor.results.calendar import DAY
 from monitor.results.periods import SliceResult
 from monitor.results.slices import OVERALL, Slice
+from monitor.results.too_few import NOT_ENOUGH, has_too_few
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 from monitor.stats.thresholds import shortened

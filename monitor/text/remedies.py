@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from monitor.alerts.rules import PAGING_RULES
 from monitor.config.model import Model
 from monitor.decisions.thresholds import weekly_capacity
-from monitor.disclosure.too_few import published
 from monitor.results.advice import Advice, Recalibration, ThresholdProposal
 from monitor.results.calendar import DAY
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice
+from monitor.results.too_few import published
 from monitor.results.verdicts import Remedy
 from monitor.text.acceptances import toml_value
 from monitor.text.words import listing, long_day, plural, sentences, where, with_interval

@@ -1,8 +1,8 @@
 """Results as text for a terminal."""
 
-from monitor.disclosure.too_few import NOT_ENOUGH, has_too_few, published
 from monitor.results.periods import Period, SliceResult
 from monitor.results.slices import OVERALL
+from monitor.results.too_few import NOT_ENOUGH, has_too_few, published
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 from monitor.text.terminal import text_table

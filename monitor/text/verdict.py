@@ -6,13 +6,13 @@ from functools import cached_property
 
 from monitor.alerts.rules import PAGING_RULES, RULES, is_failure
 from monitor.config.model import Model
-from monitor.disclosure.too_few import published
 from monitor.results.alerts import Alert, AlertKey
 from monitor.results.calendar import DAY
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot, Standing
 from monitor.results.soundness import Doubt
 from monitor.results.status import RECALL_WITHOUT_CARE, Miss
+from monitor.results.too_few import published
 from monitor.results.verdicts import Verdict, VerdictState
 from monitor.stats.intervals import Estimate
 from monitor.text import words

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 
 from monitor.config.model import Model
-from monitor.disclosure.rounding import is_few
 from monitor.results.calendar import DAY
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.slices import OVERALL, Slice
+from monitor.results.too_few import is_few
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import monitor
-from monitor.disclosure.too_few import NOT_ENOUGH
+from monitor.results.too_few import NOT_ENOUGH
 from tests.support.numbers import numbers
 from tests.support.project import riskwatch
 from tests.support.stays import make_stays

@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from monitor.disclosure.too_few import NOT_ENOUGH
+from monitor.results.too_few import NOT_ENOUGH
 from monitor.stats.metrics import METRICS
 from monitor.text import words
 from tests.support.numbers import numbers

@@ -5,7 +5,7 @@ from sklearn.metrics import f1_score, fbeta_score, precision_score, recall_score
 
 import monitor
 from monitor.decisions.thresholds import Goal, choose_thresholds
-from monitor.disclosure.too_few import NOT_ENOUGH
+from monitor.results.too_few import NOT_ENOUGH
 from tests.support.numbers import numbers
 from tests.support.project import riskwatch
 from tests.support.published import published_scores

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from monitor.disclosure.rounding import is_few, rounded, rounded_rate
+from monitor.disclosure.rounding import rounded, rounded_rate
+from monitor.results.too_few import is_few
 from monitor.stats.intervals import Estimate, wilson
 from monitor.text import words
 

@@ -8,13 +8,14 @@ from scipy.optimize import LinearConstraint, milp
 
 from monitor.disclosure.coarsening import coarse_curves, coarse_distribution
 from monitor.disclosure.rounded_periods import rounded_period
-from monitor.disclosure.rounding import is_few, rounded
+from monitor.disclosure.rounding import rounded
 from monitor.disclosure.shareable import with_rounded_counts
 from monitor.reports.page import render_report
 from monitor.reports.sharing import shareable_snapshot
 from monitor.results.periods import Finding
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import Distribution
+from monitor.results.too_few import is_few
 from monitor.stats import shares
 from tests.support.cells import period_of
 from tests.support.numbers import numbers

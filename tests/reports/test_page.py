@@ -12,7 +12,6 @@ from matplotlib.image import imread
 
 from monitor.config.timeline import Change
 from monitor.disclosure.small_slices import WITHHELD
-from monitor.disclosure.too_few import NOT_ENOUGH
 from monitor.reports.gaps import gaps
 from monitor.reports.groups import listing
 from monitor.reports.page import render_report
@@ -22,6 +21,7 @@ from monitor.reports.tiles import tiles_of
 from monitor.results.alerts import Alert, incidents
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus, StandingGap
+from monitor.results.too_few import NOT_ENOUGH
 from monitor.stats.metrics import METRICS
 from monitor.text import words
 from monitor.text.verdict import verdict

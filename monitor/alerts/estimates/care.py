@@ -8,10 +8,10 @@ import numpy as np
 
 from monitor.alerts.counts.series import CountSeries
 from monitor.alerts.estimates.expected import ExpectedRisk
-from monitor.disclosure.too_few import has_too_few
 from monitor.results.counts import FLAGGED
 from monitor.results.periods import Period, has_care
 from monitor.results.status import RECALL_WITHOUT_CARE
+from monitor.results.too_few import has_too_few
 from monitor.stats.intervals import Estimate, wilson
 from monitor.stats.measure import FEW
 from monitor.stats.sample import Floats

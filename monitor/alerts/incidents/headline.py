@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from monitor.alerts.rules import PAGING_RULES
-from monitor.disclosure.too_few import has_too_few
 from monitor.results.alerts import Alert
 from monitor.results.assessment import Assessment
 from monitor.results.figures import Harm, Headline
 from monitor.results.periods import Period
 from monitor.results.slices import Slice
 from monitor.results.status import RECALL_WITHOUT_CARE, StandingGap
+from monitor.results.too_few import has_too_few
 
 
 def with_headline(assessment: Assessment, pool: Period | None, year: Period | None) -> Assessment:

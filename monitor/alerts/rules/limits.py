@@ -9,12 +9,12 @@ from monitor.alerts.rules.declaration import Requires, WarningRule
 from monitor.alerts.rules.warning_words import saying
 from monitor.alerts.rules.watch import Found, Watch
 from monitor.config.model import Model
-from monitor.disclosure.too_few import has_too_few
 from monitor.results.alerts import Alert
 from monitor.results.figures import Departure
 from monitor.results.periods import Period
 from monitor.results.slices import Slice
 from monitor.results.status import BlindSpot
+from monitor.results.too_few import has_too_few
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS, Metric, Needs
 

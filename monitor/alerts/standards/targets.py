@@ -8,11 +8,11 @@ from math import log
 from monitor.alerts.detectors.cusums import Cusums
 from monitor.alerts.rules import PAGING_RULES
 from monitor.config.alerts import Alerts
-from monitor.disclosure.too_few import has_too_few
 from monitor.results.gaps import group_gaps
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import Miss, StandingGap
+from monitor.results.too_few import has_too_few
 from monitor.stats.intervals import Estimate
 
 

@@ -10,12 +10,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from monitor.config.model import Model
-from monitor.disclosure.too_few import NOT_ENOUGH, published
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.counts import TIME_STEPS
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
+from monitor.results.too_few import NOT_ENOUGH, published
 from monitor.server.gauges.catalog import LATEST_METRICS, Reading, in_base_units
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS, Metric

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 from monitor.config.model import Model
-from monitor.disclosure.rounding import is_few
 from monitor.ingest.reader import NO_SCORE_FINDING, NO_TIME_FINDING
 from monitor.results.figures import Loss, Silence
 from monitor.results.slices import OVERALL, Slice
+from monitor.results.too_few import is_few
 from monitor.text import words
 from monitor.text.words import about, long_day, percent, plural, where
 

@@ -7,6 +7,23 @@ from monitor.stats.metrics import METRICS
 NOT_ENOUGH = "not enough data"
 
 
+class Few(int):
+    """A count of 10 or fewer. It says so wherever it is written, and in sums it is its ceiling."""
+
+    def __format__(self, _: str) -> str:
+        return f"{int(self)} or fewer"
+
+    def __str__(self) -> str:
+        return format(self)
+
+
+FEW = Few(10)
+
+
+def is_few(count: object) -> bool:
+    return isinstance(count, Few)
+
+
 def has_too_few(result: SliceResult) -> bool:
     return result.support == "insufficient"
 
