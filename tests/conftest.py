@@ -11,15 +11,14 @@ from threadpoolctl import threadpool_limits
 
 from monitor.config.load import load_config
 from monitor.demo.folder import write_demo
-from monitor.measure import slices
 from monitor.pipeline.run import RunOptions, run_models
 from monitor.results.snapshot import Run
 from monitor.store import database as store_database
 from monitor.store.database import Store
 from monitor.store.snapshots import load_snapshot
 from monitor.store.tables import secret
+from tests.support.counted import Counted
 from tests.support.project import Project
-from tests.support.remembering import remembering
 from tests.support.servers import fresh_database
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -35,7 +34,6 @@ def with_a_known_secret(connection, migrate=store_database.migrate):
 store_database.migrate = with_a_known_secret
 threadpool_limits(1)  # each core already has a worker
 gc.set_threshold(100_000)  # with everything imported, the default costs a sixteenth of the time
-slices.measure_slice = remembering(slices.measure_slice)
 
 # The real readmission data is not part of the project. Its tests exist only where it does.
 REAL_DATA = os.environ.get("RISKWATCH_REAL_DATA")
@@ -58,6 +56,11 @@ def database(tmp_path):
     """Call with "sqlite", "duckdb", "postgresql" or "mariadb" for the URL of an empty database."""
     with ExitStack() as stack:
         yield lambda kind: stack.enter_context(fresh_database(kind, tmp_path))
+
+
+@pytest.fixture
+def counted():
+    return Counted()
 
 
 @pytest.fixture

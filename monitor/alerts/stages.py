@@ -113,7 +113,22 @@ def form_incidents(facts: Facts, warnings: Warnings, pages: Pages) -> list[Alert
             judged.append(stored.ended("unwatched", facts.today))
         elif _is_out_of_sight(facts, stored, pages.cusums):
             judged.append(stored)
+        elif replaced := _reference_replaced(facts, stored, judged):
+            judged.append(stored.ended("superseded", replaced))
     return judged
+
+
+def _reference_replaced(facts: Facts, stored: Alert, judged: Sequence[Alert]) -> date | None:
+    """When a new reference took in the windows that a warning rested on, if one has."""
+    if stored.severity == "page" or Requires.PRESENT in RULES[stored.rule].needs:
+        return None
+    is_found = any(
+        (alert.rule, alert.topic) == (stored.rule, stored.topic) and alert.covers(stored.slice)
+        for alert in judged
+        if (alert.resolved_window or date.max) > stored.opened_window
+    )
+    later = (era.ended for era in facts.eras if era.ended and era.ended > stored.opened_window)
+    return None if is_found else max(later, default=None)
 
 
 def _blindness(facts: Facts) -> Iterator[Symptom]:

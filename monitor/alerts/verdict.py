@@ -15,8 +15,9 @@ from monitor.results.status import MonitorStatus
 from monitor.results.too_few import has_too_few
 from monitor.results.verdicts import Badge, Reason, Use, Verdict
 
-_GUESSING = 0.5  # the ROC-AUC of scores drawn at random
-_BARELY_BETTER = 0.6  # an interval that reaches no higher rules out any useful model
+# Guessing has a ROC-AUC of 0.5. A model is vouched for only if its whole interval is over the first
+# of these. If its interval also lies under the second, the fault is its own and not the sample's.
+_NEAR_GUESSING, _OF_SOME_USE = 0.55, 0.6
 
 Fault = tuple[str, Slice]  # a paging rule, and where it is met
 
@@ -160,7 +161,7 @@ class _Case:
     @property
     def _is_guessing(self) -> bool:
         low, high = self._ranking or (1, 1)
-        return low <= _GUESSING and high < _BARELY_BETTER
+        return low <= _NEAR_GUESSING and high < _OF_SOME_USE
 
     @cached_property
     def _lack(self) -> Reason | None:
@@ -172,7 +173,7 @@ class _Case:
             return "no rows"
         if result.positives is None or has_too_few(result):
             return "too few"
-        return "unclear ranking" if self._ranking and self._ranking[0] <= _GUESSING else None
+        return "unclear ranking" if self._ranking and self._ranking[0] <= _NEAR_GUESSING else None
 
     @property
     def _too_small(self) -> list[Slice]:

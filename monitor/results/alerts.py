@@ -75,9 +75,9 @@ class Alert:
     def began_in(self, key: Slice) -> date:
         """When it first showed in those rows. A fault that spread reached some of them later."""
         outbreaks = self.figures.outbreaks if self.figures else ()
-        return min(
-            (day for at, day in outbreaks if not at.excludes(key)), default=self.opened_window
-        )
+        days = [day for at, day in outbreaks if at == key]
+        days = days or [day for at, day in outbreaks if not at.excludes(key)]
+        return min(days, default=self.opened_window)
 
     @property
     def is_suspect(self) -> bool:

@@ -39,10 +39,6 @@ def angle(hits: Floats, rows: Floats) -> Floats:
     return np.asarray(2 * np.arcsin(np.sqrt(np.clip(hits / np.maximum(rows, 1e-12), 0, 1))))
 
 
-def p_value(difference: Floats, variance: Floats) -> Floats:
-    return np.asarray(2 * special.ndtr(-np.abs(difference) / np.sqrt(variance)))
-
-
 def volume_p_value(counts: Floats, reference: Floats) -> Floats:
     """Counts by window and slice, against reference windows that may vary more than chance."""
     windows = len(reference)

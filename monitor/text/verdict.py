@@ -77,7 +77,7 @@ def heading(judged: Verdict, failed: str = "failing") -> ShownVerdict:
     places = words.listing([words.where(key) for key in judged.failing_at], 3)
     details = {
         "failing": f"{failed} {places}",
-        "guessing": "no better than guessing",
+        "guessing": "little better than guessing",
         "check labels": "check the label feed",
         "short": "short of its target",
         "warning": "a warning only" if len(judged.firing) == 1 else "warnings only",

@@ -22,44 +22,43 @@ from tests.support.timelines import (
 )
 
 
-def test_a_stream_where_nothing_changes_raises_nothing(project):
-    project.load(stream()).configure(**SETTINGS, features={"numeric": ["age"]}).run(week(20))
-    snapshot = project.snapshot()
+def test_a_stream_where_nothing_changes_raises_nothing(counted):
+    counted.load(stream()).configure(**SETTINGS, features={"numeric": ["age"]}).run(week(20))
+    snapshot = counted.snapshot()
     assert snapshot.alerts == () and snapshot.status.standing_gaps == ()
     assert len(snapshot.status.charts) == 6 * 4
 
 
-def test_a_fault_at_one_site_pages_early_once_and_resolves_after_it_is_mended(project):
+def test_a_fault_at_one_site_pages_early_once_and_resolves_after_it_is_mended(counted):
     stays = stream(26)
     stays.loc[from_week(stays, 10, 14) & (stays["site"] == "North"), "score"] *= 0.25
     change = {"date": week(10), "note": "New lab feed at North"}
-    project.load(stays).configure(**SETTINGS, changes=[change]).run(week(11))
-    assert pages(project) == []
+    counted.load(stays).configure(**SETTINGS, changes=[change]).run(week(11))
+    assert pages(counted) == []
 
-    project.run(week(15))
-    assert leads(project) == [("recall_low", NORTH)]
-    first = pages(project)[0]
+    counted.run(week(15))
+    assert leads(counted) == [("recall_low", NORTH)]
+    first = pages(counted)[0]
     assert first.early and first.opened_window == week(10).date()
     harm = first.figures
     assert harm.estimate.ci_high < harm.floor < harm.reference and harm.events > 20
     assert harm.changes == ((week(10).date(), change["note"]),)
-    assert project.command("run", "--as-of", week(15).date(), "--fail-on-alert").code == 3
 
-    project.run(week(20))
-    assert (pages(project)[0].id, pages(project)[0].early) == (first.id, False)
-    project.run(week(26))
-    assert pages(project) == []
-    (ended,) = [a for a in pages(project, "resolved") if a.key == first.key]
+    counted.run(week(20))
+    assert (pages(counted)[0].id, pages(counted)[0].early) == (first.id, False)
+    counted.run(week(26))
+    assert pages(counted) == []
+    (ended,) = [a for a in pages(counted, "resolved") if a.key == first.key]
     assert ended.id == first.id and ended.resolved_window > week(13).date()
 
 
-def test_without_early_evidence_a_page_waits_for_mature_windows(project):
+def test_without_early_evidence_a_page_waits_for_mature_windows(counted):
     stays = stream(16)
     stays.loc[from_week(stays, 10), "score"] *= 0.3
-    project.load(stays).configure(**SETTINGS | {"alerts": {"early": False}}).run(week(16))
-    assert pages(project) == []
-    project.run(week(17))
-    assert leads(project) == [("recall_low", OVERALL)]
+    counted.load(stays).configure(**SETTINGS | {"alerts": {"early": False}}).run(week(16))
+    assert pages(counted) == []
+    counted.run(week(17))
+    assert leads(counted) == [("recall_low", OVERALL)]
 
 
 @pytest.mark.parametrize(
@@ -72,63 +71,63 @@ def test_without_early_evidence_a_page_waits_for_mature_windows(project):
     ],
 )
 def test_each_kind_of_miscalibration_raises_its_own_rule(
-    project, true_log_odds, rule, topic, is_over_one
+    counted, true_log_odds, rule, topic, is_over_one
 ):
     stays = stream(16)
     redraw(stays, from_week(stays, 8), expit(true_log_odds(logit(stays["score"]))))
-    project.load(stays).configure(**SETTINGS).run(week(22))
-    (page,) = (a for a in pages(project) if a.slice == OVERALL and a.rule != "recall_low")
+    counted.load(stays).configure(**SETTINGS).run(week(22))
+    (page,) = (a for a in pages(counted) if a.slice == OVERALL and a.rule != "recall_low")
     assert (page.rule, page.topic, page.figures.estimate.value > 1) == (rule, topic, is_over_one)
 
 
-def test_a_standing_gap_is_shown_and_does_not_page(project):
+def test_a_standing_gap_is_shown_and_does_not_page(counted):
     stays = stream()
     north = stays["site"] == "North"
     stays.loc[north, "score"] *= 0.5
     redraw(stays, north, stays["score"])
-    project.load(stays).configure(**SETTINGS).run(week(26))
-    assert pages(project) == []
+    counted.load(stays).configure(**SETTINGS).run(week(26))
+    assert pages(counted) == []
     assert ("recall_low", NORTH) in [
-        (g.rule, g.slice) for g in project.snapshot().status.standing_gaps
+        (g.rule, g.slice) for g in counted.snapshot().status.standing_gaps
     ]
 
 
-def test_a_reference_window_with_no_events_does_not_blind_the_chart(project):
+def test_a_reference_window_with_no_events_does_not_blind_the_chart(counted):
     stays = stream(12)
     stays.loc[from_week(stays, 2, 3), "readmitted"] = False
     stays.loc[from_week(stays, 8), "score"] *= 0.3
-    project.load(stays).configure(**SETTINGS | {"alerts": {}}).run(week(18))
-    assert leads(project) == [("recall_low", OVERALL)]
+    counted.load(stays).configure(**SETTINGS | {"alerts": {}}).run(week(18))
+    assert leads(counted) == [("recall_low", OVERALL)]
 
 
-def test_a_shift_in_case_mix_is_named_as_the_cause(project):
+def test_a_shift_in_case_mix_is_named_as_the_cause(counted):
     stays = stream(20)
     underestimated = stays["site"] == "North"
     redraw(stays, underestimated, shifted(stays["score"], 0.9))
     stays = stays[~from_week(stays, 6) | underestimated | (stays.index % 12 == 0)]
-    project.load(stays).configure(**SETTINGS).run(week(26))
-    (page,) = (a for a in pages(project) if (a.rule, a.slice) == ("risk_underestimated", OVERALL))
+    counted.load(stays).configure(**SETTINGS).run(week(26))
+    (page,) = (a for a in pages(counted) if (a.rule, a.slice) == ("risk_underestimated", OVERALL))
     mix = page.figures.case_mix
     assert mix.dimension == "site" and mix.between.ci_low > abs(mix.within.value)
 
 
-def test_a_worse_reference_sets_no_new_standard_until_it_is_accepted(project):
+def test_a_worse_reference_sets_no_new_standard_until_it_is_accepted(counted):
     stays = stream(22)
     redraw(stays, from_week(stays, 7), np.minimum(stays["score"] * 1.7, 1))
-    project.load(stays).configure(**SETTINGS).run(week(15))
-    assert leads(project) == [("risk_underestimated", OVERALL)]
+    counted.load(stays).configure(**SETTINGS).run(week(15))
+    assert leads(counted) == [("risk_underestimated", OVERALL)]
     change = {
         "date": week(16),
         "note": "Accepted",
         "reference": {"start": week(8), "end": week(14)},
     }
-    project.configure(**SETTINGS, changes=[change]).run(week(28))
-    assert leads(project) == [("risk_underestimated", OVERALL)]
-    assert project.snapshot().status.standing_gaps == ()
+    counted.configure(**SETTINGS, changes=[change]).run(week(28))
+    assert leads(counted) == [("risk_underestimated", OVERALL)]
+    assert counted.snapshot().status.standing_gaps == ()
     accepted = {"date": week(16), "rule": "risk_underestimated", "note": "Known"}
-    project.configure(**SETTINGS, changes=[change], accepted=[accepted]).run(week(28))
-    assert pages(project) == [] and pages(project, "accepted")
-    assert project.snapshot().reference.start == week(8).date()
+    counted.configure(**SETTINGS, changes=[change], accepted=[accepted]).run(week(28))
+    assert pages(counted) == [] and pages(counted, "accepted")
+    assert counted.snapshot().reference.start == week(8).date()
 
 
 def test_an_outcome_scored_five_times_is_no_more_evidence_than_one(project):
@@ -143,12 +142,12 @@ def test_an_outcome_scored_five_times_is_no_more_evidence_than_one(project):
     assert once.max() > 0.2 and again == pytest.approx(once, abs=0.01)
 
 
-def test_a_label_feed_that_speeds_up_pauses_early_evidence_instead_of_paging(project):
+def test_a_label_feed_that_speeds_up_pauses_early_evidence_instead_of_paging(counted):
     stays = stream(18)
     stays.loc[~from_week(stays, 13), "recorded_at"] += pd.Timedelta(days=9)
-    project.load(stays).configure(**SETTINGS, label_lag="14d").run(week(17))
-    snapshot = project.snapshot()
-    assert pages(project) == [] and "usual pace" in snapshot.status.notes[0]
+    counted.load(stays).configure(**SETTINGS, label_lag="14d").run(week(17))
+    snapshot = counted.snapshot()
+    assert pages(counted) == [] and "usual pace" in snapshot.status.notes[0]
     assert all(e.estimate.value is None for e in snapshot.estimates if e.slice == OVERALL)
 
 

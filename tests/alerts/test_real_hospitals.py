@@ -31,26 +31,26 @@ def noisy(noise, weeks=30, odds_from_20=1.0):
     return redraw(stays, number >= 0, shifted(stays["score"], effects))
 
 
-def detection(project, rule="risk_underestimated", key=OVERALL):
-    (found,) = (c for c in project.snapshot().status.charts if (c.rule, c.slice) == (rule, key))
+def detection(counted, rule="risk_underestimated", key=OVERALL):
+    (found,) = (c for c in counted.snapshot().status.charts if (c.rule, c.slice) == (rule, key))
     return found
 
 
-def test_noisy_weeks_page_nothing_and_lengthen_the_time_to_detect(project):
-    project.load(noisy(0)).configure(**SETTINGS).run(week(30))
-    calm = detection(project)
-    project.load(noisy(0.3)).run(week(30), full=True)
-    assert project.snapshot().alerts == ()
-    assert calm.noise < 0.09 and detection(project).noise == pytest.approx(0.3, rel=0.35)
-    assert detection(project).weeks_to_detect > 2 * calm.weeks_to_detect
+def test_noisy_weeks_page_nothing_and_lengthen_the_time_to_detect(counted):
+    counted.load(noisy(0)).configure(**SETTINGS).run(week(30))
+    calm = detection(counted)
+    counted.load(noisy(0.3)).run(week(30))
+    assert counted.snapshot().alerts == ()
+    assert calm.noise < 0.09 and detection(counted).noise == pytest.approx(0.3, rel=0.35)
+    assert detection(counted).weeks_to_detect > 2 * calm.weeks_to_detect
 
 
-def test_a_fault_pages_through_noise_and_is_not_learnt_as_it(project):
-    project.load(noisy(0.1)).configure(**SETTINGS).run(week(30))
-    sound = detection(project).noise
-    project.load(noisy(0.1, odds_from_20=2)).run(week(30), full=True)
-    assert leads(project) == [("risk_underestimated", OVERALL)]
-    assert detection(project).noise < 1.3 * sound
+def test_a_fault_pages_through_noise_and_is_not_learnt_as_it(counted):
+    counted.load(noisy(0.1)).configure(**SETTINGS).run(week(30))
+    sound = detection(counted).noise
+    counted.load(noisy(0.1, odds_from_20=2)).run(week(30))
+    assert leads(counted) == [("risk_underestimated", OVERALL)]
+    assert detection(counted).noise < 1.3 * sound
 
 
 def with_new_site(weeks, patients=-1.2, scores=0.0, scores_from=8):
@@ -63,10 +63,10 @@ def with_new_site(weeks, patients=-1.2, scores=0.0, scores_from=8):
     return move_scores(stays, west & from_week(stays, scores_from), scores)
 
 
-def test_a_low_risk_site_that_goes_live_is_a_notice_and_no_alert(project):
+def test_a_low_risk_site_that_goes_live_is_a_notice_and_no_alert(counted):
     stays = with_new_site(20)
-    project.load(stays).configure(**SETTINGS).run(week(20))
-    snapshot = project.snapshot()
+    counted.load(stays).configure(**SETTINGS).run(week(20))
+    snapshot = counted.snapshot()
     assert snapshot.trailing.slices[OVERALL].metrics["recall"].ci_high < 0.7
     assert snapshot.alerts == ()
     (new,) = snapshot.status.new_slices
@@ -77,16 +77,16 @@ def test_a_low_risk_site_that_goes_live_is_a_notice_and_no_alert(project):
     )
 
 
-def test_a_new_site_where_the_model_is_wrong_pages(project):
-    project.load(with_new_site(20, patients=0, scores=-1)).configure(**SETTINGS).run(week(20))
-    assert [key for _, key in leads(project)] == [WEST]
+def test_a_new_site_where_the_model_is_wrong_pages(counted):
+    counted.load(with_new_site(20, patients=0, scores=-1)).configure(**SETTINGS).run(week(20))
+    assert [key for _, key in leads(counted)] == [WEST]
 
 
-def test_a_new_site_comes_to_be_judged_by_its_own_history(project):
-    project.load(with_new_site(38, scores=-1, scores_from=28)).configure(**SETTINGS).run(week(28))
-    assert project.snapshot().status.new_slices == () and pages(project) == []
-    project.run(week(38))
-    (page,) = (a for a in pages(project) if (a.rule, a.slice) == ("recall_low", WEST))
+def test_a_new_site_comes_to_be_judged_by_its_own_history(counted):
+    counted.load(with_new_site(38, scores=-1, scores_from=28)).configure(**SETTINGS).run(week(28))
+    assert counted.snapshot().status.new_slices == () and pages(counted) == []
+    counted.run(week(38))
+    (page,) = (a for a in pages(counted) if (a.rule, a.slice) == ("recall_low", WEST))
     assert page.figures.predicted is None and 0.3 < page.figures.reference < 0.5
 
 
@@ -156,24 +156,24 @@ def test_rounded_scores_give_the_calibration_of_the_unrounded(project, log_odds)
     assert pages(project) == [] and project.snapshot().status.standing_gaps == ()
 
 
-def test_scores_that_move_with_their_patients_warn_and_do_not_page(project):
+def test_scores_that_move_with_their_patients_warn_and_do_not_page(counted):
     stays = stream(22)
     north = from_week(stays, 12, site="North")
     redraw(move_scores(stays, north, -0.7), north, stays["score"])
-    project.load(stays).configure(**SETTINGS).run(week(22))
-    assert pages(project) == [] and list(firing_incidents(project)) == [("drift", NORTH)]
+    counted.load(stays).configure(**SETTINGS).run(week(22))
+    assert pages(counted) == [] and list(firing_incidents(counted)) == [("drift", NORTH)]
 
 
-def test_scores_that_move_alone_page_before_a_cusum_would(project):
+def test_scores_that_move_alone_page_before_a_cusum_would(counted):
     def first_page():
         for day in range(10, 70, 6):
-            project.run(week(12) + pd.Timedelta(days=day))
-            if pages(project):
-                return day, pages(project)[0]
+            counted.run(week(12) + pd.Timedelta(days=day))
+            if pages(counted):
+                return day, pages(counted)[0]
         return None
 
     stays = stream(22)
-    project.load(move_scores(stays, from_week(stays, 12, site="North"), -0.6))
-    project.configure(**SETTINGS)
+    counted.load(move_scores(stays, from_week(stays, 12, site="North"), -0.6))
+    counted.configure(**SETTINGS)
     day, page = first_page()
     assert day <= 35 and page.slice == NORTH and page.figures.scores_moved

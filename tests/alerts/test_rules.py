@@ -1,9 +1,11 @@
 """The declarations, held to the runbook and to the store."""
 
+import re
 from pathlib import Path
 
 import pytest
 
+import monitor
 from monitor.alerts.rules import PAGING_RULES, RULES, WARNING_RULES
 from monitor.config.load import load_config
 from monitor.stats.metrics import METRICS
@@ -35,3 +37,13 @@ def test_stored_figures_give_the_stored_words(demo_config):
         alerts = load_snapshot(connection, "readmission").alerts
     assert {type(alert.figures).__name__ for alert in alerts} >= {"Harm", "Departure"}
     assert [summary(config.models[0], a) for a in alerts] == [a.summary for a in alerts]
+
+
+def test_nothing_outside_the_rules_tests_a_rules_name():
+    """Some names are also a metric's, or a plain word, and are looked for beside `.rule` alone."""
+    package = Path(monitor.__file__).parent
+    plain = {*METRICS, "blind", "drift"}
+    names = [rf'"{n}"' if n not in plain else rf'\.rule (?:[!=]=|in) .*"{n}"' for n in RULES]
+    pattern = re.compile("|".join([*names, r"\.rule [!=]= [A-Z_]+\.name", r"\.rule\.startswith"]))
+    outside = (path for path in package.rglob("*.py") if "rules" not in path.parts[-3:-1])
+    assert [path.name for path in outside if pattern.search(path.read_text("utf-8"))] == []

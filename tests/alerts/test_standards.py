@@ -31,28 +31,28 @@ def accepted(day, **more):
     [(None, None), ("North", NORTH), ("East", EAST)],
     ids=["same", "worse", "another"],
 )
-def test_an_acceptance_covers_one_slice_at_one_level(project, site, key):
+def test_an_acceptance_covers_one_slice_at_one_level(counted, site, key):
     stays = stream(weeks=30)
     move_scores(stays, from_week(stays, 7, site="North"), -1.3)
     if site:
         move_scores(stays, from_week(stays, 19, site=site), -1.2)
-    project.load(stays).configure(**RANKS, accepted=accepted(16)).run(week(30))
-    assert leads(project) == ([("recall_low", key)] if key else [])
-    let_off = {alert.slice for alert in pages(project, "accepted")}
+    counted.load(stays).configure(**RANKS, accepted=accepted(16)).run(week(30))
+    assert leads(counted) == ([("recall_low", key)] if key else [])
+    let_off = {alert.slice for alert in pages(counted, "accepted")}
     assert NORTH in let_off and (site or OVERALL in let_off)
     if key == NORTH:
-        (page,) = (alert for alert in pages(project) if alert.lead)
+        (page,) = (alert for alert in pages(counted) if alert.lead)
         assert page.figures.standard == "accepted level" and page.opened_window >= week(17).date()
 
 
-def test_a_better_reference_raises_the_standard(project):
+def test_a_better_reference_raises_the_standard(counted):
     stays = stream(weeks=30)
     move_scores(stays, ~from_week(stays, 8, 20), -0.9)
     change = {"date": week(8), "note": "Better", "reference": {"start": week(8), "end": week(14)}}
-    project.load(stays).configure(**RANKS).run(week(30))
-    assert leads(project) == []
-    project.configure(**RANKS, changes=[change]).run(week(30))
-    assert leads(project) == [("recall_low", OVERALL)]
+    counted.load(stays).configure(**RANKS).run(week(30))
+    assert leads(counted) == []
+    counted.configure(**RANKS, changes=[change]).run(week(30))
+    assert leads(counted) == [("recall_low", OVERALL)]
 
 
 def test_drift_of_the_score_is_put_down_to_a_switch_that_is_found_site_by_site(project):

@@ -25,77 +25,74 @@ def late(stays, site=None, first=9):
     return (stays["scored_at"] >= week(first)) & (stays["site"] == site if site else True)
 
 
-def warnings(project, stays=None, as_of=16, **settings):
+def warnings(counted, stays=None, as_of=16, **settings):
     """The figures of each that leads an incident, or has grown into a page."""
     if stays is not None:
-        project.load(stays)
-    project.configure(**SETTINGS | settings).run(week(as_of))
-    alerts = project.snapshot().firing
+        counted.load(stays)
+    counted.configure(**SETTINGS | settings).run(week(as_of))
+    alerts = counted.snapshot().firing
     blind = {(a.topic, a.slice) for a in alerts if a.rule == "blind"}
     firing = [a for a in alerts if a.severity == "warning" and (a.lead or a.key[:2] in blind)]
     return {(a.rule, a.slice): a.figures for a in firing}
 
 
 def newest_drift(project, feature):
-    records = [r for r in project.export("drift") if (r["feature"], r["group"]) == (feature, "all")]
-    return records[-1]
+    return [d for d in project.snapshot().drift if (d.feature, d.slice) == (feature, OVERALL)][-1]
 
 
-def test_drift_at_one_site_is_one_warning_with_its_direction(project, stays):
+def test_drift_at_one_site_is_one_warning_with_its_direction(counted, stays):
     stays.loc[late(stays, "North"), "age"] += 30
-    found = warnings(project, stays)
+    found = warnings(counted, stays)
     assert list(found) == [("drift", NORTH)] and found["drift", NORTH].movement.way == "higher"
-    drifted = [r for r in project.export("drift") if r["drifted"]]
-    assert {r["feature"] for r in drifted} == {"age"}
-    assert min(r["window_start"] for r in drifted) == str(week(9).date())
+    drifted = [drift for drift in counted.snapshot().drift if drift.drifted]
+    assert {drift.feature for drift in drifted} == {"age"}
+    assert min(drift.window_start for drift in drifted) == week(9).date()
 
 
 @pytest.mark.parametrize("first", [True, False])
-def test_a_category_that_appears_or_vanishes_is_named_with_a_finite_score(project, stays, first):
+def test_a_category_that_appears_or_vanishes_is_named_with_a_finite_score(counted, stays, first):
     stays.loc[(late(stays) != first) & (stays.index % 3 == 0), "source"] = "Transfer"
-    movement = warnings(project, stays)["drift", OVERALL].movement
+    movement = warnings(counted, stays)["drift", OVERALL].movement
     assert "Transfer" in (movement.moves[1].label, *movement.new_names)
-    assert 0.1 < newest_drift(project, "source")["psi"] < 10
+    assert 0.1 < newest_drift(counted, "source").psi < 10
 
 
-def test_a_shift_in_case_mix_is_drift(project, stays):
+def test_a_shift_in_case_mix_is_drift(counted, stays):
     stays.loc[late(stays) & (stays.index % 2 == 0), "sex"] = "Male"
-    assert warnings(project, stays)["drift", OVERALL].movement.moves[0].label == "Male"
+    assert warnings(counted, stays)["drift", OVERALL].movement.moves[0].label == "Male"
 
 
-def test_one_null_and_a_wholly_null_feature_are_reported_and_harm_no_other(project, stays):
+def test_one_null_and_a_wholly_null_feature_are_reported_and_harm_no_other(counted, stays):
     stays = stays.assign(
         age=stays["age"].mask(stays.index == len(stays) - 1), empty=np.nan, few=stays.index % 3 + 1
     )
-    assert warnings(project, stays, features={"numeric": ["age", "empty", "few"]}) == {}
-    shares = [newest_drift(project, name)["missing_share"] for name in ("age", "empty", "few")]
+    assert warnings(counted, stays, features={"numeric": ["age", "empty", "few"]}) == {}
+    shares = [newest_drift(counted, name).missing_share for name in ("age", "empty", "few")]
     assert shares == [1 / 900, 1, 0]
-    bins = next(d.bins for d in project.snapshot().status.distributions if d.feature == "few")
+    bins = next(d.bins for d in counted.snapshot().status.distributions if d.feature == "few")
     assert bins == ["up to 1", "over 1 to 2", "over 2 to 3"]
 
 
-def test_values_that_go_missing_warn_and_the_warning_resolves(project, stays):
+def test_values_that_go_missing_warn_and_the_warning_resolves(counted, stays):
     stays["age"] = stays["age"].mask(late(stays) & ~late(stays, first=12) & (stays.index % 5 == 0))
-    assert warnings(project, stays, as_of=11)["missing_values", OVERALL].estimate.value == 0.2
-    assert warnings(project) == {}
-    assert {a["resolved_window"] for a in project.export("alerts") if a["group"] == "all"} == {
-        str(week(12).date())
-    }
+    assert warnings(counted, stays, as_of=11)["missing_values", OVERALL].estimate.value == 0.2
+    assert warnings(counted) == {}
+    assert [a.resolved_window for a in counted.snapshot().alerts] == [week(12).date()]
 
 
-def test_flag_volume_warns_against_the_reference_but_not_for_a_recorded_threshold(project, stays):
+def test_flag_volume_warns_against_the_reference_but_not_for_a_recorded_threshold(counted, stays):
     change = {"date": week(9), "note": "Fewer flags", "threshold": 0.3}
-    assert warnings(project, stays, changes=[change]) == {}
-    found = warnings(project, stays[~late(stays, "North") | (stays.index % 3 == 0)], features={})
-    (fewer_flags,) = (a for a in project.snapshot().firing if a.key == ("alert_volume", NORTH, ""))
+    assert warnings(counted, stays, changes=[change]) == {}
+    found = warnings(counted, stays[~late(stays, "North") | (stays.index % 3 == 0)], features={})
+    (fewer_flags,) = (a for a in counted.snapshot().firing if a.key == ("alert_volume", NORTH, ""))
     assert list(found) == [("predictions_low", NORTH)] and not fewer_flags.figures.is_higher
 
 
-def test_capacity_is_watched_in_all_or_by_site(project, stays):
-    assert list(warnings(project, stays, alerts={"capacity": 300})) == [("over_capacity", OVERALL)]
+def test_capacity_is_watched_in_all_or_by_site(counted, stays):
+    assert list(warnings(counted, stays, alerts={"capacity": 300})) == [("over_capacity", OVERALL)]
     by_site = {"capacity": {"North": 100, "South": 400, "Nowhere": 1}}
-    assert list(warnings(project, alerts=by_site)) == [("over_capacity", NORTH)]
-    assert '"Nowhere"' in project.snapshot().status.notes[0]
+    assert list(warnings(counted, alerts=by_site)) == [("over_capacity", NORTH)]
+    assert '"Nowhere"' in counted.snapshot().status.notes[0]
 
 
 def test_more_overrides_and_worse_outcomes_after_them_both_warn(project, stays):
@@ -136,8 +133,8 @@ def test_falling_coverage_warns(project, stays):
 
 
 @pytest.mark.parametrize(("site", "key"), [(None, OVERALL), ("North", NORTH)])
-def test_a_prediction_feed_that_stops_warns(project, stays, site, key):
-    found = warnings(project, stays[~late(stays, site, 15)])
+def test_a_prediction_feed_that_stops_warns(counted, stays, site, key):
+    found = warnings(counted, stays[~late(stays, site, 15)])
     assert list(found) == [("predictions_quiet", key)]
     assert found["predictions_quiet", key].last_day == date(2025, 4, 20)
 
@@ -170,12 +167,12 @@ def test_a_dead_feed_is_noticed_without_label_times_too(project, stays):
     assert week(7).date() <= project.snapshot().trailing.end <= week(8).date()
 
 
-def test_labels_that_are_loaded_once_a_week_are_not_a_dead_feed(project, stays):
+def test_labels_that_are_loaded_once_a_week_are_not_a_dead_feed(counted, stays):
     stays["recorded_at"] = stays["readmitted_at"].dt.to_period("W").dt.end_time.dt.floor("s")
-    project.load(stays)
+    counted.load(stays)
     for as_of in (15.1, 15.5, 15.95):
-        assert warnings(project, as_of=as_of) == {}
-        assert project.snapshot().alerts == ()
+        assert warnings(counted, as_of=as_of) == {}
+        assert counted.snapshot().alerts == ()
 
 
 def test_a_plain_rule_warns_only_when_the_whole_interval_is_past_its_limit(project, stays):
@@ -268,15 +265,15 @@ def test_negatives_that_come_after_their_window_matures_do_not_page(project, sta
 
 
 @pytest.mark.parametrize(("cycle", "lag", "as_of"), [("W", "8d", 15.02), ("M", "35d", 12.2)])
-def test_a_batch_of_labels_that_has_just_come_in_does_not_page(project, cycle, lag, as_of):
+def test_a_batch_of_labels_that_has_just_come_in_does_not_page(counted, cycle, lag, as_of):
     stays = make_stays(weeks=16, per_week=2000)
     stays["readmitted_at"] = stays["scored_at"] + pd.Timedelta(hours=3)
     stays["recorded_at"] = stays["readmitted_at"].dt.to_period(cycle).dt.end_time.dt.floor("s")
-    assert warnings(project, stays, as_of=as_of, horizon="6h", label_lag=lag, features={}) == {}
+    assert warnings(counted, stays, as_of=as_of, horizon="6h", label_lag=lag, features={}) == {}
     rates = [
-        e.estimate.value for e in project.snapshot().estimates if e.metric == "observed_expected"
+        e.estimate.value for e in counted.snapshot().estimates if e.metric == "observed_expected"
     ]
-    assert no_pages(project) and all(rate is None or 0.7 < rate < 1.35 for rate in rates)
+    assert no_pages(counted) and all(rate is None or 0.7 < rate < 1.35 for rate in rates)
 
 
 @pytest.mark.parametrize("weeks", [1, 3, 6])

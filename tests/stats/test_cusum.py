@@ -3,10 +3,11 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import expit
 
+from monitor.alerts.detectors.departure import chance_either_way
 from monitor.stats.case_mix import split_change
 from monitor.stats.cusum import recall_evidence, risk_evidence, slope_evidence, walk
 from monitor.stats.delay import known_share
-from monitor.stats.shift import angle, noisy_p_value, p_value, pool_back, stability
+from monitor.stats.shift import angle, noisy_p_value, pool_back, stability
 
 ROWS, EVENTS = np.array([400.0, 300, 200, 100]), np.array([12.0, 20, 31, 35])
 LOG_ODDS = np.array([-3.2, -2.5, -1.8, -0.9])
@@ -66,7 +67,7 @@ def test_stability_equals_the_textbook_psi_and_scipys_chi_square():
 @pytest.mark.parametrize("share", [0.05, 0.5])
 def test_a_share_that_has_not_moved_gives_small_p_values_as_rarely_as_it_should(share):
     hits = np.random.default_rng(0).binomial(1000, share, (2, 20_000))
-    chance = p_value(angle(hits[0], 1000) - angle(hits[1], 1000), 2 / 1000)
+    chance = chance_either_way(angle(hits[0], 1000) - angle(hits[1], 1000), 2 / 1000)
     assert (chance < 0.05).mean() == pytest.approx(0.05, abs=0.006)
 
 

@@ -48,6 +48,14 @@ class Layer(NamedTuple):
     moved: Bools  # the scores had moved the way that would set this test off
 
 
+class Excess(NamedTuple):
+    """By window and slice. The harm over the information estimates the shift."""
+
+    harm: Floats  # beyond the usual
+    information: Floats  # the variance of the harm, if rows were independent and weeks all alike
+    variance: Floats  # with repeated rows and noisy weeks allowed for
+
+
 @dataclass(frozen=True)
 class Cusum:
     """The running sum of evidence for one test, by window and slice."""
@@ -64,11 +72,10 @@ class Cusum:
         last = min(window, len(self.path) - 1)
         return replace(self, test=[x.test for x in self.layers if x.cells[last, at]][-1])
 
-    def excess(self, series: CountSeries) -> tuple[Floats, Floats]:
-        """Harm beyond the usual, and its variance with noise allowed for."""
+    def excess(self, series: CountSeries) -> Excess:
         harm, variance = map(np.nan_to_num, self.test.excess(series, self.known))
         between = self.test.noise.before(series) * trailing_sum(variance, series.lag)
-        return harm, variance * (series.repeats + between)
+        return Excess(harm, variance, variance * (series.repeats + between))
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ class Signal:
     span: FiringSpan
     early: bool
     onset: Window  # the windows in which it may have begun
-    excess: tuple[Floats, Floats]  # as `Cusum.excess` gives
+    excess: Excess
     accepted_on: date | None = None  # if an acceptance ended it
 
     @property
@@ -258,7 +265,7 @@ class Cusums:
         """
         opened = {alert.key: alert.opened_window for alert in raised_early}
         for cusum in self.each if self.series else ():
-            excess: dict[PagingTest, tuple[Floats, Floats]] = {}
+            excess: dict[PagingTest, Excess] = {}
             for at, key in enumerate(self.series.slices):
                 at_zero = cusum.path[:, at] <= 0
                 spans = self._spans(cusum.path[:, at] >= self.level, at_zero)
@@ -278,10 +285,10 @@ class Cusums:
                     yield self._dated(then, at, span, excess[then.test], earliest)
 
     def _dated(
-        self, cusum: Cusum, at: int, span: FiringSpan, excess: tuple[Floats, Floats], earliest: int
+        self, cusum: Cusum, at: int, span: FiringSpan, excess: Excess, earliest: int
     ) -> Signal:
         """Find when the fault began. Chance can lift a sum off 0 long before that."""
-        harm, variance = excess
+        harm, _, variance = excess
         windows = slice(earliest, span.fired + 1)
         found = likely_starts(harm[windows, at], variance[windows, at])
         first, likeliest, last = (earliest + position for position in found)

@@ -7,6 +7,7 @@ from datetime import date
 
 import numpy as np
 
+from monitor.alerts.counts.series import CountSeries
 from monitor.alerts.detectors.cusums import Cusums, Signal
 from monitor.alerts.detectors.paging_test import PagingTest
 from monitor.alerts.estimates.pooled import PooledWindows
@@ -48,7 +49,7 @@ def pages_of(
             alert = alert.ended(
                 "unwatched" if has_gone else "resolved", series.start_of(span.cleared)
             )
-        evidence = Evidence(series.slices, series.starts, *signal.excess, bool(test.direction))
+        evidence = _evidence(signal, series)
         pages.append(
             Symptom.of(
                 alert, calendar, onset=signal.onset, evidence=evidence, is_failure=True,
@@ -56,6 +57,15 @@ def pages_of(
             )
         )  # fmt: skip
     return [replace(page, evidence_until=_second_fault(page, pages)) for page in pages]
+
+
+def _evidence(signal: Signal, series: CountSeries) -> Evidence:
+    """Every slice gets the same allowance for noise, so that the parts add up to the whole."""
+    harm, information, variance = signal.excess
+    has_rows = information > 0
+    allowance = np.median(variance[has_rows] / information[has_rows]) if has_rows.any() else 1.0
+    adds_up = bool(signal.cusum.test.direction)  # a slope is no sum of its parts' slopes
+    return Evidence(series.slices, series.starts, harm, information * allowance, adds_up)
 
 
 def _second_fault(page: Symptom, pages: Sequence[Symptom]) -> date:
@@ -130,11 +140,8 @@ def _spared(signal: Signal, cusums: Cusums, windows: Ints) -> tuple[Slice, ...]:
     Such a part is clearly better than the whole, and nearer to its usual state than to the whole's.
     """
     series, at = cusums.series, signal.at
-    harm, variance = (a[windows].sum(axis=0) for a in signal.excess)
-    # Noisy weeks widen `variance`, so the size of a shift comes from the variance by chance alone.
-    by_chance = np.nan_to_num(signal.cusum.test.excess(series, signal.cusum.known)[1])
-    information = np.maximum(by_chance[windows].sum(axis=0), 1e-9)
-    shift, error = harm / information, np.sqrt(variance + 1e-9) / information
+    harm, information, variance = (a[windows].sum(axis=0) + 1e-9 for a in signal.excess)
+    shift, error = harm / information, np.sqrt(variance) / information
     is_spared = (shift + Z95 * error < shift[at]) & (shift < shift[at] / 2)
     is_spared |= ~series.predictions[windows].any(axis=0)
     inside = (key for key, spared in zip(series.slices, is_spared, strict=True) if spared)

@@ -54,12 +54,11 @@ def _follows_from(group: Group, cause: Group) -> bool:
             return False
     if (ours.alert.rule, ours.alert.topic) == (theirs.alert.rule, theirs.alert.topic):
         return False  # `gather` has already found them to be two faults
-    return any(
-        _shows_in(group, part, cause)
-        for part in cause
-        if part is theirs or (part.alert.rule == theirs.alert.rule and part.slice != OVERALL)
-        if ours.agrees_with(part)
-    )
+    parts = [part for part in cause if part.alert.rule == theirs.alert.rule]
+    # One site's echo in the overall figure is too faint to be the cause of another rule's page.
+    if not any(part.slice.is_beside(theirs.slice) for part in parts):
+        parts = [part for part in parts if part is theirs or part.slice != OVERALL]
+    return any(ours.agrees_with(part) and _shows_in(group, part, cause) for part in parts)
 
 
 def _shows_in(group: Group, part: Symptom, cause: Group) -> bool:

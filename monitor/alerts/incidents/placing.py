@@ -4,7 +4,7 @@ A fault at one site also shows in the overall figure and in every subgroup, dilu
 sites' patients. So the fault lies in the rows whose excess is largest when set against chance.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Generic, TypeVar
@@ -126,14 +126,14 @@ class Fault(Generic[E]):
 
     @property
     def outbreaks(self) -> list[E]:
-        """The episodes that are no echo: the lead's, and those of sites that it does not cover."""
+        """The episodes that are no echo: the lead's, its neighbours', and sites' at other times."""
         lead = self.lead
 
         def is_its_own(other: E) -> bool:
-            came_first = other.slice.dimension == "site" and (
-                other.dates.start < lead.dates.start - NEAR
+            is_apart = other.slice.dimension == "site" and (
+                abs(other.dates.start - lead.dates.start) > NEAR
             )
-            return other.slice == lead.slice or other.slice.is_beside(lead.slice) or came_first
+            return other.slice == lead.slice or other.slice.is_beside(lead.slice) or is_apart
 
         return list(filter(is_its_own, self.episodes))
 
@@ -147,10 +147,12 @@ def gather(episodes: Sequence[E]) -> Iterator[Fault[E]]:
         lead = next((other for other in rivals if other.slice in places), rest[0])
         if lead.slice not in places and places != [OVERALL] and lead.slice.dimension == "site":
             places = [lead.slice]  # the worse sites have a fault of their own, gathered before
-        members = _with_spread(lead, rest)
+        members = _with_spread([lead], rest, lead.slice.dimension)
         beside = [other.slice for other in episodes if other.slice.is_beside(lead.slice)]
         causes = list(dict.fromkeys([*places, *(beside if lead.slice in places else ())]))
         members += [e for e in rest if e not in members and _is_echo(e, members, places, causes)]
+        if lead.slice == OVERALL:  # the sites that it reached first are worse than the whole so far
+            members = _with_spread(members, rest, "site", _is_no_worse)
         yield Fault(places, lead, members[1:])
         rest = [episode for episode in rest if episode not in members]
 
@@ -165,19 +167,35 @@ def _places(strongest: Episode, rivals: Sequence[Episode]) -> list[Slice]:
     return where_it_lies(excess, variance, evidence.slices, met)
 
 
-def _with_spread(lead: E, episodes: Sequence[E]) -> list[E]:
-    """The lead, and its neighbours that the fault reached one after another."""
-    reached = [lead]
+def _with_spread(
+    members: Sequence[E],
+    episodes: Sequence[E],
+    dimension: str,
+    is_like: Callable[[Episode, Episode], bool] = lambda *_: True,
+) -> list[E]:
+    """The members, and their neighbours in a dimension that the fault reached one after another."""
+    reached = list(members)
     for source in reached:
         reached += [
             other
             for other in episodes
-            if other not in reached
-            and other.slice.is_beside(lead.slice)
-            and other.dates.overlaps(source.dates)
-            and other.began_with(source, _SPREADS_WITHIN)
+            if other not in reached and other.slice.dimension == dimension
+            if other.slice.is_beside(source.slice) and other.dates.overlaps(source.dates)
+            if other.began_with(source, _SPREADS_WITHIN) and is_like(other, source)
         ]
     return reached
+
+
+def _is_no_worse(other: Episode, neighbour: Episode) -> bool:
+    if (evidence := other.evidence) is None:
+        return True
+    dates = max(other.dates.start, neighbour.dates.start), other.weighed.end
+    excess, variance = evidence.back_from_end(other.slice, *dates)
+    harm, own_variance = evidence.back_from_end(neighbour.slice, *dates)
+    times, deviations = _ECHO
+    return bool(
+        (excess < times * harm * variance / own_variance + deviations * variance**0.5)[-1:].all()
+    )
 
 
 def _is_echo(

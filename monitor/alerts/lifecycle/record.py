@@ -21,8 +21,19 @@ def record_alerts(
     connection: Connection, model: str, judged: Sequence[Alert], as_of: datetime, today: date
 ) -> None:
     """Make the store agree with an assessment, keeping the id of every alert that goes on."""
+    for was, alert in changes(model, load_alerts(connection, model), judged, as_of, today):
+        save_alert(connection, model, alert, was)
+        if was is None or alert.state == "firing" != was.state:
+            log_event(connection, alert, as_of, "fired", alert.summary)
+        if alert.state != "firing":
+            log_event(connection, alert, as_of, alert.state)
+
+
+def changes(
+    model: str, known: Sequence[Alert], judged: Sequence[Alert], as_of: datetime, today: date
+) -> list[Step]:
+    """How the `known` alerts must change, to agree with the `judged` alerts."""
     stored, found = defaultdict(list), defaultdict(list)
-    known = load_alerts(connection, model)
     for alert in known:
         stored[_family(alert)].append(alert)
     for alert in judged:
@@ -33,12 +44,7 @@ def record_alerts(
         for key in sorted(stored.keys() | found.keys())
         for was, alert in _steps(stored[key], found[key], as_of, today)
     ]
-    for was, alert in _with_incident_ids(steps):
-        save_alert(connection, model, alert, was)
-        if was is None or alert.state == "firing" != was.state:
-            log_event(connection, alert, as_of, "fired", alert.summary)
-        if alert.state != "firing":
-            log_event(connection, alert, as_of, alert.state)
+    return list(_with_incident_ids(steps))
 
 
 def _with_incident_ids(steps: Sequence[Step]) -> Iterator[Step]:
