@@ -6,7 +6,7 @@ from datetime import date
 from monitor.alerts import stages
 from monitor.alerts.facts import Facts
 from monitor.alerts.findings import Findings
-from monitor.alerts.incidents.versions import find_switches, with_switches
+from monitor.alerts.incidents.versions import find_switches
 from monitor.alerts.lifecycle.silences import with_silences
 from monitor.alerts.rules.feeds.effects import doubts
 from monitor.alerts.verdict import with_verdicts
@@ -25,9 +25,8 @@ def judge(facts: Facts, drift_since: date = date.min) -> Assessment:
 
     warnings = stages.watch_for_warnings(facts)
     pages = stages.weigh_for_pages(facts, warnings)
-    alerts = stages.form_incidents(facts, warnings, pages)
     switches = find_switches(facts.windows)
-    alerts = [with_switches(alert, switches) for alert in alerts]
+    alerts = stages.form_incidents(facts, warnings, pages, switches)
     alerts = by_urgency(with_silences(model, alerts, facts.as_of))
     estimates, of_estimates = stages.estimate_early(facts)
     reference, headline = stages.allow_for_care(facts, pages.cusums)

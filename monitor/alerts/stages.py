@@ -16,6 +16,7 @@ from monitor.alerts.facts import Facts
 from monitor.alerts.incidents.explain import pages_of
 from monitor.alerts.incidents.grouping import into_incidents
 from monitor.alerts.incidents.symptoms import Symptom
+from monitor.alerts.incidents.versions import with_switches
 from monitor.alerts.rules import PAGING_RULES, RULES, WARNING_RULES
 from monitor.alerts.rules.blindness import blind_pages
 from monitor.alerts.rules.declaration import Requires
@@ -26,6 +27,7 @@ from monitor.disclosure.small_slices import shown
 from monitor.results.alerts import Alert
 from monitor.results.calendar import DAY
 from monitor.results.counts import SCORE_FEATURE
+from monitor.results.figures import Switch
 from monitor.results.periods import Period
 from monitor.results.slices import Slice
 from monitor.results.status import (
@@ -101,9 +103,12 @@ def weigh_for_pages(facts: Facts, warnings: Warnings) -> Pages:
     return Pages(cusums, pages, gaps)
 
 
-def form_incidents(facts: Facts, warnings: Warnings, pages: Pages) -> list[Alert]:
+def form_incidents(
+    facts: Facts, warnings: Warnings, pages: Pages, switches: Sequence[Switch]
+) -> list[Alert]:
     """Every alert, past and present. Those that are firing are gathered into incidents."""
-    symptoms = [*pages.symptoms, *warnings.symptoms, *_blindness(facts)]
+    found = (*pages.symptoms, *warnings.symptoms, *_blindness(facts))
+    symptoms = [replace(one, alert=with_switches(one.alert, switches)) for one in found]
     judged = into_incidents([one for one in symptoms if one.alert.state == "firing"])
     keys = {alert.key for alert in judged}
     judged += [one.alert for one in symptoms if one.alert.state != "firing"]

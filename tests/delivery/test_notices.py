@@ -58,13 +58,27 @@ def test_a_first_run_over_old_history_records_what_ended_and_tells_only_what_is_
     assert (states["North"], states["East"]) == ("resolved", "firing")
 
 
-def test_a_fault_that_spreads_to_other_sites_is_news_again(project, receiver):
-    stays = faulty(19, site="South", stays=faulty(19, site="East", stays=faulty(8)))
+def test_a_fault_that_spreads_is_one_page_and_then_updates_with_one_acknowledgement(
+    project, receiver
+):
+    stays = faulty(17, site="South", stays=faulty(13, site="East", stays=faulty(8)))
     listen(project.load(stays), receiver)
-    run(project, 13, 18, 24)
-    first, *later = receiver.titles
-    assert first.endswith("Recall is low at North") and 1 <= len(later) <= 3
-    assert all(title.endswith(("overall", "at East", "at South")) for title in later)
+    run(project, 12, 17)
+    first, second = (
+        a
+        for a in project.snapshot().firing
+        if a.rule == "recall_low" and a.slice.dimension == "site"
+    )
+    assert project.command("ack", second.id, "--note", "Seen").code == 0
+    run(project, 24)
+    kinds = [post.json["kind"] for post in receiver.posts]
+    assert kinds == ["page", "update", "update"]
+    assert receiver.titles[1].endswith("Update: Recall is low at East too")
+    pages = [alert for alert in project.snapshot().firing if alert.severity == "page"]
+    assert {alert.incident for alert in pages} == {first.incident}
+    assert all(
+        a.acknowledged_at and [e.text for e in a.acknowledgements] == ["Seen"] for a in pages
+    )
 
 
 def test_a_standing_gap_is_told_once(project, receiver):

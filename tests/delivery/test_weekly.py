@@ -99,8 +99,7 @@ def test_the_email_arrives_once_with_its_charts_and_the_archived_report(project,
 def test_a_site_is_sent_only_its_own_results(project, smtp, configure):
     configure(sites={"Northgate": [BEN]})
     alert = Alert("recall_low", Slice("site", "Southwold"), "", "page", "firing", date.min, "Fell.")
-    with project.store.writing() as connection:
-        record_alerts(connection, "readmission", [alert], MONDAY, MONDAY.date())
+    project.pretend([alert], MONDAY)
     assert tick(project, MONDAY) == 2
 
     whole, site = smtp.mails

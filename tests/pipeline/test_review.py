@@ -163,7 +163,7 @@ def test_rows_that_are_not_mature_are_named_and_count_in_no_outcome_figure(proje
     too_new = project.command(
         "review", "--start", "2025-03-10", "--end", "2025-04-30", "--out", "-"
     )
-    assert Page(too_new.out).texts("#ranking .badge") == ["Not enough data"]
+    assert Page(too_new.out).texts("#ranking .badge") == ["Not enough data yet"]
     assert 900 in numbers(too_new.err)
 
 

@@ -15,11 +15,15 @@ import pandas as pd
 import sqlalchemy as sa
 
 from monitor import cli
+from monitor.alerts.lifecycle.record import record_alerts
 from monitor.config.load import load_config
 from monitor.errors import RiskwatchError
 from monitor.pipeline.run import RunOptions, run_models
 from monitor.store.database import Store
+from monitor.store.encoding import to_json
 from monitor.store.snapshots import load_snapshot
+from monitor.store.tables import models
+from tests.support.figures import judged
 from tests.support.stays import THRESHOLD, split
 
 LATER = "2026-10-01"  # when every label of `make_stays` is in
@@ -157,6 +161,15 @@ class Project:
     def snapshot(self, model="readmission", **options):
         with self.store.reading() as connection:
             return load_snapshot(connection, model, **options)
+
+    def pretend(self, alerts, as_of, name="readmission"):
+        """Store these alerts, and the verdicts that follow, as if the last run had found them."""
+        (model,) = self.config.select(name)
+        with self.store.writing() as connection:
+            record_alerts(connection, name, alerts, as_of, as_of.date())
+            status = judged(model, load_snapshot(connection, name, small_slices=True)).status
+            stored = models.update().filter_by(name=name)
+            connection.execute(stored.values(outlook=to_json(type(status), status)))
 
     def stored(self, query):
         with self.store.reading() as connection:

@@ -94,6 +94,11 @@ class Episode:
     evidence_until: date = date.max  # when a second fault began in the slice
 
     @property
+    def acts(self) -> frozenset[date | str]:
+        """What is on record as having been done when it began. Other acts are another cause."""
+        return frozenset()
+
+    @property
     def weighed(self) -> Window:
         return Window(self.dates.start, min(self.dates.end, self.evidence_until))
 
@@ -126,14 +131,14 @@ class Fault(Generic[E]):
 
     @property
     def outbreaks(self) -> list[E]:
-        """The episodes that are no echo: the lead's, its neighbours', and sites' at other times."""
+        """The episodes that are no echo: the lead's, its neighbours' and earlier sites'."""
         lead = self.lead
 
         def is_its_own(other: E) -> bool:
-            is_apart = other.slice.dimension == "site" and (
-                abs(other.dates.start - lead.dates.start) > NEAR
+            came_first = other.slice.dimension == "site" and (
+                other.dates.start < lead.dates.start - NEAR
             )
-            return other.slice == lead.slice or other.slice.is_beside(lead.slice) or is_apart
+            return other.slice == lead.slice or other.slice.is_beside(lead.slice) or came_first
 
         return list(filter(is_its_own, self.episodes))
 
@@ -182,6 +187,7 @@ def _with_spread(
             if other not in reached and other.slice.dimension == dimension
             if other.slice.is_beside(source.slice) and other.dates.overlaps(source.dates)
             if other.began_with(source, _SPREADS_WITHIN) and is_like(other, source)
+            if other.acts == source.acts or other.acts & source.acts
         ]
     return reached
 

@@ -27,6 +27,12 @@ class Symptom(Episode):
         dates = Window(opened, alert.resolved_window or date.max)
         return cls(alert=alert, slice=alert.slice, dates=dates, onset=onset, **traits)
 
+    @property
+    def acts(self) -> frozenset[date | str]:
+        figures = self.alert.figures
+        changes, switches = (figures.changes, figures.switches) if figures else ((), ())
+        return frozenset([*(day for day, _ in changes), *(switch.new for switch in switches)])
+
     def agrees_with(self, other: "Symptom") -> bool:
         """Whether they can have begun together, and do not point opposite ways."""
         return self.began_with(other) and self.direction * other.direction >= 0

@@ -80,9 +80,11 @@ def _as_one(fault: Fault[Symptom]) -> Symptom:
     lasting = [one for one in fault.episodes if one.alert.state == "firing"]
     lead = fault.lead if fault.lead in lasting or not lasting else next(gather(lasting)).lead
     last = max(fault.episodes, key=lambda one: one.dates.end)
-    outbreaks = sorted({(one.dates.start, one.slice) for one in (lead, *fault.outbreaks)})
+    places = [one for one in fault.episodes if one.slice.dimension == "site"]
+    places = [lead, *places] if len(places) < 2 else places
+    outbreaks = sorted({(one.dates.start, one.slice) for one in places})
     has_spread = outbreaks[-1][0] - outbreaks[0][0] > NEAR / 2
-    first = outbreaks[0][0] if has_spread else min(one.dates.start for one in fault.episodes)
+    first = min(one.dates.start for one in fault.episodes)
     assert lead.alert.figures
     figures = replace(
         lead.alert.figures,
@@ -95,7 +97,7 @@ def _as_one(fault: Fault[Symptom]) -> Symptom:
     )  # fmt: skip
     onset = Window(
         min(one.onset.start for one in fault.episodes),
-        max(one.onset.end for one in fault.outbreaks),
+        max(one.onset.end for one in places),
     )
     # Its slices are gathered already, so it needs no evidence to be gathered by again.
     return replace(

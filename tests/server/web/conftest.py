@@ -5,7 +5,6 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from monitor.alerts.lifecycle.acknowledge import acknowledge
-from monitor.alerts.lifecycle.record import record_alerts
 from monitor.delivery.weekly import queue_due_reports
 from monitor.results.alerts import Alert
 from monitor.results.slices import OVERALL, Slice
@@ -64,8 +63,8 @@ def hospital(tmp_path_factory):
         alerts.append(
             Alert("drift", north, f"f{number}", "warning", "resolved", day, "Moved.", day)
         )
+    project.pretend(alerts, AS_OF, MODEL)
     with project.store.writing() as connection:
-        record_alerts(connection, MODEL, alerts, AS_OF, AS_OF.date())
         acknowledge(connection, load_alerts(connection, MODEL)[0].id, "<i>Feed</i> fault", AS_OF)
     queue_due_reports(project.config, project.store, AS_OF)
     return project

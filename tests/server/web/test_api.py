@@ -51,7 +51,7 @@ def test_filters_narrow_the_records(client):
 
 def test_models_give_their_verdict_and_say_when_it_is_old(client):
     never_run, firing = client.get("/api/v1/models").json()
-    assert (never_run["verdict"], never_run["as_of"]) == ("not enough data yet", None)
+    assert (never_run["verdict"], never_run["as_of"]) == ("cannot tell", None)
     assert (firing["verdict"], firing["stale"]) == ("needs attention", True)
     assert (firing["pages_firing"], firing["warnings_firing"]) == (2, 1)
     assert client.get("/api/v1/models/sepsis/metrics").json() == []
