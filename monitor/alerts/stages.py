@@ -23,7 +23,6 @@ from monitor.alerts.rules.declaration import Requires
 from monitor.alerts.rules.feeds.effects import hides
 from monitor.alerts.rules.watch import Found, Watch
 from monitor.alerts.standards.targets import as_it_stands, standing_gaps
-from monitor.disclosure.small_slices import shown
 from monitor.results.alerts import Alert
 from monitor.results.calendar import DAY
 from monitor.results.counts import SCORE_FEATURE
@@ -221,7 +220,7 @@ def take_stock(
         new_slices=tuple(new_slices(facts.eras[-1], _baseline(facts, cusums))),
         recall_without_care=tuple(
             (key, result.metrics[RECALL_WITHOUT_CARE])
-            for key, result in (shown(headline).slices.items() if headline else ())
+            for key, result in (headline.slices.items() if headline else ())
             if RECALL_WITHOUT_CARE in result.metrics
         ),
         suspect_windows=tuple((f.slice, start) for f in suspect for start in sorted(f.windows)),

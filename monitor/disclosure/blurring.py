@@ -124,7 +124,7 @@ def _figure(
         value, low, high = value + shift, low + shift, high + shift
     least = -inf if metric.unit == "number" and not metric.scales_with else 0
     most = 1 if metric.unit == "ratio" else inf
-    low, high = _widened(value, low, high, step * sqrt(blur.variance))
+    low, high = widened(value, low, high, step * sqrt(blur.variance))
     value, low, high = (rough(min(max(x, least), most)) for x in (value, low, high))
     value = round(value) if metric.unit == "count" else value
     if exact.ci_low is None:
@@ -155,11 +155,11 @@ def _share(metric: Metric, exact: Estimate, was: Mapping[str, int], blur: Blur) 
         true_size = sum(was[name] for name in set(among))
         effect = max(int(2 * Proportion.of(exact, true_size).design_effect) / 2, 1.0)
     noise = sqrt(blur.variance * float(np.sum(np.square(hits - value * rows)[:4]))) / whole
-    low, high = _widened(value, *wilson(value, size / effect), noise)
+    low, high = widened(value, *wilson(value, size / effect), noise)
     return Estimate(value, max(low, 0.0), min(high, 1.0), BLURRED)
 
 
-def _widened(value: float, low: float, high: float, noise: float) -> tuple[float, float]:
+def widened(value: float, low: float, high: float, noise: float) -> tuple[float, float]:
     return value - hypot(value - low, Z95 * noise), value + hypot(high - value, Z95 * noise)
 
 

@@ -22,11 +22,11 @@ from monitor.disclosure.blurring import (
     without_outcomes,
 )
 from monitor.disclosure.covers import TIERS, covers
+from monitor.disclosure.names import identifying_groups
 from monitor.disclosure.noise import REVISION_SCALE, SCALE, draws, seed_of, variance
 from monitor.disclosure.small_slices import (
     gives_outcomes_away,
     has_few_patients,
-    identifying_groups,
 )
 from monitor.results.periods import Period, Window
 from monitor.results.slices import OVERALL, Slice
@@ -78,15 +78,15 @@ class Masks:
         self,
         secret: bytes,
         min_cell: int,
-        windows: Sequence[Period],
-        pools: Sequence[Period] = (),
-        published: Sequence[Period] = (),
+        periods: Sequence[Period],
+        earlier: Sequence[Period] = (),
     ) -> None:
-        """`published` are the windows as they last went out, whose covers are kept."""
+        """`earlier` are the windows as they were last published, whose covers are kept."""
         self._secret, self._min_cell = secret, min_cell
-        earlier = {window.span: window.blurred | window.withheld for window in published}
-        self._windows = [self._inexact(w, earlier.get(w.span, ())) for w in windows if w.slices]
-        self._unnamed = identifying_groups([*windows, *pools], min_cell)
+        kept = {window.span: window.blurred | window.withheld for window in earlier}
+        windows = (p for p in periods if p.slices and p.kind in ("window", "table"))
+        self._windows = [self._inexact(window, kept.get(window.span, ())) for window in windows]
+        self.unnamed = identifying_groups(periods, min_cell)
 
     def published(self, period: Period) -> Period:
         return self.of(period).applied_to(period)
@@ -108,7 +108,7 @@ class Masks:
         shown = [key for key in results if not has_few_patients(results[key], min_cell)]
         return Mask(
             tuple(withheld),
-            tuple(key for key in withheld if key in self._unnamed),
+            tuple(key for key in withheld if key in self.unnamed),
             tuple(key for key in shown if gives_outcomes_away(results[key], min_cell)),
             self._blurs(period, set(withheld)),
         )

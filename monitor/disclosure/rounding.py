@@ -54,11 +54,3 @@ def rough_estimate(estimate: Estimate, scale: float = 1.0) -> Estimate:
 
 def in_twentieths(value: float) -> float:
     return round(20 * value) / 20
-
-
-def estimate_in_twentieths(estimate: Estimate) -> Estimate:
-    """For a figure whose counts are not known here. A wide interval would give them away."""
-    low, high = estimate.bounds
-    if estimate.value is None or high - low > 0.4 * max(estimate.value, 1):
-        return Estimate(None, reason=NOT_ENOUGH)
-    return Estimate(*map(in_twentieths, (estimate.value, low - 0.025, high + 0.025)))  # type: ignore[arg-type]

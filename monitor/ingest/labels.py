@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from monitor.config.sources import LabelValue
-from monitor.disclosure.small_slices import may_list_values
+from monitor.disclosure.names import may_list_values
 from monitor.errors import InputError
 from monitor.ingest.moments import Moments
 from monitor.ingest.standards import did_not_happen

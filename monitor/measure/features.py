@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from monitor.config.model import Model
-from monitor.disclosure.categories import common_names
+from monitor.disclosure.names import common_names
 from monitor.measure.partitions import count_kept, partition
 from monitor.results.counts import SCORE_FEATURE, Bins, ReferenceProfile
 from monitor.results.fingerprint import fingerprint

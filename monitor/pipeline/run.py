@@ -3,25 +3,24 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import partial
 
 from monitor.alerts.facts import Facts
-from monitor.alerts.incidents.headline import with_headline
 from monitor.alerts.judge import judge, metrics_needed
 from monitor.alerts.lifecycle.record import record_alerts
 from monitor.alerts.rules import check_rule_names
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.delivery.notices import announce
-from monitor.disclosure.masks import Masks
 from monitor.errors import RiskwatchError, safe_to_show
 from monitor.ingest.survey import survey
 from monitor.measure.year import year_pool
 from monitor.pipeline.departures import close_departed_models
 from monitor.pipeline.execute import Progress, execute, with_predictions
 from monitor.pipeline.plan import Depth, Plan, settled_stretch
+from monitor.pipeline.publishing import publish
 from monitor.pipeline.telling import tell_of_failure
 from monitor.pipeline.timing import in_utc, is_full_read_due, refuse_going_back
 from monitor.pipeline.workers import Workers, on_one_thread, start_workers
@@ -33,10 +32,9 @@ from monitor.store.database import Store
 from monitor.store.derived import save_drift, save_estimates
 from monitor.store.homes import save_home
 from monitor.store.models import load_history, save_model
-from monitor.store.periods import key_of, save_periods
+from monitor.store.periods import save_periods
 from monitor.store.published import load_secret, save_published
 from monitor.store.runs import finish_run, start_run
-from monitor.text.status import in_words
 
 
 def _ignore_progress(model: str, done: int, total: int) -> None:
@@ -131,19 +129,12 @@ def _run(
     results = execute(Plan(seen, history, settled, depth == "forget_purged"), workers, progress)
 
     year = list(filter(None, [year_pool(model, with_predictions(results.windows), results.pools)]))
-    masking = Masks(
-        secret, model.min_cell, results.windows, [*results.pools, *year], history.windows
-    )
-    masks = {key_of(p): masking.of(p) for p in (*results.windows, *results.pools, *year)}
-    standing = [
-        replace(period, withheld=frozenset(masks[key_of(period)].withheld))
-        for period in (*results.windows, *results.pools, *year)
-    ]
+    standing = [*results.windows, *results.pools, *year]
     pools = {period.kind: period for period in standing}
     facts = Facts(
         model=model,
         as_of=as_of,
-        windows=with_predictions(period for period in standing if period.kind == "window"),
+        windows=with_predictions(results.windows),
         reference=pools.get("reference"),
         trailing=pools.get("trailing"),
         year=pools.get("year"),
@@ -154,7 +145,7 @@ def _run(
     )
     since = settled.end if settled else date.min
     judged = on_one_thread(partial(judge, facts, since))
-    judged = in_words(model, with_headline(judged, facts.trailing, facts.year))
+    judged, masks = publish(model, secret, judged, standing, history.windows)
 
     with store.writing() as connection:
         revised = save_periods(connection, model.name, run_id, [*results.measured, *year], standing)

@@ -13,6 +13,7 @@ from monitor.alerts.other_periods import judge_dates
 from monitor.config.model import Model
 from monitor.decisions.cohort import within
 from monitor.disclosure.masks import Masks
+from monitor.disclosure.names import without_names
 from monitor.disclosure.small_slices import shown
 from monitor.errors import RiskwatchError
 from monitor.ingest.flagging import stated_thresholds
@@ -66,7 +67,7 @@ def review_model(
     finally:
         forget_files()
     review = ModelReview(model, as_of, chosen, before, reference, monitored, failure, seed)
-    return replace(review, status=judge_dates(review))
+    return replace(review, status=without_names(judge_dates(review), chosen.period.unnamed))
 
 
 def dates_before(dates: Window) -> Window:
@@ -110,13 +111,14 @@ def _stretch(seen: Survey, stored: Snapshot | None, dates: Window, secret: bytes
     def counted(span: Window) -> Period:
         rows = within(days, *span)
         counts = [METRICS[name] for name in COUNTS]
-        return _measured(frame[rows].reset_index(drop=True), model, span, left_out[rows], counts)
+        part = _measured(frame[rows].reset_index(drop=True), model, span, left_out[rows], counts)
+        return replace(part, kind="window")
 
     # A reader can set the review against the stored windows, or against a review of other dates.
     known = {window.span: window for window in on_record}
     spans = [span for span in _parts(windows, dates) if within(days, *span).any()]
     parts = [known.get(span) or counted(span) for span in spans]
-    masks = Masks(secret, model.min_cell, parts, [period], on_record)
+    masks = Masks(secret, model.min_cell, [*parts, period], on_record)
     return Stretch(masks.published(period), (*purged, *holes), _span(days[chosen]), period)
 
 

@@ -48,11 +48,7 @@ def only_slice(snapshot: Snapshot, key: Slice) -> Snapshot:
 
     status = snapshot.status
     return replace(
-        snapshot,
-        windows=tuple(map(narrowed, snapshot.windows)),
-        trailing=snapshot.trailing and narrowed(snapshot.trailing),
-        reference=snapshot.reference and narrowed(snapshot.reference),
-        year=snapshot.year and narrowed(snapshot.year),
+        snapshot.with_periods(narrowed),
         estimates=tuple(e for e in snapshot.estimates if e.slice == key),
         drift=tuple(d for d in snapshot.drift if d.slice == key),
         alerts=tuple(own_part(a) for a in snapshot.alerts if a.covers(key)),

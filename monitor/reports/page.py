@@ -11,6 +11,7 @@ from markupsafe import Markup
 from monitor.alerts.other_periods import judge_file
 from monitor.config.model import DEFAULT_MIN_CELL, Model
 from monitor.disclosure.masks import Masks
+from monitor.disclosure.names import without_names
 from monitor.disclosure.rounding import rounded
 from monitor.disclosure.small_slices import shown
 from monitor.ingest.table import TableSpec
@@ -112,7 +113,7 @@ def render_evaluation(name: str, spec: TableSpec, period: Period, today: date) -
         version(),
         trailing=shown(masked),
         findings=period.findings,
-        status=judge_file(period),
+        status=without_names(judge_file(period), masked.unnamed),
     )
     scope = Scope(snapshot, spec.score_kind, unit="stay" if spec.stays else "row")
     positive = "" if spec.positive is None else f' being "{spec.positive}"'

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from monitor.alerts.incidents.headline import with_headline
+from monitor.alerts.rules import RULES
 from monitor.config.model import Model
 from monitor.disclosure.shareable import with_rounded_counts
 from monitor.results.assessment import Assessment
@@ -11,7 +12,7 @@ from monitor.text.status import in_words
 
 
 def shareable_snapshot(model: Model, exact: Snapshot) -> Snapshot:
-    rounded = with_rounded_counts(exact)
+    rounded = with_rounded_counts(model, RULES, exact)
     judged = Assessment(alerts=rounded.alerts, status=rounded.status)
     said = in_words(model, with_headline(judged, rounded.trailing, rounded.year))
     status = replace(said.status, notes=rounded.status.notes)

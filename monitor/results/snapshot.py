@@ -1,7 +1,7 @@
 """Everything known about one model at one moment."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Literal
 
@@ -86,6 +86,19 @@ class Snapshot:
     year: Period | None = None  # the last twelve months' counts, and the rates that follow
     # What a shareable report draws its noise from. It is never shown.
     sharing_seed: bytes = field(default=b"", repr=False, compare=False)
+
+    @property
+    def periods(self) -> list[Period]:
+        return list(filter(None, (*self.windows, self.trailing, self.reference, self.year)))
+
+    def with_periods(self, changed: Callable[[Period], Period]) -> "Snapshot":
+        return replace(
+            self,
+            windows=tuple(map(changed, self.windows)),
+            trailing=self.trailing and changed(self.trailing),
+            reference=self.reference and changed(self.reference),
+            year=self.year and changed(self.year),
+        )
 
     @property
     def firing(self) -> tuple[Alert, ...]:

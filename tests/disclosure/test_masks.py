@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from monitor.disclosure.blurring import table_of
 from monitor.disclosure.masks import Masks
+from monitor.disclosure.names import UNNAMED
 from monitor.disclosure.noise import draws, seed_of, variance
-from monitor.disclosure.small_slices import UNNAMED, shown
+from monitor.disclosure.small_slices import shown
 from monitor.results.slices import OVERALL, Slice
 from tests.support.cells import period_of
 
@@ -25,7 +26,7 @@ def sites(*tables, **when):
 
 
 def published(period, windows=None, secret=b"secret", earlier=()):
-    return shown(Masks(secret, 11, windows or [period], [period], earlier).published(period))
+    return shown(Masks(secret, 11, windows or [period], earlier).published(period))
 
 
 def counts(period):

@@ -9,7 +9,6 @@ from scipy.optimize import LinearConstraint, milp
 from monitor.disclosure.coarsening import coarse_curves, coarse_distribution
 from monitor.disclosure.rounded_periods import rounded_period
 from monitor.disclosure.rounding import rounded
-from monitor.disclosure.shareable import with_rounded_counts
 from monitor.reports.page import render_report
 from monitor.reports.sharing import shareable_snapshot
 from monitor.results.periods import Finding
@@ -122,8 +121,8 @@ def test_successive_shareable_reports_pin_no_small_count_where_rounding_alone_wo
 
 
 def test_every_count_is_rounded_and_every_rate_is_made_from_those(hospital):
-    stays, _, snapshot = hospital
-    shared = with_rounded_counts(snapshot)
+    stays, model, snapshot = hospital
+    shared = shareable_snapshot(model, snapshot)
     sums = [(n, said) for n, _, said in published_sums(stays, shared) if said is not None]
     assert all(is_few(said) or said % 5 == 0 for _, said in sums)
     errors = [said - true for true, said in sums if true > 10]
@@ -146,7 +145,7 @@ def test_every_count_is_rounded_and_every_rate_is_made_from_those(hospital):
 
 
 def test_a_week_with_few_misses_is_drawn_like_any_other(hospital):
-    windows = with_rounded_counts(hospital[2]).windows
+    windows = shareable_snapshot(*hospital[1:]).windows
     results = [result for window in windows for result in window.slices.values()]
     few_missed = [r for r in results if is_few(r.metrics["false_negatives"].value)]
     assert sum(r.metrics["recall"].value is not None for r in few_missed) >= 3
@@ -181,7 +180,9 @@ def test_a_few_unlabelled_rows_are_not_given_away_and_recall_is_kept(project):
     labels = stays.assign(value=stays["readmitted"].astype(int))[["stay", "value"]][3:]
     project.write(predictions=stays, labels=labels)
     project.configure(labels={"value": "value", "time": None, "recorded": None}).run(week(10))
-    result = with_rounded_counts(project.snapshot()).trailing.slices[OVERALL]
+    result = shareable_snapshot(project.config.models[0], project.snapshot()).trailing.slices[
+        OVERALL
+    ]
     assert result.predictions % 5 == result.labelled % 5 == 0
     assert round(result.metrics["label_coverage"].value * result.predictions) % 5 == 0
     assert result.metrics["recall"].value is not None

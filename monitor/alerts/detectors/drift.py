@@ -10,7 +10,6 @@ from monitor.alerts.counts.seasons import came_back, year_before
 from monitor.alerts.counts.series import CountSeries, by_window_and_slice
 from monitor.alerts.detectors.departure import Change
 from monitor.config.model import Model
-from monitor.disclosure.categories import is_private_bin, may_draw_distribution
 from monitor.results.counts import ReferenceProfile
 from monitor.results.figures import Movement, ShareMove
 from monitor.results.slices import OVERALL
@@ -56,7 +55,7 @@ class FeatureSeries:
         significance: float,
     ) -> None:
         self.name, self.series, self.significance = name, series, significance
-        self._model, self._bins = model, profile.bins[name]
+        self._bins = profile.bins[name]
         counts = by_window_and_slice(
             series.windows, series.slices, lambda counts: counts.features[name]
         )
@@ -138,19 +137,11 @@ class FeatureSeries:
         """The newest window's shares in each bin, beside the reference's."""
         for at, key in enumerate(self.series.slices):
             counts = np.array([self.then[at], self.now[-1, at]])
-            may_draw = may_draw_distribution(self._model, self.series.windows[-1], self.name, key)
-            if not (may_draw and counts.any(axis=1).all()):
+            if not counts.any(axis=1).all():
                 continue
-            hidden = [b for b in range(len(self._bins.names or ())) if self._is_private(-1, at, b)]
-            counts[:, NEW_BIN] += counts[:, hidden].sum(axis=1)
-            counts[:, hidden] = 0
             used = np.flatnonzero(counts.any(axis=0))
             shares = (counts / counts.sum(axis=1, keepdims=True))[:, used].round(4).tolist()
             yield Distribution(key, self.name, [self._bins.labels[b] for b in used], *shares)
-
-    def _is_private(self, w: int, at: int, position: int) -> bool:
-        label, rows = self._bins.labels[position], self.now[w, at, position]
-        return is_private_bin(self._model, self.series.windows[w], self.name, label, rows)
 
     def movement(self, w: int, at: int) -> Movement:
         """The simplest true description of how the distribution moved."""
@@ -173,13 +164,8 @@ class FeatureSeries:
                 return Movement("higher" if gap > 0 else "lower", (move,))
 
         def move_of(b: int) -> ShareMove:
-            shares = (None, None) if self._is_private(w, at, b) else (float(then[b]), float(now[b]))
-            return ShareMove(
-                self._bins.labels[b],
-                shares[0],
-                shares[1],
-                is_new=edges is None and b == len(now) + NEW_BIN,
-            )
+            is_new = edges is None and b == len(now) + NEW_BIN
+            return ShareMove(self._bins.labels[b], float(then[b]), float(now[b]), is_new)
 
         counts = self.series.windows[w].counts
         new = tuple(counts.unseen.get(self.name, ())) if counts and edges is None else None

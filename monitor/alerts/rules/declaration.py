@@ -64,6 +64,7 @@ class Rule:
     metric: str | None = None  # whose trend shows it
     # What to draw where no metric shows it.
     chart: Literal["predictions", "flagged", "events", "missing", "drift"] = "predictions"
+    counts_flags: bool = False  # its figure is a number of flags
     by_input: bool = False  # its topic is the name of an input, or the score
     wanders: bool = False  # it stays one alert when the slice that places it best changes
     explains_pages: bool = False  # it can be the evidence for a page, in that page's incident

@@ -34,7 +34,9 @@ def saying(
             first, last = found.days
             template = by_days or sentence
             when = f"{'on' if first == last else 'from'} {words.dates(first, last + DAY)}"
-        text = (without_figure or template if value is None else template).format(
+        if value is None:
+            template = without_figure or "This was seen {where} {when}. Its figure is withheld."
+        text = template.format(
             metric=found.metric and METRICS[found.metric].title, topic=alert.topic,
             where=where(alert.slice), when=when, higher="higher" if found.is_higher else "lower",
             value=value, usual=found.against, rows=found.rows, figure=with_interval(found.estimate),

@@ -16,7 +16,6 @@ from monitor.alerts.rules.declaration import Requires, WarningRule
 from monitor.alerts.rules.shares import watch_share
 from monitor.alerts.rules.warning_words import saying
 from monitor.alerts.rules.watch import Found, Watch
-from monitor.disclosure.small_slices import count_if_shown
 from monitor.results.calendar import DAY
 from monitor.results.counts import FLAGGED, DaySums, WindowCounts
 from monitor.results.figures import Departure
@@ -116,19 +115,18 @@ def _volume_trials(
 
 def _flags(series: CountSeries, counts: Floats, against: Floats, w: int, at: int) -> Departure:
     window, flags = series.windows[w], counts[w, at]
-    shown = partial(count_if_shown, window, series.slices[at])
     return Departure(
         window=window.start,
-        estimate=Estimate(shown(flags)),
-        against=shown(against[w, at]),
+        estimate=Estimate(float(flags)),
+        against=float(against[w, at]),
         is_higher=bool(flags > against[w, at]),
-        rows=shown(series.predictions[w, at]),
+        rows=float(series.predictions[w, at]),
     )
 
 
 def _volume(series: CountSeries, flags: Floats, usual: Floats, w: int, at: int) -> Departure:
     found = _flags(series, flags, usual, w, at)
-    if series.lag == 1 or found.rows is None:
+    if series.lag == 1:
         return found
     rows = float(trailing_sum(series.predictions, series.lag)[w, at])
     return replace(found, rows=rows, days=(series.windows[max(w - 6, 0)].start, found.window))
@@ -158,6 +156,7 @@ WORKLOAD = (
         metric="flag_rate",
         runbook=_TEAM,
         watch=_watch_volume,
+        counts_flags=True,
         explains_pages=True,
         moves_with_policy=True,
         moves_with_version=True,
@@ -174,6 +173,7 @@ WORKLOAD = (
         bad="high",
         runbook=_TEAM,
         watch=_watch_capacity,
+        counts_flags=True,
         chart="flagged",
         is_set=lambda model, alert: model.alerts.capacity_of(*alert.slice) is not None,
         moves_with_policy=True,
