@@ -1,11 +1,13 @@
 """Results as text for a terminal."""
 
+from monitor.disclosure.names import identifying_groups
 from monitor.results.periods import Period, SliceResult
 from monitor.results.slices import OVERALL
 from monitor.results.too_few import NOT_ENOUGH, has_too_few, published
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 from monitor.text.terminal import text_table
+from monitor.text.words import counted
 
 _BY_GROUP = ("recall", "precision", "roc_auc", "observed_expected")
 
@@ -40,13 +42,18 @@ def overall_table(result: SliceResult) -> str:
 
 def group_table(period: Period) -> str:
     names = [name for name in _BY_GROUP if name in period.slices[OVERALL].metrics]
-    rows = []
+    # A group of one patient is that patient, and its name may be their id.
+    rows, unnamed = [], identifying_groups([period], min_cell=2)
     for key, result in period.slices.items():
+        if key in unnamed:
+            continue
         figures = [figure(result.metrics[name], 2) for name in names]
         if has_too_few(result):
             figures = [NOT_ENOUGH, *[""] * (len(names) - 1)]
         rows.append((key.in_words(), f"{result.predictions:,}", f"{result.positives:,}", *figures))
-    return text_table(("Slice", "Rows", "Events", *(METRICS[name].title for name in names)), rows)
+    table = text_table(("Slice", "Rows", "Events", *(METRICS[name].title for name in names)), rows)
+    left_out = f"\nNot listed: {counted(len(unnamed), 'group')} of one patient.\n"
+    return table + left_out if unnamed else table
 
 
 def _context(name: str, result: SliceResult) -> str:

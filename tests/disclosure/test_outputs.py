@@ -13,6 +13,7 @@ from monitor.results.slices import Slice
 from tests.support.numbers import numbers
 from tests.support.project import Project, riskwatch
 from tests.support.reports import Page
+from tests.support.service import scraper
 from tests.support.stays import THRESHOLD, make_stays, week
 
 NORTH, CLINIC = Slice("site", "North"), Slice("site", "Clinic")
@@ -59,7 +60,9 @@ def test_a_value_that_identifies_a_patient_is_never_printed(hospital):
     views = [project.stored(f"SELECT * FROM riskwatch_{v}") for v in ("metrics", "drift", "alerts")]
     pages = Page.of(project).html, Page.of(project, shareable=True).html, review.attrs["html"]
     assert all("Day unit" in page for page in pages)
-    assert not any("MRN-4417" in str(output) for output in (*pages, *views))
+    gauges = scraper(project.config, project.store)().text
+    outputs = *pages, *views, gauges, project.snapshot()
+    assert not any("MRN-4417" in str(output) for output in outputs)
 
 
 def test_a_review_of_the_headline_dates_gives_the_headline_counts(hospital):
@@ -110,3 +113,12 @@ def test_the_page_of_a_file_names_no_patient_and_is_the_same_each_time(tmp_path)
     first, second = (riskwatch("evaluate", tmp_path / "scores.csv", *options).out for _ in "12")
     assert first == second and "Patient 1" not in first
     assert {"North", "South"} <= set(Page(first).texts("#groups th bdi"))
+
+
+def test_the_table_of_a_file_lists_no_group_of_one_patient(tmp_path):
+    stays = make_stays(1, 400)
+    stays.loc[:2, "site"] = ["Ada Byron", "Alan Turing", "Grace Hopper"]
+    stays.to_csv(tmp_path / "scores.csv")
+    options = ("--score", "score", "--label", "readmitted", "--threshold", THRESHOLD)
+    table = riskwatch("evaluate", tmp_path / "scores.csv", *options, "--by", "site").out
+    assert "site North" in table and "Ada" not in table and "3 groups of one patient" in table

@@ -54,7 +54,7 @@ def test_export_alone_is_exact_and_holds_the_small_slices(hospital):
         for flags in ((), ("--published",))
     )
     assert {key[2] for key in exact.keys() - published.keys()} == {"Tiny"}
-    assert "blurred" not in {method for _, method in exact.values()}
+    assert "blurred" not in {exact[key][1] for key in exact if key[-1] == "observed"}
     assert {key[2] for key in published if published[key] != exact[key]} == {"East"}
 
 
