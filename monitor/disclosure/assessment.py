@@ -88,6 +88,9 @@ def _gap(digits: Digits, gap: StandingGap) -> StandingGap:
 
 
 def _figures(digits: Digits, alert: Alert) -> Figures | None:
+    if alert.id and not digits.is_shareable:
+        # It is carried over from the store. Moving it again would show how far it was moved before.
+        return alert.figures
     match figures := alert.figures:
         case Harm():
             return _harm(digits, figures, alert)

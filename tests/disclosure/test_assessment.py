@@ -1,9 +1,15 @@
 """What the judge gives, once small groups are protected in it."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
+from monitor.alerts.rules import RULES
+from monitor.disclosure.assessment import disclosed
+from monitor.disclosure.digits import Digits
+from monitor.results.assessment import Assessment
+from monitor.results.status import MonitorStatus
 from monitor.results.slices import OVERALL, Slice
 from tests.support.numbers import numbers
 from tests.support.project import Project
@@ -64,6 +70,16 @@ def test_a_page_and_a_warning_quote_the_published_figures(hospital):
     over, limit = alerts["over_capacity"].figures, alerts["metric_limit"].figures
     assert over.estimate.value == windows[over.window].counts["flagged"]
     assert limit.estimate == windows[limit.window].metrics["flag_rate"]
+
+
+def test_an_alert_that_is_carried_over_from_the_store_is_not_moved_again(hospital):
+    said, _ = hospital
+    model = SimpleNamespace(dimensions={"site": ("site",)}, min_cell=11)
+    digits = Digits(model, RULES, b"another", [(period, period) for period in said.periods])
+    pages = tuple(a for a in said.alerts if a.slice == NORTH and a.severity == "page")
+    fresh = tuple(replace(page, id="") for page in pages)
+    assert disclosed(digits, Assessment(MonitorStatus(), pages)).alerts == pages
+    assert disclosed(digits, Assessment(MonitorStatus(), fresh)).alerts != fresh
 
 
 def test_a_warning_on_a_hidden_group_is_raised_and_has_no_figure(hospital):
