@@ -9,8 +9,8 @@ from monitor.alerts.rules import RULES
 from monitor.disclosure.assessment import disclosed
 from monitor.disclosure.digits import Digits
 from monitor.results.assessment import Assessment
-from monitor.results.status import MonitorStatus
 from monitor.results.slices import OVERALL, Slice
+from monitor.results.status import MonitorStatus
 from tests.support.numbers import numbers
 from tests.support.project import Project
 from tests.support.stays import make_stays, week
