@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Literal
 
-from monitor.results.alerts import Alert, Incident
+from monitor.results.alerts import Alert, Incident, incidents
 from monitor.results.counts import ReferenceProfile
 from monitor.results.periods import Finding, Period, Window
 from monitor.results.slices import Slice
@@ -122,6 +122,11 @@ class Snapshot:
             if (other.state == "firing") == is_firing
         )
         return Incident(alert, tuple(others))
+
+    def is_echo(self, alert: Alert) -> bool:
+        """Whether another alert of its incident places the fault better."""
+        (incident,) = incidents(self.incident_of(alert).alerts)
+        return alert.rule != incident.lead.rule or alert.slice not in incident.places
 
     def alerts_within(self, dates: Window) -> tuple[Alert, ...]:
         """Those that were open at any time in them."""
