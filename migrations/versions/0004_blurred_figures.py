@@ -1,7 +1,11 @@
-"""Format 4: small groups are protected by noise, and patients are counted."""
+"""Format 4: small groups are protected by noise, and stored fields have their present shapes."""
 
+import io
+import json
 import secrets
+from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 from alembic import op
 
@@ -13,6 +17,14 @@ def upgrade() -> None:
     _add_the_secret()
     _extend_slices()
     _narrow_the_revisions_view()
+    _bring_back_alerts_that_were_set_aside()
+    _mark_projections()
+    op.drop_column("rw_models", "latest_as_of")
+    op.alter_column("rw_models", "outlook", new_column_name="status")
+    op.alter_column("rw_models", "memory", new_column_name="run_state")
+    op.alter_column("rw_periods", "tally", new_column_name="counts")
+    _update_models()
+    _complete_counts()
 
 
 def _add_the_secret() -> None:
@@ -70,3 +82,126 @@ def _narrow_the_revisions_view() -> None:
             s.dimension = 'overall' AND (p.status <> 'open' OR m.metric = 'predictions')
         ))"""
     )
+
+
+def _rows(query: str, **values: object) -> list[Any]:
+    return list(op.get_bind().execute(sa.text(query), values))
+
+
+def _update(statement: str, **values: object) -> None:
+    op.get_bind().execute(sa.text(statement), values)
+
+
+def _bring_back_alerts_that_were_set_aside() -> None:
+    """A run as of an earlier time used to hide later alerts, by ending them before they opened.
+
+    Where that was the model's last run they fire again, and the next run will judge them.
+    """
+    was_set_aside = "resolved_window < opened_window"
+    op.execute(
+        f"""UPDATE rw_alerts SET state = 'firing', resolved_window = NULL, resolved_at = NULL
+        WHERE {was_set_aside}
+            AND model IN (SELECT name FROM rw_models WHERE as_of < latest_as_of)"""
+    )
+    op.execute(
+        f"""UPDATE rw_alerts SET state = 'superseded', resolved_window = opened_window
+        WHERE {was_set_aside}"""
+    )
+
+
+def _mark_projections() -> None:
+    for alert_id, text in _rows("SELECT id, figures FROM rw_alerts WHERE figures IS NOT NULL"):
+        figures = json.loads(text)
+        if figures["kind"] == "harm":
+            figures["is_projected"] = figures["labels"] != "all in"
+            del figures["is_confirmed"]  # The date on which the scores moved was not kept.
+            text = json.dumps(figures)
+            _update("UPDATE rw_alerts SET figures = :text WHERE id = :id", text=text, id=alert_id)
+
+
+def _update_models() -> None:
+    for name, *texts in _rows("SELECT name, status, run_state FROM rw_models"):
+        status, state = map(json.loads, texts)
+        status["detections"] = status.pop("charts", [])
+        for gap in status.get("standing_gaps", ()):
+            value = gap["estimate"]["value"]
+            is_over = (
+                gap["rule"] == "risk_underestimated" if value is None else value > gap["target"]
+            )
+            gap["is_above"] = is_over and gap["metric"] != "recall"
+        # Formats 1 and 2 knew a reference's profile only by the day on which the reference ended.
+        for end, profile in state.pop("yardsticks", {}).items():
+            starts = _rows(
+                """SELECT window_start FROM rw_periods
+                WHERE model = :name AND kind = 'reference' AND CAST(window_end AS text) = :end
+                ORDER BY id DESC""",
+                name=name,
+                end=end,
+            )
+            state.setdefault("profiles", []).extend([[str(s), end], profile] for (s,) in starts[:1])
+        _update(
+            "UPDATE rw_models SET status = :status, run_state = :state WHERE name = :name",
+            status=json.dumps(status), state=json.dumps(state), name=name,
+        )  # fmt: skip
+
+
+def _complete_counts() -> None:
+    """Windows from formats 1 and 2 have no counts by day, and their rows may have been purged."""
+    query = """SELECT id, window_start, window_end, (
+            SELECT count(*) FROM rw_slices
+            WHERE period_id = rw_periods.id AND dimension IN ('overall', 'site')
+        ) FROM rw_periods WHERE counts IS NOT NULL"""
+    for period, start, end, feeds in _rows(query):
+        ((packed,),) = _rows("SELECT counts FROM rw_periods WHERE id = :id", id=period)
+        index, arrays, features = _unpacked(packed)
+        index["profile"] = index.pop("yardstick", "")
+        index.setdefault("daily_inputs", [])
+        if "daily" not in arrays:
+            days = int((np.datetime64(end) - np.datetime64(start)).astype(int))
+            arrays["daily"] = _flags_by_day(arrays["made"], days)
+        if "event_days" not in arrays:
+            arrays["event_days"] = _events_by_day(
+                arrays["events"][:feeds], arrays["arrivals"][:feeds]
+            )
+        packed = _packed(index, arrays, features)
+        _update("UPDATE rw_periods SET counts = :packed WHERE id = :id", packed=packed, id=period)
+
+
+def _flags_by_day(made: Any, days: int) -> Any:
+    """The sums of scores are not known, so no row counts towards them. The flags are known."""
+    so_far = np.pad(made[:, 1].cumsum(axis=-1), ((0, 0), (1, 0)))
+    steps, midnights = np.linspace(0, 1, so_far.shape[-1]), np.linspace(0, 1, days + 1)
+    daily = np.zeros((len(made), days, 4))
+    daily[..., 1] = np.diff([np.interp(midnights, steps, flags) for flags in so_far])
+    return daily
+
+
+def _events_by_day(events: Any, arrivals: Any) -> Any:
+    """The days on which labels arrived stand in for the days on which untreated events happened."""
+    share_in = arrivals.cumsum(axis=-1) / np.maximum(arrivals.sum(axis=-1, keepdims=True), 1)
+    so_far = events[:, :, 0].sum(axis=-1)[..., None] * share_in[:, None]
+    return np.diff(so_far.round(), prepend=0).astype(int)
+
+
+def _unpacked(packed: bytes) -> tuple[dict[str, Any], dict[str, Any], list[Any]]:
+    with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
+        index, numbers = json.loads(archive["index"].tobytes()), archive["numbers"]
+    parts = np.split(numbers, np.cumsum([np.prod(shape) for shape in index["shapes"]])[:-1])
+    every = [
+        part.reshape(shape).astype(int if whole else float)
+        for part, shape, whole in zip(parts, index["shapes"], index["whole"], strict=True)
+    ]
+    named = len(index["arrays"])
+    return index, dict(zip(index["arrays"], every[:named], strict=True)), every[named:]
+
+
+def _packed(index: dict[str, Any], arrays: dict[str, Any], features: list[Any]) -> bytes:
+    every, packed = [*arrays.values(), *features], io.BytesIO()
+    shapes, whole = [a.shape for a in every], [a.dtype.kind == "i" for a in every]
+    index = index | {"arrays": list(arrays), "shapes": shapes, "whole": whole}
+    np.savez_compressed(
+        packed,
+        index=np.frombuffer(json.dumps(index).encode(), np.uint8),
+        numbers=np.concatenate([a.ravel() for a in every], dtype=float),
+    )
+    return packed.getvalue()

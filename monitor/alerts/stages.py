@@ -214,7 +214,7 @@ def take_stock(
     recent, present = series.mature.newest(_RECENT), series.newest(_RECENT)
     suspect = (fault for fault in facts.unaccepted_faults if fault.effect == "suspect")
     return MonitorStatus(
-        charts=tuple(detections(model, cusums, recent, present)) if cusums else (),
+        detections=tuple(detections(model, cusums, recent, present)) if cusums else (),
         standing_gaps=tuple(as_it_stands(gap, headline) for gap in gaps),
         distributions=tuple(d for one in warnings.present_features for d in one.distributions()),
         new_slices=tuple(new_slices(facts.eras[-1], _baseline(facts, cusums))),

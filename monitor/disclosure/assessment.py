@@ -29,7 +29,7 @@ def disclosed(digits: Digits, judged: Assessment) -> Assessment:
     )
     status = replace(
         status,
-        charts=tuple(_detection(digits, chart) for chart in status.charts),
+        detections=tuple(_detection(digits, chart) for chart in status.detections),
         standing_gaps=tuple(_gap(digits, gap) for gap in status.standing_gaps),
         distributions=tuple(disclosed_distributions(digits, status.distributions, judged.drift)),
         doubts=tuple(doubts),

@@ -81,7 +81,7 @@ def count_window(
         made=count_by_slice(partitions, flagged * TIME_STEPS + step, (2, TIME_STEPS)),
         overrides=np.column_stack([_total(partitions, rows > 0) for rows in funnel]),
         repeats=_mean_repeats(frame, partitions),
-        yardstick=profile.fingerprint if profile else "",
+        profile=profile.fingerprint if profile else "",
         features=count_features(frame, partitions, profile.bins, model, kept) if profile else {},
         unseen=new_names(frame, profile.bins, model) if profile else {},
         daily=np.stack(daily, axis=-1, dtype=float),

@@ -158,7 +158,7 @@ class Plan:
         return [s for s in spans if self.calendar.status(s, self.survey.reader.as_of) != "open"]
 
     def profile_order(self, span: Window) -> ProfileOrder:
-        stored, is_settled = self.history.state.profile_of(span), self._is_settled(span)
+        stored, is_settled = dict(self.history.state.profiles).get(span), self._is_settled(span)
         windows = [] if stored and is_settled else list(filter(span.covers, self.windows))
         is_purged = self._is_purged_from(span.start) and not self.forget_purged
         return ProfileOrder(span, windows, stored, is_purged or is_settled)

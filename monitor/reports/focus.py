@@ -53,7 +53,7 @@ def only_slice(snapshot: Snapshot, key: Slice) -> Snapshot:
         drift=tuple(d for d in snapshot.drift if d.slice == key),
         alerts=tuple(own_part(a) for a in snapshot.alerts if a.covers(key)),
         status=MonitorStatus(
-            tuple(c for c in status.charts if c.slice == key),
+            tuple(c for c in status.detections if c.slice == key),
             tuple(g for g in status.standing_gaps if g.slice == key),
             tuple(d for d in status.distributions if d.slice == key),
             new_slices=tuple(n for n in status.new_slices if n.slice == key),

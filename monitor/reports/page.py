@@ -86,7 +86,9 @@ def render_report(
         resolved=incidents(scope.snapshot.ended),
         moments=timelines.moments(scope),
         trends=timelines.timelines(scope, "outcomes"),
-        noise=noise_text(model, [c for c in scope.snapshot.status.charts if c.slice == scope.key]),
+        noise=noise_text(
+            model, [c for c in scope.snapshot.status.detections if c.slice == scope.key]
+        ),
         drift=ranked_drift(scope),
         workload=workload.workload_plots(scope),
         delays=timelines.timelines(scope, "delays"),

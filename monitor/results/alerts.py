@@ -84,11 +84,6 @@ class Alert:
         """A fault in the label feed would raise it too."""
         return isinstance(self.figures, Harm) and self.figures.suspect_labels
 
-    @property
-    def has_happened(self) -> bool:
-        """A run as of a time before an alert sets it aside, by ending it before it opens."""
-        return (self.resolved_window or date.max) >= self.opened_window
-
 
 @dataclass(frozen=True)
 class Incident:

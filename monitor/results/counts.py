@@ -35,20 +35,19 @@ class WindowCounts:
     # slice, then the fields of `Overrides`
     overrides: Ints
     repeats: Floats  # slice: how many predictions share the average event
-    yardstick: str = ""  # fingerprint of the bins that `features` is counted in
+    # Slice, day of the window, then the fields of `DaySums`, then missing values of each input.
+    daily: Floats
+    # Overall and each site, flagged, day since the window began: untreated rows' events, by their
+    # own time. One that has none counts at the end of its horizon.
+    event_days: Ints
+    daily_inputs: Sequence[str] = ()
+    profile: str = ""  # the fingerprint of the bins that `features` is counted in
     features: Mapping[str, Ints] = field(default_factory=dict)  # slice, bin
     unseen: Mapping[str, list[str]] = field(default_factory=dict)  # names of new categories
-    # The rest are None in a window that was kept, through a purge, from store format 1 or 2.
-    # Slice, day of the window, then the fields of `DaySums`, then missing values of each input.
-    daily: Floats | None = None
-    daily_inputs: Sequence[str] = ()
     # The part of `rows`, `events` and `risk`, stacked after the slice, that is from sites and
     # groups which the reference lacks: None if there are none, and zero in their own slices.
     # `features` and `daily` leave those rows out.
     newcomers: Floats | None = None
-    # Overall and each site, flagged, day since the window began: untreated rows' events, by their
-    # own time. One that has none counts at the end of its horizon.
-    event_days: Ints | None = None
     # The part that is from held sites, stacked as `newcomers`, and its predictions by slice.
     held: Floats | None = None
     held_predictions: Ints | None = None

@@ -47,8 +47,6 @@ class RunState:
     """What one run leaves for the next, because the source may no longer say."""
 
     profiles: tuple[tuple[Window, ReferenceProfile], ...] = ()
-    # Formats 1 and 2 knew a profile only by its reference's end. This is read, and never written.
-    yardsticks: Mapping[date, ReferenceProfile] = field(default_factory=dict)
     # Labels by day: those that have no prediction, and those that have one.
     orphans: Mapping[date, int] = field(default_factory=dict)
     matched: Mapping[date, int] = field(default_factory=dict)
@@ -60,9 +58,6 @@ class RunState:
     label_definition: str = ""  # a fingerprint
     has_repeats: bool = False
     purged: tuple[date, ...] = ()  # starts of the windows that are kept from purged rows
-
-    def profile_of(self, span: Window) -> ReferenceProfile | None:
-        return dict(self.profiles).get(span) or self.yardsticks.get(span.end)
 
 
 @dataclass(frozen=True)

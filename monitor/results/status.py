@@ -118,7 +118,7 @@ class NewSlice:
 class MonitorStatus:
     """What holds as of the last run. Each run replaces it."""
 
-    charts: tuple[Detection, ...] = ()
+    detections: tuple[Detection, ...] = ()
     standing_gaps: tuple[StandingGap, ...] = ()
     distributions: tuple[Distribution, ...] = ()
     notes: tuple[str, ...] = ()  # what cannot be judged yet, and why

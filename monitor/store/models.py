@@ -43,7 +43,7 @@ def load_history(connection: sa.Connection, model: str, metrics: Collection[str]
     return History(
         row.as_of,
         row.config_fingerprint,
-        from_json(RunState, row.memory),
+        from_json(RunState, row.run_state),
         load_periods(connection, newest(model) & is_window, metrics, counts=True, exact=True),
         load_periods(connection, pools, exact=True),
     )
@@ -69,13 +69,12 @@ def save_model(
         models.insert().values(
             name=model.name,
             as_of=as_of,
-            latest_as_of=as_of,
             config_fingerprint=config_fingerprint(model),
             version=version(),
             timezone=model.timezone,
             recall_floor=model.alerts.recall_floor,
             findings=to_json(Findings, findings),
-            outlook=to_json(MonitorStatus, status),
-            memory=to_json(RunState, state),
+            status=to_json(MonitorStatus, status),
+            run_state=to_json(RunState, state),
         )
     )

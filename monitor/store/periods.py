@@ -91,7 +91,7 @@ def load_periods(
             if getattr(row, mark):
                 marked[row.period_id, mark].add(key)
 
-    wanted = [column for column in periods.c if counts or column.name != "tally"]
+    wanted = [column for column in periods.c if counts or column.name != "counts"]
     query = sa.select(*wanted).where(which).order_by(periods.c.window_start, periods.c.id)
     return [
         Period(
@@ -101,7 +101,7 @@ def load_periods(
             row.status,
             row.threshold,
             results[row.id],
-            counts=unpack_counts(row.tally) if counts and row.tally else None,
+            counts=unpack_counts(row.counts) if counts and row.counts else None,
             fingerprint=row.fingerprint,
             **{mark: frozenset(marked[row.id, mark]) for mark in _MARKS},  # type: ignore[arg-type]
             **_loaded_details(row, exact),
@@ -146,10 +146,10 @@ def save_periods(
         before, digest = stored.get(key_of(period)), _digest(period)
         inputs = {
             "fingerprint": period.fingerprint,
-            "tally": period.counts and pack_counts(period.counts),
+            "counts": period.counts and pack_counts(period.counts),
         }
         if before and drafts.unmarked(before.digest) == digest:
-            # A label that arrives early changes the tally, but no figure anyone has been given.
+            # A label that arrives early changes the counts, but no figure anyone has been given.
             connection.execute(periods.update().where(c.id == before.id).values(inputs))
             continue
         if before is None:
@@ -158,7 +158,7 @@ def save_periods(
             _delete(connection, before.id)
             revision = before.revision
         else:
-            connection.execute(periods.update().where(c.id == before.id).values(tally=None))
+            connection.execute(periods.update().where(c.id == before.id).values(counts=None))
             revision = before.revision + 1
         ids[key_of(period)] = _insert(
             connection,

@@ -31,7 +31,7 @@ def load_snapshot(
     `small_slices` they are exact and none is withheld, which is only for the model's owner.
     """
     c = models.c
-    columns = (c.as_of, c.config_fingerprint, c.version, c.outlook, c.findings)
+    columns = (c.as_of, c.config_fingerprint, c.version, c.status, c.findings)
     row = connection.execute(sa.select(*columns).where(c.name == model)).first()
     if row is None:
         return None
@@ -58,8 +58,8 @@ def load_snapshot(
         pool("reference"),
         tuple(e for e in load_estimates(connection, model) if e.window_start >= since),
         tuple(load_drift(connection, model, since)),
-        tuple(alert for alert in load_alerts(connection, model) if alert.has_happened),
-        from_json(MonitorStatus, row.outlook),
+        tuple(load_alerts(connection, model)),
+        from_json(MonitorStatus, row.status),
         from_json(Findings, row.findings),
         standing(connection, model),
         year=pool("year"),

@@ -63,14 +63,13 @@ models = sa.Table(
     metadata,
     _required("name", sa.Text, key=True),
     _required("as_of", Instant),
-    _required("latest_as_of", Instant),  # the same as `as_of`, and never read
     _required("config_fingerprint", sa.Text),
     _required("version", sa.Text),
     _required("timezone", sa.Text),
     sa.Column("recall_floor", sa.Double),
     _required("findings", sa.Text),
-    _required("outlook", sa.Text),
-    _required("memory", sa.Text),
+    _required("status", sa.Text),
+    _required("run_state", sa.Text),
 )
 
 # One row for each revision of a window or a pool. Old revisions stay, but for drafts.
@@ -90,7 +89,7 @@ periods = sa.Table(
     _required("fingerprint", sa.Text),  # of the rows and config that went in
     _required("digest", sa.Text),  # of the result that came out
     _required("details", sa.Text),
-    sa.Column("tally", sa.LargeBinary),  # kept for the newest revision only
+    sa.Column("counts", sa.LargeBinary),  # kept for the newest revision only
     # A fingerprint of how its slices were masked for publication; empty if they are all exact.
     sa.Column("mask", sa.Text, nullable=False, server_default=""),
     sa.Column("published_advice", sa.Text),  # in place of that in `details`, once it is masked

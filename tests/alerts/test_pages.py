@@ -26,7 +26,7 @@ def test_a_stream_where_nothing_changes_raises_nothing(counted):
     counted.load(stream()).configure(**SETTINGS, features={"numeric": ["age"]}).run(week(20))
     snapshot = counted.snapshot()
     assert snapshot.alerts == () and snapshot.status.standing_gaps == ()
-    assert len(snapshot.status.charts) == 6 * 4
+    assert len(snapshot.status.detections) == 6 * 4
 
 
 def test_a_fault_at_one_site_pages_early_once_and_resolves_after_it_is_mended(counted):
@@ -133,7 +133,7 @@ def test_a_worse_reference_sets_no_new_standard_until_it_is_accepted(counted):
 def test_an_outcome_scored_five_times_is_no_more_evidence_than_one(project):
     def evidence(stays):
         project.load(stays).configure(**SETTINGS).run(week(16))
-        return np.array([chart.evidence for chart in project.snapshot().status.charts])
+        return np.array([chart.evidence for chart in project.snapshot().status.detections])
 
     stays = stream(10)
     stays.loc[from_week(stays, 6), "score"] *= 0.72
@@ -154,7 +154,7 @@ def test_a_label_feed_that_speeds_up_pauses_early_evidence_instead_of_paging(cou
 def test_the_time_that_a_chart_says_it_needs_is_about_what_it_takes():
     case, said, took = Case(odds=1.55), [], []
     for seed in range(5):
-        charts = judge(Stream(seed, case, ONSET + 1).facts(7 * ONSET)).status.charts
+        charts = judge(Stream(seed, case, ONSET + 1).facts(7 * ONSET)).status.detections
         said += [
             chart.weeks_to_detect
             for chart in charts

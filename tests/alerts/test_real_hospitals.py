@@ -32,7 +32,7 @@ def noisy(noise, weeks=30, odds_from_20=1.0):
 
 
 def detection(counted, rule="risk_underestimated", key=OVERALL):
-    (found,) = (c for c in counted.snapshot().status.charts if (c.rule, c.slice) == (rule, key))
+    (found,) = (c for c in counted.snapshot().status.detections if (c.rule, c.slice) == (rule, key))
     return found
 
 

@@ -251,7 +251,7 @@ def test_predictions_from_before_the_labels_begin_are_not_all_negative(project, 
     warnings(project, stays, as_of=40, reference={"start": week(0), "end": week(9)})
     snapshot = project.snapshot()
     assert snapshot.reference.start >= week(4).date() and no_pages(project)
-    assert snapshot.status.charts and "before 17 Feb 2025" in snapshot.status.notes[0]
+    assert snapshot.status.detections and "before 17 Feb 2025" in snapshot.status.notes[0]
 
 
 def test_negatives_that_come_after_their_window_matures_do_not_page(project, stays):

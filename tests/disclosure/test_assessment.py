@@ -117,6 +117,6 @@ def test_a_covers_early_estimates_and_evidence_are_inexact(hospital):
     assert sum(one.value != round(true.value, 2) for one, true in pairs) > len(pairs) / 3
     assert all(one.ci_low <= true.value <= one.ci_high for one, true in pairs)
     levels = [
-        {c.evidence for c in one.status.charts if c.slice in (CLINIC, RARE)} for one in hospital
+        {c.evidence for c in one.status.detections if c.slice in (CLINIC, RARE)} for one in hospital
     ]
     assert levels[0] <= {0, 0.25, 0.5, 0.75, 1} and not levels[1] <= {0, 0.25, 0.5, 0.75, 1}

@@ -50,7 +50,9 @@ def period(week, status="mature", from_step=0, labels=30, fingerprint="f"):
     made = np.zeros((1, 2, TIME_STEPS), int)
     made[0, 0, from_step:] = 10
     unused = dict.fromkeys(("rows", "risk", "events", "delays", "overrides", "repeats"))
-    counts = WindowCounts(made=made, arrivals=np.array([[labels]]), **unused)
+    counts = WindowCounts(
+        made=made, arrivals=np.array([[labels]]), daily=None, event_days=None, **unused
+    )
     slices = {OVERALL: SliceResult(int(made.sum()), None, None, None, {})}
     return Period(
         "window", *span(week), status, 0.1, slices, counts=counts, fingerprint=fingerprint
@@ -189,8 +191,3 @@ def test_which_labels_count_as_having_no_prediction(options, orphans):
         stored=history(orphans={day(1): 1, day(6): 2}), orphans={day(1): 5, day(6): 6}, **options
     )
     assert planned.next_state({}, {}).orphans == orphans
-
-
-def test_a_profile_from_an_earlier_format_outlasts_a_purge():
-    planned = plan(first_week=3, stored=history(yardsticks={day(2): profile(560)}))
-    assert planned.profile_order(span(0, 2)).result(None).rows == 560

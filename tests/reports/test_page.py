@@ -276,7 +276,7 @@ def test_the_file_stays_small_at_the_limits_of_the_config(steady):
             for n, key in enumerate(keys)
         ),
         status=MonitorStatus(
-            tuple(replace(c, slice=key) for key in keys for c in snapshot.status.charts[:4]),
+            tuple(replace(c, slice=key) for key in keys for c in snapshot.status.detections[:4]),
             tuple(StandingGap("recall_low", key, "recall", recall, 0.9, long) for key in keys),
         ),
     )

@@ -16,7 +16,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from monitor.errors import InputError, UnavailableError
+from monitor.results.counts import FLAGGED
 from monitor.results.slices import OVERALL
+from monitor.store.models import load_history
 from monitor.store.schema import known_formats, migrate
 from monitor.store.tables import VERSION_TABLE, metadata
 from tests.support.project import Project
@@ -111,6 +113,36 @@ def test_what_an_earlier_format_withheld_is_never_published_exactly(project):
         (cover,) = window.blurred  # it was hidden to protect the transfers, and still protects them
         assert (window.start, cover) in hidden
         assert {key.group for key in window.withheld} == {"Transfer"}
+
+
+@pytest.mark.parametrize("format", ["0001", "0002"])
+def test_old_windows_whose_rows_are_purged_are_still_judged_and_raise_no_feed_fault(
+    project, format
+):
+    restore_sample(project, format)
+    with project.store.reading() as connection:
+        history = load_history(connection, "readmission", ())
+    assert [span for span, _ in history.state.profiles] == [(date(2025, 1, 1), date(2025, 3, 1))]
+    for counts in (window.counts for window in history.windows):
+        assert counts.daily[0, :, 1].sum() == pytest.approx(counts.made[0, FLAGGED].sum())
+        assert counts.event_days[0].sum() == counts.events[0].sum()
+
+    stays = synthetic_source()
+    project.load(stays[stays["scored_at"] >= "2025-03-01"]).run("2025-05-11")
+    firing = {alert.rule for alert in project.snapshot().firing}
+    assert firing >= {"recall_low", "drift"} and "labels_missing" not in firing
+
+
+def test_alerts_that_a_look_back_had_set_aside_fire_again(project):
+    restore_sample(project, "0003")
+    with as_it_is(project) as connection:
+        firing = set(connection.scalars(sa.text("SELECT id FROM rw_alerts WHERE state = 'firing'")))
+        connection.exec_driver_sql("UPDATE rw_models SET as_of = '2025-02-01 00:00:00.000000'")
+        connection.exec_driver_sql(
+            "UPDATE rw_alerts SET state = 'resolved', resolved_window = '2025-01-01' "
+            "WHERE state = 'firing'"
+        )
+    assert firing and {alert.id for alert in project.snapshot().firing} == firing
 
 
 def test_each_store_makes_a_secret_of_its_own(tmp_path):

@@ -14,7 +14,7 @@ _CONTENTS = (
     "SELECT kind, window_start, window_end, revision, is_current, status, digest, fingerprint, "
     "(SELECT count(*) FROM rw_slices WHERE period_id = id), "
     "(SELECT count(*) FROM rw_metrics WHERE period_id = id) FROM rw_periods",
-    "SELECT name, config_fingerprint, findings, outlook, memory FROM rw_models",
+    "SELECT name, config_fingerprint, findings, status, run_state FROM rw_models",
     "SELECT * FROM rw_estimates",
     "SELECT * FROM rw_drift",
     "SELECT id, state, opened_window, resolved_window, summary FROM rw_alerts "

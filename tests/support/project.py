@@ -169,7 +169,7 @@ class Project:
             record_alerts(connection, name, alerts, as_of, as_of.date())
             status = judged(model, load_snapshot(connection, name, small_slices=True)).status
             stored = models.update().filter_by(name=name)
-            connection.execute(stored.values(outlook=to_json(type(status), status)))
+            connection.execute(stored.values(status=to_json(type(status), status)))
 
     def stored(self, query):
         with self.store.reading() as connection:

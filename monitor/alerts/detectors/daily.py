@@ -65,11 +65,7 @@ class DaySeries:
         self.sums = DaySums(*map(self._column, DaySums._fields))
 
     def within(self, windows: Sequence[Period]) -> Bools:
-        starts = [
-            window.start.toordinal()
-            for window in windows
-            if window.counts and window.counts.daily is not None
-        ]
+        starts = [window.start.toordinal() for window in windows]
         ends = np.array([window.end.toordinal() for window in self._era.past.windows])
         return np.isin(self._era.past.starts[self._window], starts) & (
             self.ordinals < ends[self._window]
@@ -85,11 +81,7 @@ class DaySeries:
         found = np.zeros((len(self.ordinals) + 31, len(feeds)))
         for window in series.windows:
             counts, first = window.counts, window.start.toordinal() - series.starts[0]
-            if (
-                counts
-                and counts.daily is not None
-                and (not is_input or name in counts.daily_inputs)
-            ):
+            if counts and (not is_input or name in counts.daily_inputs):
                 sums = DaySums._fields
                 column = (
                     len(sums) + counts.daily_inputs.index(name) if is_input else sums.index(name)

@@ -30,7 +30,7 @@ def feature_series(
     model: Model, era: ReferenceEra, profile: ReferenceProfile, significance: float
 ) -> Iterator["FeatureSeries"]:
     binned = era.past.ended.where(
-        lambda w: bool(w.counts and w.counts.yardstick == profile.fingerprint)
+        lambda w: bool(w.counts and w.counts.profile == profile.fingerprint)
     )
     for name in profile.bins:
         has = [bool(w.counts and name in w.counts.features) for w in binned.windows]

@@ -17,7 +17,7 @@ from monitor.alerts.rules.shares import watch_share
 from monitor.alerts.rules.warning_words import saying
 from monitor.alerts.rules.watch import Found, Watch
 from monitor.results.calendar import DAY
-from monitor.results.counts import FLAGGED, DaySums, WindowCounts
+from monitor.results.counts import DaySums, WindowCounts
 from monitor.results.figures import Departure
 from monitor.results.periods import Period
 from monitor.stats.intervals import Estimate
@@ -82,8 +82,6 @@ def _established_flags(series: CountSeries) -> Floats:
     """A new site's flags are no change in the volume of the rest."""
 
     def of_days(counts: WindowCounts) -> Floats:
-        if counts.daily is None:
-            return np.asarray(counts.made[:, FLAGGED].sum(axis=-1))
         return DaySums(*counts.daily.sum(axis=1).T[: len(DaySums._fields)]).flags
 
     return by_window_and_slice(series.windows, series.slices, of_days)

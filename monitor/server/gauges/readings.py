@@ -133,7 +133,7 @@ def _drift(snapshot: Snapshot, window: Period) -> Iterator[Reading]:
 def _status(snapshot: Snapshot) -> Iterator[Reading]:
     model, status = snapshot.model, snapshot.status
     withheld = snapshot.trailing.withheld if snapshot.trailing else frozenset()
-    for chart in status.charts:
+    for chart in status.detections:
         if chart.slice not in withheld:
             yield Reading("evidence_ratio", (model, *chart.slice, chart.rule), chart.evidence)
             yield from _estimate(

@@ -124,7 +124,7 @@ def test_estimates_drift_evidence_and_challengers_are_those_of_the_snapshot(demo
         for e in snapshot.estimates
         if e.window_start == start and e.estimate.value is not None
     }
-    evidence = {(*chart.slice, chart.rule): chart.evidence for chart in snapshot.status.charts}
+    evidence = {(*chart.slice, chart.rule): chart.evidence for chart in snapshot.status.detections}
     differences = {
         (*c.slice, c.challenger, c.metric, c.at): c.difference.value
         for c in snapshot.trailing.advice.comparisons

@@ -40,13 +40,10 @@ class EventDays:
         origin = series.starts[0]
         length = max(series.starts[-1], feeds.today.toordinal()) - origin + course.shape[-1]
         seen, due = np.zeros((2, length, *expected.shape[1:]))
-        for w, window in enumerate(series.windows):
-            if window.counts and window.counts.event_days is not None:
-                days = slice(
-                    series.starts[w] - origin, series.starts[w] - origin + course.shape[-1]
-                )
-                seen[days] += np.moveaxis(by_window[w], -1, 0)
-                due[days] += expected[w] * course.T[:, None]
+        for w, start in enumerate(series.starts - origin):
+            days = slice(start, start + course.shape[-1])
+            seen[days] += np.moveaxis(by_window[w], -1, 0)
+            due[days] += expected[w] * course.T[:, None]
         self.grace = self._grace(by_window)
         watched = slice(
             self.first_day.toordinal() - origin, max(feeds.today.toordinal() - origin, 0)
@@ -64,9 +61,11 @@ class EventDays:
         longest = max((w.end - w.start).days for w in windows) + feeds.model.horizon.days + 1
         found = np.zeros((len(windows), len(feeds.slices), 2, longest))
         for row, window in zip(found, windows, strict=True):
-            if window.counts and (days := window.counts.event_days) is not None:
-                at = [feeds.slices.index(key) for key in list(window.slices)[: len(days)]]
-                row[at, :, : days.shape[-1]] = days[..., :longest]
+            assert window.counts
+            days = window.counts.event_days
+            at = [feeds.slices.index(key) for key in list(window.slices)[: len(days)]]
+            row[at, :, : days.shape[-1]] = days[..., :longest]
+            row[at, :, -1] += days[..., longest:].sum(axis=-1)  # so that no event is lost
         return found
 
     def _expected(self, usual: CountSeries) -> Floats:
