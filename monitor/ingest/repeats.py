@@ -16,6 +16,7 @@ from monitor.stats.sample import Bools, Ints
 
 REPEATED = "prediction that repeats an earlier one"
 BACKFILLED = "prediction that another version had already made"
+COPIES = (REPEATED, BACKFILLED)
 
 
 def repeats(frame: pd.DataFrame, model: Model, ids_repeat: bool) -> Bools:

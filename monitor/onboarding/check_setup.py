@@ -24,7 +24,11 @@ def check_setup(path: Path, config: Config, store: Store, send: bool) -> Iterato
     else:
         yield ok("config", f"{path} is valid.")
     try:
-        state = "is up to date" if store.examine() else "will be set up or upgraded by the next run"
+        state = (
+            "is up to date"
+            if store.examine()
+            else "will be set up or upgraded by the next command that uses it"
+        )
         yield ok("store", f"{store.name} {state}.")
     except RiskwatchError as error:
         yield failed("store", error)

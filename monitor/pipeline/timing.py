@@ -25,8 +25,8 @@ def refuse_the_future(model: Model, as_of: datetime, now: datetime) -> None:
     """Seen from the future, every feed has stopped, and people would be paged for it."""
     if in_utc(model, as_of) > now:
         raise InputError(
-            f"{_shown(model, in_utc(model, as_of))} is in the future, and a run can only move "
-            f"the store up to now. {_HOW_TO_LOOK}"
+            f"{_shown(model, in_utc(model, as_of))} is in the future. "
+            "Seen from then, every feed would seem to have stopped."
         )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -26,7 +26,10 @@ def store_as_of(config: Config, models: Sequence[Model], as_of: datetime | None)
         return
     # The pipeline is slow to load, and reading stored results does not need it.
     from monitor.pipeline.run import RunOptions, run_models
+    from monitor.pipeline.timing import refuse_the_future
 
+    for model in models:
+        refuse_the_future(model, as_of, datetime.now(UTC))
     with TemporaryDirectory(prefix="riskwatch-") as folder:
         store = Store(SecretStr(f"sqlite:///{Path(folder) / 'view.db'}"))
         _borrow_secret(Store(config.store.url), store)

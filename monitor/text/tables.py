@@ -60,8 +60,14 @@ def _context(name: str, result: SliceResult) -> str:
     if not result.labelled or result.positives is None:
         return ""
     prevalence = result.positives / result.labelled
-    return {
+    notes = {
         "accuracy": f"never flagging gives {1 - prevalence:.3f}",
         "average_precision": f"guessing gives {prevalence:.3f}",
-        "brier": f"always predicting the prevalence gives {prevalence * (1 - prevalence):.3f}",
-    }.get(name, "")
+    }
+    # Where a stay has many scores, the Brier score is of the scores and the prevalence of stays.
+    brier, gain = (result.metrics.get(n) for n in ("brier", "scaled_brier"))
+    if brier and brier.value and gain and gain.value is not None:
+        notes["brier"] = (
+            f"always predicting the prevalence gives {brier.value / (1 - gain.value):.3f}"
+        )
+    return notes.get(name, "")

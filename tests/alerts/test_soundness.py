@@ -181,3 +181,13 @@ def test_a_model_that_has_got_worse_pages_and_is_no_feed_fault(project):
     scores = STAYS["score"].mask(shuffled, STAYS["score"].to_numpy()[::-1])
     snapshot = run(project, STAYS.assign(score=scores))
     assert doubted(snapshot) == [] and [key for _, key in leads(project)] == [NORTH]
+
+
+def test_a_backfill_of_old_weeks_does_not_make_later_ones_look_short(project):
+    live = STAYS.assign(version=np.where(from_week(STAYS, 14), "v2", "v1"))
+    predictions, labels = split(live)
+    again = predictions[predictions["version"] == "v1"].assign(version="v2")
+    project.write(predictions=pd.concat([predictions, again]), labels=labels)
+    project.configure(**SETTINGS | {"subgroups": []}, predictions={"version": "version"})
+    project.run(week(22))
+    assert (state(project), doubted(project.snapshot())) == ("healthy", [])

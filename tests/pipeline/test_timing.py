@@ -108,3 +108,10 @@ def test_when_a_full_read_is_due(project, failures, as_of_hours, clock_hours, is
             finish_run(connection, start_run(connection, "m", NOON, NOON, True), status, NOON)
         as_of, now = NOON + as_of_hours * HOUR, NOON + clock_hours * HOUR
         assert is_full_read_due(connection, "m", as_of, now) == is_due
+
+
+def test_a_look_at_another_time_is_never_stale_nor_in_the_future(live, tmp_path):
+    past = live.command("report", "--as-of", week(10), "--out", tmp_path / "past.html")
+    assert past.code == 0 and "days old" not in past.err
+    ahead = live.command("alerts", "--as-of", "2199-01-01")
+    assert ahead.code == 2 and "in the future" in ahead.err

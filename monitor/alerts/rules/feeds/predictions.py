@@ -10,6 +10,7 @@ from monitor.alerts.counts.series import GONE_AFTER, WHOLE
 from monitor.alerts.detectors.departure import Change, chance_of, count_fall
 from monitor.alerts.rules.feeds.sites import Feeds
 from monitor.ingest.episodes import AFTER_THE_EVENT
+from monitor.ingest.repeats import COPIES
 from monitor.measure.feeds import DUE_WHEN_DEAD, is_unusual_silence
 from monitor.results.calendar import DAY
 from monitor.results.counts import TIME_STEPS
@@ -64,13 +65,17 @@ class RowGrid:
         self.sharing = max(self.rows[:, WHOLE].sum() / feeds.series.predictions[:, WHOLE].sum(), 1)
         self.faulty: dict[str, Floats] = {}
         self.blinding: set[str] = set()
+        copies = np.zeros_like(self.rows)
         for window in feeds.windows:
             dropped = {finding.reason for finding in window.findings if finding.dropped}
             for site, reason, rows, blinds in window.site_findings:
                 cells = cells_of(window, site)
                 self.faulty.setdefault(reason, np.zeros_like(self.rows))[cells] += rows
                 self.rows[cells] += rows * (reason in dropped)
+                copies[cells] += rows * (reason in COPIES)
                 self.blinding |= {reason} if blinds else set()
+        # Copies are not more patients. Counted, they would hide a fall, or their end look like one.
+        self.distinct = self.rows - copies
 
     def dates(self, found: Excursion) -> tuple[date, date | None]:
         return self.spans[found.first].start, self.spans[found.end].start if found.end else None
@@ -141,16 +146,16 @@ def _silences(feeds: Feeds) -> Iterator[FeedFault]:
 
 def _fewer_rows(feeds: Feeds, grid: RowGrid, quiet: Sequence[FeedFault]) -> Iterator[FeedFault]:
     days = np.array([[(span.end - span.start).days] for span in grid.spans])
-    seen = (grid.rows > 0)[grid.is_usual]
+    seen = (grid.distinct > 0)[grid.is_usual]
     # A site may have opened during the usual windows.
     open_days = (days[grid.is_usual] * np.maximum.accumulate(seen, axis=0)).sum(axis=0)
-    usual = days * grid.rows[grid.is_usual].sum(axis=0) / np.maximum(open_days, 1)
+    usual = days * grid.distinct[grid.is_usual].sum(axis=0) / np.maximum(open_days, 1)
     # A window may still be loading until a later one has rows. One that stays empty is a silence.
-    is_loaded = np.cumsum(grid.rows[::-1], axis=0)[::-1] > grid.rows
+    is_loaded = np.cumsum(grid.distinct[::-1], axis=0)[::-1] > grid.distinct
     usual = usual * grid.is_watched * is_loaded
     for fault in quiet:
         usual[[span.end > fault.since for span in grid.spans], feeds.slices.index(fault.slice)] = 0
-    usual, lost = usual / grid.sharing, (usual - grid.rows) * (usual > 0) / grid.sharing
+    usual, lost = usual / grid.sharing, (usual - grid.distinct) * (usual > 0) / grid.sharing
     share = trailing_sum(lost, grid.a_week) / np.maximum(trailing_sum(usual, grid.a_week), 1e-9)
     lost[recurs(grid.starts, share, share > FEWER_LIMIT / 2, FEWER_LIMIT)] = 0
     if len(feeds.slices) > 1:
