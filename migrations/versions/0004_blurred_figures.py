@@ -122,6 +122,7 @@ def _mark_projections() -> None:
 def _update_models() -> None:
     for name, *texts in _rows("SELECT name, status, run_state FROM rw_models"):
         status, state = map(json.loads, texts)
+        _move_recall_without_care(name, status.pop("recall_without_care", []))
         status["detections"] = status.pop("charts", [])
         for gap in status.get("standing_gaps", ()):
             value = gap["estimate"]["value"]
@@ -143,6 +144,24 @@ def _update_models() -> None:
             "UPDATE rw_models SET status = :status, run_state = :state WHERE name = :name",
             status=json.dumps(status), state=json.dumps(state), name=name,
         )  # fmt: skip
+
+
+def _move_recall_without_care(model: str, by_slice: list[Any]) -> None:
+    """It was kept with the model's status, and is now a metric of the trailing pool."""
+    figures = {tuple(key): figure for key, figure in by_slice}
+    observed = """SELECT s.dimension, s.group_name, m.* FROM rw_periods p
+        JOIN rw_slices s ON s.period_id = p.id
+        JOIN rw_metrics m ON m.period_id = p.id AND m.position = s.position
+        WHERE p.model = :model AND p.kind = 'trailing' AND p.is_current AND m.metric = 'recall'"""
+    for row in _rows(observed, model=model) if figures else ():
+        # A slice had no such figure if none of its flags was acted on, or it was too small.
+        _update(
+            """INSERT INTO rw_metrics
+                (period_id, position, metric, value, ci_low, ci_high, method, reason)
+            VALUES (:period_id, :position, 'recall_without_care', :value, :ci_low, :ci_high,
+                :method, :reason)""",
+            **{**row._mapping, **figures.get((row.dimension, row.group_name), {})},
+        )
 
 
 def _complete_counts() -> None:

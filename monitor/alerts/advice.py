@@ -4,12 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from monitor.alerts.findings import Findings
 from monitor.alerts.incidents.changes import policy_moved
-from monitor.alerts.rules import PAGING_RULES, RULES, WARNING_RULES, grew_from, is_failure
+from monitor.alerts.rules import (
+    PAGING_RULES,
+    RULES,
+    WARNING_RULES,
+    grew_from,
+    is_failure,
+    judged_form,
+)
 from monitor.results.advice import Advice
 from monitor.results.alerts import Alert, Incident
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Harm
-from monitor.results.periods import Period, has_care
+from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus, StandingGap
 from monitor.results.too_few import has_too_few
@@ -122,8 +129,6 @@ def _recall_to_restore(findings: Findings, problem: Problem) -> float | None:
 
 def _threshold_plan(pool: Period, problem: Problem, target: float | None) -> Plan:
     key = problem.slice
-    if key in pool.slices and has_care(pool.slices[key]):
-        return "review misses"
     if (now := _value(pool, key, "recall")) is None or target is None:
         return "too few"
     for tried in (pool.advice or Advice()).remedies:
@@ -148,4 +153,4 @@ def _value(period: Period | None, key: Slice, metric: str) -> float | None:
     result = period and period.slices.get(key)
     if not result or has_too_few(result) or metric not in result.metrics:
         return None
-    return result.metrics[metric].value
+    return result.metrics[judged_form(metric, result)].value

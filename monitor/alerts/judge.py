@@ -29,14 +29,14 @@ def judge(facts: Facts, drift_since: date = date.min) -> Assessment:
     alerts = stages.form_incidents(facts, warnings, pages, switches)
     alerts = by_urgency(with_silences(model, alerts, facts.as_of))
     estimates, of_estimates = stages.estimate_early(facts)
-    reference, headline = stages.allow_for_care(facts, pages.cusums)
     status = replace(
-        stages.take_stock(facts, warnings, pages, reference, headline),
+        stages.take_stock(facts, warnings, pages),
         doubts=tuple(doubts(facts.present_faults, alerts)),
         switches=tuple(switches),
     )
     firing = [alert for alert in alerts if alert.state == "firing"]
-    findings = Findings(model, headline, facts.windows, firing, reference, facts.year)
+    reference = facts.reference if pages.cusums else None  # until then its labels are still due
+    findings = Findings(model, facts.trailing, facts.windows, firing, reference, facts.year)
     return Assessment(
         with_verdicts(findings, status),
         tuple(alerts),

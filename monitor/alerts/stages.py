@@ -10,7 +10,6 @@ from monitor.alerts.detectors.drift import FeatureSeries
 from monitor.alerts.detectors.paging_test import Baseline
 from monitor.alerts.detectors.reach import detections, new_slices
 from monitor.alerts.estimates.arrival import LEARNING_DAYS
-from monitor.alerts.estimates.care import with_recall_without_care
 from monitor.alerts.estimates.early import early_estimates, label_free_estimates
 from monitor.alerts.facts import Facts
 from monitor.alerts.incidents.explain import pages_of
@@ -27,10 +26,8 @@ from monitor.results.alerts import Alert
 from monitor.results.calendar import DAY
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Switch
-from monitor.results.periods import Period
 from monitor.results.slices import Slice
 from monitor.results.status import (
-    RECALL_WITHOUT_CARE,
     BlindSpot,
     EarlyEstimate,
     MonitorStatus,
@@ -189,25 +186,10 @@ def _baseline(facts: Facts, cusums: Cusums | None) -> Baseline:
     )
 
 
-def allow_for_care(facts: Facts, cusums: Cusums | None) -> tuple[Period | None, Period | None]:
-    """The reference, once it can be judged, and the headline, with their recall without care."""
-    risk = _baseline(facts, cusums).expected
-    reference, headline = (
-        pool and with_recall_without_care(pool, risk, facts.series.mature)
-        for pool in (facts.reference if cusums else None, facts.trailing)
-    )
-    return reference, headline
-
-
-def take_stock(
-    facts: Facts,
-    warnings: Warnings,
-    pages: Pages,
-    reference: Period | None,
-    headline: Period | None,
-) -> MonitorStatus:
+def take_stock(facts: Facts, warnings: Warnings, pages: Pages) -> MonitorStatus:
     """What holds besides the alerts: standing gaps, new slices, and what could be detected."""
     model, series, cusums = facts.model, facts.series, pages.cusums
+    reference, headline = facts.reference, facts.trailing
     found = standing_gaps(model.alerts, reference, cusums) if reference and cusums else []
     accepted = {(gap.rule, gap.slice) for gap in pages.accepted_gaps}
     gaps = [*pages.accepted_gaps, *(gap for gap in found if (gap.rule, gap.slice) not in accepted)]
@@ -218,11 +200,6 @@ def take_stock(
         standing_gaps=tuple(as_it_stands(gap, headline) for gap in gaps),
         distributions=tuple(d for one in warnings.present_features for d in one.distributions()),
         new_slices=tuple(new_slices(facts.eras[-1], _baseline(facts, cusums))),
-        recall_without_care=tuple(
-            (key, result.metrics[RECALL_WITHOUT_CARE])
-            for key, result in (headline.slices.items() if headline else ())
-            if RECALL_WITHOUT_CARE in result.metrics
-        ),
         suspect_windows=tuple((f.slice, start) for f in suspect for start in sorted(f.windows)),
     )
 

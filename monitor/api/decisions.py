@@ -14,6 +14,7 @@ from monitor.errors import InputError
 from monitor.export import decisions as records
 from monitor.pipeline.workers import on_one_thread
 from monitor.text.advice import cohort_notes
+from monitor.text.decisions import care_note
 
 
 @naming_bad_arguments
@@ -34,7 +35,9 @@ def choose_threshold(
     goal = Goal(recall, capacity, cost_ratio, beta)
     found = on_one_thread(partial(choose_thresholds, _checked(cohort), goal))
     flat = records.threshold_records(cohort, found)
-    return records.to_frame(flat, cohort.findings, (*cohort_notes(cohort), *found.notes))
+    return records.to_frame(
+        flat, cohort.findings, (*cohort_notes(cohort), *found.notes, *care_note(cohort))
+    )
 
 
 @naming_bad_arguments
@@ -54,6 +57,7 @@ def compare(cohort: Cohort) -> pd.DataFrame:
     """Challenger minus champion for every metric and slice, with paired intervals and verdicts."""
     found = on_one_thread(partial(compare_challengers, _checked(cohort)))
     notes = [*cohort_notes(cohort), *(note for contest in found for note in contest.notes)]
+    notes += care_note(cohort, compares=True)
     return records.to_frame(records.comparison_records(cohort, found), cohort.findings, notes)
 
 

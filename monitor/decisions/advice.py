@@ -1,6 +1,7 @@
 """Advice for the report, from the rows of the trailing pool."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from functools import partial
@@ -9,14 +10,17 @@ import numpy as np
 import pandas as pd
 
 from monitor.config.model import Model
+from monitor.decisions.care import CannotAllowForCare, without_care
 from monitor.decisions.cohort import Cohort, model_cohort
 from monitor.decisions.comparing import compare_challenger, scored_by_both
 from monitor.decisions.holdout import has_enough, hold_out
 from monitor.decisions.recalibrating import recalibrate_cohort, untreated
 from monitor.disclosure.small_slices import is_too_small
+from monitor.measure.expected import ExpectedRisk
 from monitor.measure.patients import count_patients
 from monitor.results.advice import Advice, Comparison, Recalibration, ThresholdProposal
 from monitor.results.slices import OVERALL, Partition, Slice
+from monitor.stats.intervals import spanning
 from monitor.stats.measure import measure
 from monitor.stats.metrics import METRICS
 from monitor.stats.thresholds import for_recall, shortened
@@ -28,10 +32,15 @@ _TARGETS_WITHOUT_A_FLOOR = [step / 20 for step in range(1, 20)]
 
 
 def advise(
-    frame: pd.DataFrame, partitions: Sequence[Partition], model: Model, today: date
+    frame: pd.DataFrame,
+    partitions: Sequence[Partition],
+    model: Model,
+    today: date,
+    risk: ExpectedRisk | None,
 ) -> Advice:
     cohort = model_cohort(frame, model, today)
     assert cohort is not None
+    cohort = replace(cohort, risk=risk)
     return Advice(
         tuple(_comparisons(cohort, model.min_cell)),
         tuple(_remedies(cohort, partitions, model)),
@@ -49,9 +58,8 @@ def _comparisons(cohort: Cohort, min_cell: int) -> Iterator[Comparison]:
             small = _small(both, min_cell) - _small(cohort, min_cell) if is_partial else set()
             hidden = {key.dimension for key in small}
             found = compare_challenger(both, challenger, _COMPARED)
-            yield from (
-                comparison for comparison in found if comparison.slice.dimension not in hidden
-            )
+            with suppress(CannotAllowForCare):
+                yield from (one for one in found if one.slice.dimension not in hidden)
 
 
 def _small(cohort: Cohort, min_cell: int) -> set[Slice]:
@@ -72,7 +80,8 @@ def _remedies(
         return
     for part in partitions:
         for code, key in enumerate(part.slices):
-            yield from _remedies_of(key, cohort.take(part.codes == code), [floor], model.min_cell)
+            of_slice = replace(cohort.take(part.codes == code), only=(key,))
+            yield from _remedies_of(key, of_slice, [floor], model.min_cell)
 
 
 def _remedies_of(
@@ -86,19 +95,24 @@ def _remedies_of(
     holdout = hold_out(cohort)
     if is_too_small(min(holdout.judging.sum(), holdout.choosing.sum()), min_cell):
         return
-    judging, rows_a_week = sample.take(holdout.judging), len(sample) / cohort.weeks
+    if cohort.care and not cohort.care.risk.is_known:
+        return
+    samples = [each.sample for each in without_care(cohort, holdout.judging)]
+    sample, rows_a_week = samples[0], len(sample) / cohort.weeks
+    holdout = replace(holdout, sample=sample)
     for target in targets:
         if today[sample.outcome == 1].mean() >= target:
             continue
         tried = holdout.try_out(partial(for_recall, target=target), lambda t, s: s.score >= t)
         assert tried is not None
         threshold, flags = tried
-        totals = Totals(replace(judging, flagged=flags > 0).ranked())
+        judging = (replace(each.take(holdout.judging), flagged=flags > 0) for each in samples)
+        recall, *ends = (measure(Totals(s.ranked()), [METRICS["recall"]]) for s in judging)
         yield ThresholdProposal(
             key,
             target,
             shortened(threshold, sample.score, digits=2),
-            measure(totals, [METRICS["recall"]])["recall"],
+            spanning(recall["recall"], [end["recall"] for end in ends]),
             float(np.mean(flags)) * rows_a_week,
             float(np.mean(today[holdout.judging])) * rows_a_week,
         )

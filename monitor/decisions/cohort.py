@@ -13,11 +13,13 @@ import pandas as pd
 from monitor.config.model import Model, ScoreKind
 from monitor.ingest.flagging import apply_policy, has_policy_changed, stated_thresholds
 from monitor.ingest.rows import Days, local_days, to_sample
+from monitor.measure.care import CareCounts
+from monitor.measure.expected import ExpectedRisk
 from monitor.measure.partitions import partition
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.periods import Finding, Window
 from monitor.results.slices import Dimensions, Partition, Slice
-from monitor.stats.sample import Bools, Sample
+from monitor.stats.sample import UNKNOWN, Bools, Sample
 from monitor.stats.stays import unpacked
 
 ALL_DATES = Window(date.min, date.max)
@@ -40,6 +42,7 @@ class Cohort:
     only: tuple[Slice, ...] = ()  # the slices that it was narrowed to
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
+    risk: ExpectedRisk | None = None  # what treated rows are counted by, if care is recorded
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -64,6 +67,20 @@ class Cohort:
         """Flagged as they were at the time. Overrides and care would differ with other flags."""
         sample = to_sample(self.frame, self.score_kind)
         return replace(sample, overridden=None, treated=None, scores=None, ceiling=None, lead=None)
+
+    @cached_property
+    def treated(self) -> Bools:
+        """The rows with a known outcome that care may have changed."""
+        if "intervention" not in self.frame:
+            return np.zeros(len(self), bool)
+        return np.asarray((self.frame["intervention"] == 1) & (self.frame["outcome"] != UNKNOWN))
+
+    @cached_property
+    def care(self) -> CareCounts | None:
+        """None if there is no care to allow for."""
+        if not (self.model and self.risk and self.treated.any()):
+            return None
+        return CareCounts.of_rows(self.frame, self.partitions, self.model, self.risk)
 
     @property
     def has_many_scores(self) -> bool:

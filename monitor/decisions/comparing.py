@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from monitor.decisions.care import without_care_by_both
 from monitor.decisions.cohort import Cohort
 from monitor.errors import InputError
 from monitor.ingest.rows import as_probability
@@ -26,6 +27,7 @@ def compare_challenger(
     both: Cohort, challenger: str, only: Collection[str] = METRICS
 ) -> Iterator[Comparison]:
     """Net benefit weighs a false flag by the champion's threshold for both, to be comparable."""
+    both, widening = without_care_by_both(both, challenger_role(challenger))
     champion = both.sample
     score = both.frame[challenger_role(challenger)].to_numpy()
     own = both.challengers[challenger]
@@ -46,8 +48,8 @@ def compare_challenger(
     sides = (ranked_slices(sample, both.partitions) for sample in (champion, rival))
     for (key, ours), (_, theirs) in zip(*sides, strict=True):
         first, second = paired_totals(ours), paired_totals(theirs)
-        as_set = differences(first, second, metrics)
-        matched = differences(first, AtVolume(second, first), of_flags)
+        as_set = differences(first, second, metrics, widening)
+        matched = differences(first, AtVolume(second, first), of_flags, widening)
         for found in (as_set, matched):
             for name, d in found.items():
                 yield Comparison(

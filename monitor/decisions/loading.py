@@ -18,6 +18,7 @@ from monitor.ingest.reader import at_sites, read_windows
 from monitor.ingest.rows import Days, sites_of, without_outcomes
 from monitor.ingest.survey import Survey, survey
 from monitor.ingest.table import TableSpec, load_table
+from monitor.measure.expected import risk_without_care
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.periods import Finding, Period, Window, merge_findings
 from monitor.results.slices import OVERALL
@@ -29,6 +30,7 @@ from monitor.sources.opening import challenger_role, forget_files
 from monitor.stats.measure import FEW
 from monitor.stats.sample import UNKNOWN
 from monitor.store.database import Store
+from monitor.store.periods import load_counts
 from monitor.store.snapshots import load_snapshot
 
 _MOST = 0.8
@@ -103,7 +105,10 @@ def configured_cohort(
     model = _with_challengers(keeping_ids(model), selection.challengers(model.score_kind))
     with Store(config.store.url).reading() as connection:
         last_run = load_snapshot(connection, model.name, curves=False)
+        counted = load_counts(connection, model.name) if model.predictions.intervention else []
     cohort = narrowed(_mature_rows(model, last_run, now, dates), selection.groups)
+    as_of, end = last_run.as_of if last_run else now, (cohort.span or dates).end
+    cohort = replace(cohort, risk=risk_without_care(model, counted, as_of, end))
     if last_run and cohort.notes and (cohort.sample.outcome == UNKNOWN).all():
         raise InputError(f"{' '.join(cohort.notes)} Check that feed, or choose earlier dates.")
     return cohort

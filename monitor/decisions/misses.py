@@ -1,6 +1,7 @@
 """Events that were not flagged, one row for each: the only output that holds ids."""
 
 import hashlib
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,17 @@ import pandas as pd
 from monitor.config.model import Features, Model
 from monitor.decisions.cohort import Cohort
 from monitor.errors import InputError
+from monitor.measure.care import with_care_allowed_for
 from monitor.measure.slices import measure_slices
 from monitor.results.periods import SliceResult
 from monitor.results.slices import Slice
 from monitor.sources.opening import group_role
-from monitor.stats.metrics import METRICS
+from monitor.stats.metrics import METRICS, WITHOUT_CARE
+from monitor.stats.shares import CELLS
 
 _OWN_COLUMNS = ("id", "time", "score", "days_to_event")
+_FOR_RECALL = (*WITHOUT_CARE, *CELLS)
+_UNDER_CARE = ("false_negatives", "recall_without_care")
 
 
 def keeping_ids(model: Model) -> Model:
@@ -31,7 +36,17 @@ def _stand_in(model: Model) -> str | None:
 
 
 def count_misses(cohort: Cohort) -> dict[Slice, SliceResult]:
-    return measure_slices(cohort.sample, cohort.partitions, [METRICS["false_negatives"]])
+    """Under care, misses over observed events overstate the share that is missed, so recall is
+    given too.
+    """
+    names = ("false_negatives", *(_FOR_RECALL if cohort.care else ()))
+    counts = measure_slices(cohort.sample, cohort.partitions, [METRICS[name] for name in names])
+    if cohort.care is None:
+        return counts
+    return {
+        key: replace(result, metrics={name: result.metrics[name] for name in _UNDER_CARE})
+        for key, result in with_care_allowed_for(counts, cohort.care).items()
+    }
 
 
 def missed_cases(cohort: Cohort, sample: int | None, seed: int) -> pd.DataFrame:

@@ -74,9 +74,8 @@ def recalibrate_cohort(cohort: Cohort) -> Recalibrated:
 
 def untreated(cohort: Cohort) -> Cohort:
     """Care that works lowers the outcome rate, and an update must not learn that as lower risk."""
-    if "intervention" not in cohort.frame:
+    if not (treated := cohort.treated).any():
         return cohort
-    treated = cohort.frame["intervention"] == 1
     note = f"Outcomes left out because an intervention was recorded: {treated.sum():,}."
     frame = cohort.frame.assign(outcome=cohort.frame["outcome"].mask(treated, UNKNOWN))
     return replace(cohort, frame=frame, notes=(*cohort.notes, note))
@@ -93,7 +92,7 @@ def _risk(sample: Sample) -> Floats:
 
 
 def _simplest_not_clearly_worse(totals: Mapping[Method, Totals]) -> Method:
-    loss = {method: LOG_LOSS.formula(each)[0] for method, each in totals.items()}
+    loss = {method: LOG_LOSS.values(each)[0] for method, each in totals.items()}
 
     def clearly_worse(ours: Method, theirs: Method) -> bool:
         difference = differences(totals[ours], totals[theirs], [LOG_LOSS])[LOG_LOSS.name]

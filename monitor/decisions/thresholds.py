@@ -1,6 +1,6 @@
 """The thresholds that meet a goal, each tried on rows that did not choose it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from monitor.config.model import SCORE_CEILING, Model
+from monitor.decisions.care import without_care
 from monitor.decisions.cohort import Cohort
 from monitor.decisions.holdout import Holdout, hold_out
 from monitor.errors import InputError
@@ -16,9 +17,9 @@ from monitor.measure.slices import measure_slices
 from monitor.results.periods import SliceResult
 from monitor.results.slices import OVERALL, Slice
 from monitor.stats import thresholds as rules
-from monitor.stats.intervals import Estimate
+from monitor.stats.intervals import Estimate, spanning
 from monitor.stats.metrics import METRICS, Metric, Needs, f_beta
-from monitor.stats.sample import Bools, Sample
+from monitor.stats.sample import Bools, Floats, Sample
 from monitor.stats.stays import stay_figures, unpacked
 
 Name = Literal["current", "recall", "cautious", "capacity", "cost"]
@@ -80,13 +81,14 @@ def weekly_capacity(model: Model, key: Slice) -> float | None:
 
 def choose_thresholds(cohort: Cohort, goal: Goal) -> Thresholds:
     goal, holdout = _or_configured(goal, cohort), hold_out(cohort)
+    cohorts = without_care(cohort, holdout.judging)
     flags: dict[Name, tuple[float | None, Bools]] = {}
     if (today := cohort.flags_today) is not None:
         flags["current"] = cohort.threshold, today[holdout.judging]
     found: dict[Name, float] = {}
     notes = []
     for name, rule in _rules(goal, cohort):
-        if tried := holdout.try_out(rule, lambda threshold, rows: rows.score >= threshold):
+        if tried := _tried(rule, holdout, cohorts if name == "cautious" else cohorts[:1]):
             found[name], flags[name] = tried[0], (tried[0], tried[1] > 0)
         else:
             notes.append(_NO_THRESHOLD[name])
@@ -105,19 +107,26 @@ def choose_thresholds(cohort: Cohort, goal: Goal) -> Thresholds:
     judged = cohort.take(holdout.judging)
     weeks = cohort.weeks and cohort.weeks * len(judged) / len(cohort)
     break_even = _break_even(goal, cohort, found)
-    choices = {
-        name: Choice(
-            threshold,
-            _measure(
-                judged, flagged, goal.beta, weeks, break_even, _replayed(judged, name, threshold)
-            ),
-        )
-        for name, (threshold, flagged) in flags.items()
-    }
+    each_way, choices = [each.take(holdout.judging) for each in cohorts], {}
+    for name, (threshold, flagged) in flags.items():
+        measured = (_measure(rows, flagged, goal.beta, weeks, break_even) for rows in each_way)
+        slices = _spanning(*measured)
+        if of_stays := _replayed(judged, name, threshold):
+            slices = _with_the_snooze(slices, judged, flagged, of_stays)
+        choices[name] = Choice(threshold, slices)
     if proposed and holdout.later_from:
         notes += _shortfalls(goal, choices[proposed].slices[OVERALL].metrics)
     odds = break_even and break_even / (1 - break_even)
     return Thresholds(goal, holdout, choices, proposed, odds, tuple(notes))
+
+
+def _tried(rule: Rule, holdout: Holdout, cohorts: Sequence[Cohort]) -> tuple[float, Floats] | None:
+    """The lowest threshold that any of these cohorts calls for, and the judging rows' flags."""
+    tried = [
+        replace(holdout, sample=cohort.sample).try_out(rule, lambda t, rows: rows.score >= t)
+        for cohort in cohorts
+    ]
+    return min(filter(None, tried), key=lambda one: one[0]) if all(tried) else None
 
 
 def _or_configured(goal: Goal, cohort: Cohort) -> Goal:
@@ -174,26 +183,42 @@ def _replayed(judged: Cohort, name: Name, threshold: float | None) -> dict[str, 
 
 
 def _measure(
-    judged: Cohort,
-    flagged: Bools,
-    beta: float,
-    weeks: float | None,
-    break_even: float | None,
-    of_stays: Mapping[str, Any],
+    judged: Cohort, flagged: Bools, beta: float, weeks: float | None, break_even: float | None
 ) -> dict[Slice, SliceResult]:
     metrics = [METRICS[name] for name in ("recall", "precision", "f1")]
     metrics.append(replace(METRICS["f1"], name="f_beta", formula=partial(f_beta, beta=beta)))
     metrics += [METRICS["net_benefit"]] if break_even else []
     metrics.append(METRICS["flag_rate"])
-    metrics += [METRICS[name] for name in _WITH_THE_SNOOZE] if of_stays else []
     if weeks:
         metrics.append(Metric("flags_per_week", "", "", lambda t: t.flags / weeks, Needs.NOTHING))
     sample = replace(
-        judged.sample, flagged=flagged, threshold=np.full(len(judged), break_even or 0), **of_stays
+        judged.sample, flagged=flagged, threshold=np.full(len(judged), break_even or 0)
     )
     return {
         key: replace(r, metrics={**r.metrics, "flags_per_case": _inverse(r.metrics["precision"])})
         for key, r in measure_slices(sample, judged.partitions, metrics).items()
+    }
+
+
+def _spanning(
+    middle: Mapping[Slice, SliceResult], *ends: Mapping[Slice, SliceResult]
+) -> dict[Slice, SliceResult]:
+    def figures(key: Slice) -> dict[str, Estimate]:
+        own = middle[key].metrics.items()
+        return {name: spanning(one, [end[key].metrics[name] for end in ends]) for name, one in own}
+
+    return {key: replace(result, metrics=figures(key)) for key, result in middle.items()}
+
+
+def _with_the_snooze(
+    slices: Mapping[Slice, SliceResult], judged: Cohort, flagged: Bools, of_stays: Mapping[str, Any]
+) -> dict[Slice, SliceResult]:
+    """These are always as observed, since an event that care prevented has no time."""
+    sample = replace(judged.sample, flagged=flagged, **of_stays)
+    timed = measure_slices(sample, judged.partitions, [METRICS[name] for name in _WITH_THE_SNOOZE])
+    return {
+        key: replace(result, metrics={**result.metrics, **timed[key].metrics})
+        for key, result in slices.items()
     }
 
 

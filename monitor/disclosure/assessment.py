@@ -1,6 +1,5 @@
 """The step between judging and wording. It changes digits, and no verdict, badge, alert or step."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from monitor.disclosure.digits import ABSENT, REFERENCE, Digits, coarse_evidence
@@ -11,7 +10,7 @@ from monitor.results.assessment import Assessment
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Blindness, Departure, Figures, Harm, Loss, Shift
 from monitor.results.slices import Slice
-from monitor.results.status import Detection, EarlyEstimate, MonitorStatus, StandingGap
+from monitor.results.status import Detection, EarlyEstimate, StandingGap
 from monitor.results.too_few import FEW
 from monitor.stats.intervals import Estimate
 
@@ -33,7 +32,6 @@ def disclosed(digits: Digits, judged: Assessment) -> Assessment:
         standing_gaps=tuple(_gap(digits, gap) for gap in status.standing_gaps),
         distributions=tuple(disclosed_distributions(digits, status.distributions, judged.drift)),
         doubts=tuple(doubts),
-        recall_without_care=tuple(_without_care(digits, status)),
     )
     estimates = (e for e in judged.estimates if digits.shown(e.window_start, e.slice))
     drift = (d for d in judged.drift if digits.shown(d.window_start, d.slice))
@@ -44,14 +42,6 @@ def disclosed(digits: Digits, judged: Assessment) -> Assessment:
         estimates=tuple(_early(digits, early) for early in estimates),
         drift=tuple(disclosed_drift(digits, one) for one in drift),
     )
-
-
-def _without_care(digits: Digits, status: MonitorStatus) -> Iterator[tuple[Slice, Estimate]]:
-    for key, recall in status.recall_without_care:
-        pool = next(period for period in digits.published if period.kind == "trailing")
-        if key in pool.slices.keys() - pool.withheld and pool.slices[key].positives:
-            is_exact = not (digits.is_shareable or key in pool.blurred)
-            yield key, recall if is_exact else digits.estimate(recall, key, pool.span)
 
 
 def _early(digits: Digits, early: EarlyEstimate) -> EarlyEstimate:
@@ -79,7 +69,7 @@ def _gap(digits: Digits, gap: StandingGap) -> StandingGap:
         return gap
     exact, estimate = digits.figures(REFERENCE, key, gap.metric)
     result = digits.shown(REFERENCE, key)
-    if exact != gap.estimate:  # It is from when it was accepted, or it allows for care.
+    if exact != gap.estimate:  # It is from when it was accepted.
         is_shown = digits.has_shown_outcomes(key) if gap.accepted else result and result.positives
         estimate = digits.estimate(gap.estimate, key, gap.rule) if is_shown else ABSENT
     if gap.caught and result and result.positives and not digits.is_shareable:
@@ -112,9 +102,9 @@ def _harm(digits: Digits, harm: Harm, alert: Alert) -> Harm:
     key, reference = alert.slice, harm.reference
     if digits.is_exact(key):
         return harm
-    exact, shown = (
-        e.value for e in digits.figures(REFERENCE, key, digits.rules[alert.rule].metric)
-    )
+    rule, before = digits.rules[alert.rule], digits.exact(REFERENCE, key)
+    metric = rule.judged(before)[0] if before else rule.metric
+    exact, shown = (e.value for e in digits.figures(REFERENCE, key, metric))
     if reference is not None and harm.standard == "reference" and exact is not None:
         reference = None if shown is None else rough(reference + shown - exact)
     elif reference is not None:

@@ -18,7 +18,7 @@ from monitor.results.too_few import NOT_ENOUGH
 from monitor.stats.gaps import Proportion
 from monitor.stats.intervals import Z95, Estimate, wilson
 from monitor.stats.measure import MIN_SUBJECTS, support
-from monitor.stats.metrics import METRICS, Metric, Needs
+from monitor.stats.metrics import METRICS, WITHOUT_CARE, Metric, Needs
 from monitor.stats.sample import Ints
 from monitor.stats.shares import CELLS, COUNTS, SHARES_OF_COUNTS
 
@@ -83,6 +83,10 @@ def sizes(table: Ints) -> dict[str, int]:
 def blurred(exact: SliceResult, blur: Blur) -> SliceResult:
     was, now = sizes(table_of(exact)), sizes(np.array(blur.table))
     metrics = {n: _figure(METRICS[n], e, was, now, blur) for n, e in exact.metrics.items()}
+    for name, form in WITHOUT_CARE.items():
+        # Where no one was treated they are one figure, which must not be seen with two noises.
+        if form in metrics and exact.metrics[form] == exact.metrics.get(name):
+            metrics[form] = metrics[name]
     if exact.positives is None:
         return SliceResult(now["predictions"], None, None, None, metrics)
     enough, curves = support(now["events"], now["non-events"]), None

@@ -32,6 +32,7 @@ def threshold_records(cohort: Cohort, found: Thresholds) -> Iterator[Record]:
                 "threshold": choice.threshold,
                 "proposed": name == found.proposed,
                 "validation": _validation(found.holdout),
+                "allows_for_care": cohort.care is not None,
             }
 
 
@@ -74,6 +75,7 @@ def comparison_records(
                 "champion_value": c.champion_value,
                 "challenger_value": c.challenger_value,
                 "verdict": c.verdict,
+                "allows_for_care": cohort.care is not None,
             }
 
 

@@ -13,7 +13,6 @@ from monitor.results.alerts import Severity, ShownState
 from monitor.results.periods import Basis, Period, Status
 from monitor.results.slices import Slice
 from monitor.results.snapshot import Snapshot
-from monitor.results.status import RECALL_WITHOUT_CARE
 from monitor.results.too_few import FEW, is_few
 from monitor.stats.intervals import Estimate
 from monitor.stats.measure import Support
@@ -196,5 +195,3 @@ def _csv_cell(value: object) -> object:
 def pool_records(snapshot: Snapshot, kind: str) -> Iterator[Record]:
     if pool := getattr(snapshot, kind):
         yield from period_records(snapshot.model, pool)
-        for key, recall in snapshot.status.recall_without_care if kind == "trailing" else ():
-            yield metric_record(snapshot.model, pool, key, RECALL_WITHOUT_CARE, recall)

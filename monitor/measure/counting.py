@@ -17,6 +17,7 @@ from monitor.results.counts import (
     SCORE_BANDS,
     SCORE_FEATURE,
     TIME_STEPS,
+    Bands,
     DaySums,
     Overrides,
     ReferenceProfile,
@@ -94,6 +95,20 @@ def count_window(
         held_predictions=None if held is None else _total(partitions, held),
         **count_labels(frame, partitions, model, window, cell),
     )
+
+
+def count_labelled(frame: pd.DataFrame, partitions: Sequence[Partition], model: Model) -> Bands:
+    """The rows that have an outcome, by slice, flag, care and band."""
+    probability, outcome = _probability(frame, model), frame["outcome"].to_numpy()
+    labelled, cell = outcome != UNKNOWN, _cells(frame, probability)
+    risk = np.zeros(len(frame)) if probability is None else probability
+    weights = labelled, outcome == 1, risk * labelled
+    return Bands(*(count_by_slice(partitions, cell, _CELLS, each) for each in weights))
+
+
+def cells_of(frame: pd.DataFrame, model: Model) -> tuple[Ints, ...]:
+    """Each row's flag, care and band, as places along those axes of the counts."""
+    return np.unravel_index(_cells(frame, _probability(frame, model)), _CELLS)
 
 
 def count_labels(

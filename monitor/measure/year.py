@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from monitor.config.model import Model
+from monitor.measure.care import CareCounts, with_care_allowed_for
+from monitor.measure.expected import risk_without_care, summed_counts
 from monitor.results.patients import Patients, patients_of_all
 from monitor.results.periods import Period, SliceResult
 from monitor.results.slices import OVERALL, Slice
@@ -16,7 +18,9 @@ from monitor.stats.shares import COUNTS, SHARES, design_effect, share_of
 _YEAR = timedelta(days=366)
 
 
-def year_pool(model: Model, windows: Sequence[Period], pools: Sequence[Period]) -> Period | None:
+def year_pool(
+    model: Model, windows: Sequence[Period], pools: Sequence[Period], as_of: datetime
+) -> Period | None:
     """None until it would say more than the headline pool does."""
     mature = [window for window in windows if window.status == "mature"]
     members = [window for window in mature if window.start >= mature[-1].end - _YEAR]
@@ -42,6 +46,11 @@ def year_pool(model: Model, windows: Sequence[Period], pools: Sequence[Period]) 
         )
         for key in keys
     }
+    if risk := risk_without_care(model, windows, as_of):
+        counted, counts = summed_counts(members)
+        slices = with_care_allowed_for(
+            slices, CareCounts(counted, counts, risk.for_slices(counted))
+        )
     return Period(
         "year", start, newest.end, "mature", newest.threshold, slices,
         held_sites=tuple(sorted({site for window in members for site in window.held_sites})),

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 from monitor.config.model import Model
 from monitor.ingest.survey import Survey
+from monitor.measure.expected import ExpectedRisk, risk_without_care
 from monitor.measure.open_stays import revisit_span
 from monitor.pipeline.purges import (
     first_day_with_rows,
@@ -81,6 +82,7 @@ class PoolOrder:
     members: Sequence[Period]
     digest: str
     stored: Period | None
+    risk: ExpectedRisk | None = None  # what treated rows are counted by, if care is recorded
 
     @property
     def is_current(self) -> bool:
@@ -104,6 +106,7 @@ class PoolRule:
     newest: int | None  # of the mature windows in the span, or else all
     targets: str  # what the pool depends on besides its windows
     stored: Sequence[Period]
+    risk: ExpectedRisk | None = None
 
     def order(self, windows: Iterable[Period]) -> PoolOrder | None:
         mature = [w for w in windows if w.slices and w.status == "mature"]
@@ -113,7 +116,7 @@ class PoolRule:
         digest = fingerprint(self.targets, *(window.fingerprint for window in pooled))
         same = (pool for pool in self.stored if pool.end == pooled[-1].end)
         stored = max(same, key=lambda pool: pool.start == pooled[0].start, default=None)
-        return PoolOrder(self.kind, pooled, digest, stored)
+        return PoolOrder(self.kind, pooled, digest, stored, self.risk)
 
 
 @dataclass(frozen=True)
@@ -197,7 +200,9 @@ class Plan:
                 holds[period.span] = Hold("maturing") if is_whole else Hold("mature", sites)
         return holds
 
-    def _pool_rules(self, mature: Sequence[Window]) -> list[PoolRule]:
+    def _pool_rules(
+        self, mature: Sequence[Window], risk: ExpectedRisk | None = None
+    ) -> list[PoolRule]:
         """`mature` holds the windows that the trailing pool may be of, oldest first."""
         model, today = self.model, self.survey.reader.today
         spans: dict[Kind, Window] = {}
@@ -212,14 +217,17 @@ class Plan:
                 kind,
                 span,
                 model.trailing if kind == "trailing" else None,
-                targets,
+                targets + (risk.fingerprint if risk else ""),
                 [pool for pool in self.history.pools if pool.kind == kind],
+                risk,
             )
             for kind, span in spans.items()
         ]
 
     def likely_pools(self) -> list[PoolRule]:
         """Before any row is read. A pool that turns out to be of other windows is read again."""
+        if self.model.predictions.intervention:
+            return []  # allowing for care takes the reference's counts, so pools come last
         sizes = self.sizes(self.windows)
         mature = [w for w, status in self.windows.items() if status == "mature" and sizes[w]]
         held = [window for window, period in self.stored.items() if period.held_sites]
@@ -229,7 +237,8 @@ class Plan:
     def pools(self, windows: Sequence[Period]) -> list[PoolRule]:
         """Of the windows that stand."""
         mature = [w.span for w in windows if w.slices and w.status == "mature"]
-        return self._pool_rules(mature[-self.model.trailing :])
+        risk = risk_without_care(self.model, windows, self.survey.reader.as_of)
+        return self._pool_rules(mature[-self.model.trailing :], risk)
 
     def next_state(
         self, profiles: Mapping[Window, ReferenceProfile], fates: Mapping[Window, Fate]

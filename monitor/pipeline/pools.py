@@ -8,6 +8,7 @@ from monitor.ingest.flagging import stated_thresholds
 from monitor.ingest.packed import PackedRows, stacked
 from monitor.ingest.reader import Reader, at_sites, positions_in, rows_in
 from monitor.ingest.rows import Rows, without_open_outcomes, without_outcomes
+from monitor.measure.care import CareCounts, with_care_allowed_for
 from monitor.measure.partitions import partition
 from monitor.measure.periods import model_sample
 from monitor.measure.slices import measure_ranked, ranked
@@ -34,14 +35,18 @@ def measure_pool(reader: Reader, order: PoolOrder, rows: list[PackedRows]) -> Pe
     advice = None
     if kind == "trailing":
         watched = parts[: 1 + len(model.dimensions)]
-        advice = advise(without_outcomes(frame, held), watched, model, reader.today)
+        advice = advise(without_outcomes(frame, held), watched, model, reader.today, order.risk)
+    care = order.risk and CareCounts.of_rows(
+        without_outcomes(frame, held), parts, model, order.risk
+    )
 
     sample = model_sample(frame, model, held if held.any() else None)
     del frame
     sample, parts = ranked(sample, parts)
+    slices = measure_ranked(sample, parts, with_curves=True)
     return Period(
         kind, start, end, "mature", stated.common,
-        measure_ranked(sample, parts, with_curves=True),
+        with_care_allowed_for(slices, care) if care else slices,
         fingerprint=order.digest,
         advice=advice,
         held_sites=tuple(sorted({site for member in members for site in member.held_sites})),

@@ -128,7 +128,8 @@ def _run(
     seen = workers.call(partial(survey, model, as_of, settled, history.state.has_repeats))
     results = execute(Plan(seen, history, settled, depth == "forget_purged"), workers, progress)
 
-    year = list(filter(None, [year_pool(model, with_predictions(results.windows), results.pools)]))
+    last_year = year_pool(model, with_predictions(results.windows), results.pools, as_of)
+    year = [last_year] if last_year else []
     standing = [*results.windows, *results.pools, *year]
     pools = {period.kind: period for period in standing}
     facts = Facts(

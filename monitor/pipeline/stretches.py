@@ -18,8 +18,10 @@ from monitor.disclosure.small_slices import shown
 from monitor.errors import RiskwatchError
 from monitor.ingest.flagging import stated_thresholds
 from monitor.ingest.reader import read_windows
-from monitor.ingest.rows import Days, local_days, sites_of
+from monitor.ingest.rows import Days, local_days, sites_of, without_outcomes
 from monitor.ingest.survey import Survey, survey
+from monitor.measure.care import CareCounts, with_care_allowed_for
+from monitor.measure.expected import risk_without_care
 from monitor.measure.nesting import find_nests
 from monitor.measure.partitions import partition
 from monitor.measure.periods import model_sample
@@ -35,6 +37,7 @@ from monitor.stats.metrics import METRICS, Metric
 from monitor.stats.sample import Bools
 from monitor.stats.shares import COUNTS
 from monitor.store.database import Store
+from monitor.store.periods import load_counts
 from monitor.store.published import load_secret, sharing_seed
 from monitor.store.snapshots import load_snapshot
 
@@ -53,15 +56,16 @@ def review_model(
         stored = load_snapshot(connection, model.name, curves=False, small_slices=True)
         monitored = load_snapshot(connection, model.name, curves=False)
         secret = load_secret(connection, model.name)
+        counted = load_counts(connection, model.name) if model.predictions.intervention else []
     as_of, calendar = stored.as_of if stored else now, Calendar.of(model)
     reference, seed = monitored.reference if monitored else None, sharing_seed(secret)
     failure = None
     try:
         seen = survey(model, as_of)
-        chosen = _stretch(seen, stored, dates, secret)
-        before = _stretch(seen, stored, dates_before(dates), secret) if compared else None
+        chosen = _stretch(seen, stored, dates, secret, counted)
+        before = _stretch(seen, stored, dates_before(dates), secret, counted) if compared else None
         if compared and not stored and (references := calendar.references(model, as_of)):
-            reference = shown(_stretch(seen, None, references[-1], secret).period)
+            reference = shown(_stretch(seen, None, references[-1], secret, counted).period)
     except RiskwatchError as error:
         chosen, before, failure = Stretch(_empty(dates)), None, error
     finally:
@@ -83,7 +87,13 @@ def _empty(dates: Window) -> Period:
     return Period("review", *dates, "mature", None, {})
 
 
-def _stretch(seen: Survey, stored: Snapshot | None, dates: Window, secret: bytes) -> Stretch:
+def _stretch(
+    seen: Survey,
+    stored: Snapshot | None,
+    dates: Window,
+    secret: bytes,
+    with_counts: Sequence[Period],
+) -> Stretch:
     model = seen.reader.model
     on_record = [w for w in stored.windows if w.span.overlaps(dates)] if stored else []
     # Whole windows are read, so that each can be set against what the store has of it.
@@ -105,6 +115,10 @@ def _stretch(seen: Survey, stored: Snapshot | None, dates: Window, secret: bytes
             holes.append(Hole(lack, _span(days[rows]), int(rows.sum()), tuple(sorted(at))))
             left_out |= rows & (lack in _WITHOUT_OUTCOMES)
     period = _measured(frame[chosen].reset_index(drop=True), model, dates, left_out[chosen])
+    if risk := risk_without_care(model, with_counts, seen.reader.as_of, dates.end):
+        sound = without_outcomes(frame, left_out)[chosen]
+        care = CareCounts.of_rows(sound, partition(sound, model.shown_dimensions), model, risk)
+        period = replace(period, slices=with_care_allowed_for(period.slices, care))
     if any(hole.lack == "not mature" for hole in holes):
         period = replace(period, status="maturing")
 

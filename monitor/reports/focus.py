@@ -57,7 +57,6 @@ def only_slice(snapshot: Snapshot, key: Slice) -> Snapshot:
             tuple(g for g in status.standing_gaps if g.slice == key),
             tuple(d for d in status.distributions if d.slice == key),
             new_slices=tuple(n for n in status.new_slices if n.slice == key),
-            recall_without_care=tuple(r for r in status.recall_without_care if r[0] == key),
             switches=tuple(s for s in status.switches if not s.slice.excludes(key)),
             doubts=tuple(d for d in status.doubts if d.applies_to(key)),
             misses=tuple(miss for miss in status.misses if miss.slice == key),

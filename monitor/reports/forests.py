@@ -48,15 +48,16 @@ def group_columns(scope: Scope, groups: Listing) -> list[Column]:
 
 
 def group_column(scope: Scope, groups: Listing, metric: str) -> Column:
-    estimates = {key: scope.estimate(groups.period, metric, key) for key in groups.keys}
+    form = scope.form(metric, groups.period)
+    estimates = {key: scope.estimate(groups.period, form, key) for key in groups.keys}
     line, name, below, above = estimates[OVERALL].value, "overall", False, False
-    # Care lowers these two, so then they are not the figures that the targets apply to.
     if metric == "recall" and scope.floor is not None:
-        line, name, below = scope.floor, "floor", not scope.has_care
+        line, name, below = scope.floor, "floor", True
     elif metric == "observed_expected":
-        line, name, below, above = 1.0, "ideal", not scope.has_care, True
-    axis = column_axis(metric, estimates, line)
-    return Column(metric, estimates, axis, line, name, False, below, above)
+        line, name, below, above = 1.0, "ideal", True, True
+    return Column(
+        form, estimates, column_axis(form, estimates, line), line, name, False, below, above
+    )
 
 
 def column_axis(metric: str, estimates: Mapping[Slice, Estimate], line: float | None) -> Axis:

@@ -10,8 +10,6 @@ from monitor.results.slices import OVERALL, Slice
 from monitor.stats.intervals import Estimate
 from monitor.text import words
 
-_METRICS = ("recall", "precision", "flag_rate")
-
 
 @dataclass(frozen=True)
 class Gaps:
@@ -26,7 +24,12 @@ def gaps(scope: Scope, groups: Listing) -> Gaps | None:
     """None where no gap can be worked out."""
     period, status, columns = groups.period, scope.snapshot.status, []
     keys = list(filter(scope.is_watched, period.slices))
-    found = {metric: group_gaps(period, keys, metric) for metric in _METRICS}
+    recall = scope.form("recall", period)
+    # Groups that get more care have a lower observed precision, with no fault in the model.
+    precision = "untreated_prevalence" if scope.has_care else "precision"
+    found = {
+        metric: group_gaps(period, keys, metric) for metric in (recall, precision, "flag_rate")
+    }
     for metric, measured in found.items():
         estimates = {
             key: measured.get(key) or _absent(scope.estimate(period, metric, key))
@@ -39,15 +42,16 @@ def gaps(scope: Scope, groups: Listing) -> Gaps | None:
         return None
     compared = {
         key: gap
-        for key, gap in found["recall"].items()
+        for key, gap in found[recall].items()
         if gap.value is not None and not scope.snapshot.has_suspect_labels(key, period)
     }
     lagging = status.lagging_over_the_year if period.kind == "year" else status.lagging
-    lower = {key: found["recall"][key].value if key in compared else None for key in lagging}
-    every = dict.fromkeys([*groups.keys[1:], *found["recall"], *groups.withheld])
+    lower = {key: found[recall][key].value if key in compared else None for key in lagging}
+    every = dict.fromkeys([*groups.keys[1:], *found[recall], *groups.withheld])
     sentence = _sentence(
         scope, lower, len(compared), [k for k in every if k not in {*compared, *lower}]
     )
+    sentence += " Care is allowed for." * bool(scope.has_care and (compared or lower))
     return Gaps(groups, columns, comparisons(keys), lower, sentence)
 
 
@@ -65,7 +69,8 @@ def year_note(scope: Scope) -> str | None:
     year = scope.snapshot.year
     if year is None:
         return None
-    when, recall = f"From {words.dates(year.start, year.end)},", scope.estimate(year, "recall")
+    when = f"From {words.dates(year.start, year.end)},{' allowing for care,' * scope.has_care}"
+    recall = scope.estimate(year, scope.form("recall", year))
     if found := year_gaps(scope):
         return f"{when} {words.lower_first(_lower_words(found.lower))}" if found.lower else None
     if scope.key == OVERALL or recall.value is None:

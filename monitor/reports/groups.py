@@ -66,5 +66,5 @@ def _by_name(key: Slice) -> tuple[bool, list[str]]:
 
 
 def _by_recall(scope: Scope, key: Slice) -> tuple[bool, float]:
-    recall = scope.value("recall", key)
+    recall = scope.judged("recall", key).value
     return recall is None, recall or 0

@@ -16,6 +16,7 @@ from monitor.stats.metrics import METRICS
 from monitor.text import words
 
 _WINDOWS = 24
+_AS_OBSERVED = "In every 100, as observed. Care lowers these figures, so none is held to a target."
 _SHARE_STEPS = (0.05, 0.10, 0.20)
 _RATIO_STEPS = (1.2, 1.5, 2.0)
 
@@ -44,9 +45,10 @@ def heat_maps(scope: Scope, groups: Listing) -> list[HeatMap]:
 
 def _heat_map(scope: Scope, groups: Listing, metric: str) -> HeatMap | None:
     windows = scope.snapshot.windows[-_WINDOWS:]
-    rows, shown = {}, set()
+    rows, shown, whole = {}, set(), trend(scope, metric, _WINDOWS)
     for key in groups.keys:
         centre, series = _centre(scope, groups, metric, key), trend(scope, metric, _WINDOWS, key)
+        centre = None if whole.is_lowered_by_care else centre
         rows[key] = [
             _cell(metric, p.estimate, centre, p.basis != "observed") for p in series.points
         ]
@@ -56,11 +58,11 @@ def _heat_map(scope: Scope, groups: Listing, metric: str) -> HeatMap | None:
     used = sum(window.start <= max(shown) for window in windows)
     return HeatMap(
         metric,
-        f"{METRICS[metric].title} by {scope.grain}",
-        _reading(scope, metric),
+        f"{METRICS[whole.metric].title}{',' * (whole.metric != metric)} by {scope.grain}",
+        _AS_OBSERVED if whole.is_lowered_by_care else _reading(scope, metric),
         [window.start for window in windows[:used]],
         {key: cells[:used] for key, cells in rows.items()},
-        _key(metric),
+        [] if whole.is_lowered_by_care else _key(metric),
     )
 
 

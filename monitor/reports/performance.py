@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from monitor.alerts.rules import PAGING_RULES
 from monitor.reports.curves import treat_all
 from monitor.reports.scope import Scope
 from monitor.stats.intervals import Estimate
@@ -9,7 +10,10 @@ from monitor.stats.metrics import METRICS, Metric
 from monitor.text import words
 
 _FAMILIES = {
-    "Flags": ("recall", "precision", "specificity", "npv", "accuracy", "f1", "f2", "net_benefit"),
+    "Flags": (
+        "recall_without_care", "recall", "precision", "specificity", "npv", "accuracy", "f1", "f2",
+        "net_benefit",
+    ),
     "Timing and burden": (
         "recall_in_horizon", "lead_time_median", "flags_per_100_days", "flags_per_event_caught",
     ),
@@ -20,7 +24,7 @@ _FAMILIES = {
     ),
     "Care": (
         "intervention_rate", "treated_prevalence", "untreated_prevalence",
-        "treated_observed_expected", "untreated_observed_expected",
+        "treated_observed_expected", "untreated_observed_expected", "untreated_calibration_slope",
     ),
 }  # fmt: skip
 
@@ -45,8 +49,9 @@ class MetricRow:
 
 def hundreds(scope: Scope) -> list[Hundred]:
     specificity = scope.value("specificity")
+    events = scope.outcomes + " to expect without care" * scope.has_care
     shares = (
-        (scope.value("recall"), scope.outcomes, "flagged", "missed"),
+        (scope.judged("recall").value, events, "flagged", "missed"),
         (scope.value("precision"), "flags", f"followed by {scope.an_outcome}", "not"),
         (
             None if specificity is None else 1 - specificity,
@@ -91,7 +96,10 @@ def _contexts(scope: Scope) -> dict[str, str]:
         "scaled_brier": "Always predicting the prevalence gives 0",
     }
     if scope.floor is not None:
-        context["recall"] = f"The floor is {scope.floor:.2f}"
+        context[scope.form("recall")] = f"The floor is {scope.floor:.2f}"
+    if scope.has_care:
+        distorted = (rule.metric for rule in PAGING_RULES.values())
+        context |= dict.fromkeys(distorted, "As observed; care lowers it")
     prevalence, risk = scope.value("prevalence"), scope.threshold_as_risk
     if prevalence is None:
         return context

@@ -6,7 +6,7 @@ from datetime import date
 from functools import cached_property
 from typing import Self
 
-from monitor.alerts.rules import PAGING_RULES
+from monitor.alerts.rules import PAGING_RULES, judged_form
 from monitor.config.model import SCORE_CEILING, Grain, Model, ScoreKind
 from monitor.config.timeline import Change, SilentPeriod
 from monitor.disclosure.small_slices import WITHHELD
@@ -148,18 +148,18 @@ class Scope:
         """Of the headline period."""
         return self.estimate(self.headline, metric, key).value
 
-    def without_care(self, key: Slice | None = None) -> Estimate | None:
-        """The headline's recall with care allowed for, where flags were acted on."""
-        return dict(self.snapshot.status.recall_without_care).get(key or self.key)
-
     @property
     def has_care(self) -> bool:
         return self.result is not None and has_care(self.result)
 
+    def form(self, metric: str, period: Period | None = None) -> str:
+        """The form of a metric that a target applies to: under care, the one that allows for it."""
+        period = period or self.headline
+        return judged_form(metric, period.slices.get(self.key) if period else None)
+
     def judged(self, metric: str, key: Slice | None = None) -> Estimate:
         """The headline figure that a target applies to."""
-        allowing = self.without_care(key) if metric == "recall" else None
-        return allowing or self.estimate(self.headline, metric, key)
+        return self.estimate(self.headline, self.form(metric), key)
 
     def events(self, period: Period | None, key: Slice | None = None) -> int | None:
         result = period.slices.get(key or self.key) if period else None

@@ -22,6 +22,8 @@ def tier_rows(scope: Scope) -> list[TierRow]:
     model, period = scope.model, scope.headline or scope.newest
     if not (model and model.tiers and period and scope.key == OVERALL):
         return []
+    tiers = ((key, result) for key, result in period.slices.items() if key.dimension == "tier")
+    without_care = {key: result.rows_of("recall_without_care") for key, result in tiers}
     rows = []
     for name in reversed(model.tier_names):
         key, whole = Slice("tier", name), scope.events(period)
@@ -29,5 +31,9 @@ def tier_rows(scope: Scope) -> list[TierRow]:
         share = None if count is None else count / period.predictions
         caught = events / whole if events is not None and whole and not is_few(events) else None
         rate = scope.estimate(period, "prevalence", key)
+        if scope.has_care:  # which goes to the highest tiers, and so hides how risky they are
+            rate = scope.estimate(period, "prevalence_without_care", key)
+            events = None if None in (caught, rate.value) else without_care[key]
+            caught = events / sum(without_care.values()) if events else None
         rows.append(TierRow(name, model.tiers.get(name), share, rate, events, caught))
     return rows

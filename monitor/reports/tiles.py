@@ -9,6 +9,7 @@ from monitor.reports.trends import RECENT, Trend, trend
 from monitor.results.alerts import Alert
 from monitor.results.periods import Period
 from monitor.results.status import Miss, StandingGap
+from monitor.stats.metrics import METRICS
 from monitor.text import words
 
 NO_VALUE = "–"
@@ -55,16 +56,10 @@ def _recall(scope: Scope) -> Tile:
     if caught is not None and events:
         of = words.counted(events, scope.outcome)
         context = f"{caught:,.0f} of {of} flagged {scope.threshold_words()}."
-    tile = _tile(scope, "recall", "Recall", scope.headline)
-    if allowing := scope.without_care():
-        observed = words.number("recall", scope.value("recall") or 0)
-        context += f" That is {observed}, but care prevents flagged {scope.outcomes}."
-        tile = replace(
-            tile,
-            title="Recall, allowing for care",
-            value=words.number("recall", allowing.value or 0),
-            interval=words.interval("recall", allowing),
-        )
+    form = scope.form("recall")
+    tile = _tile(scope, form, METRICS[form].title, scope.headline)
+    if scope.has_care and (observed := scope.value("recall")) is not None:
+        context += f" That is {observed:.2f}, but care prevents flagged {scope.outcomes}."
     concern = ""
     if scope.floor is not None:
         context += f" The floor is {scope.floor:.2f}."
@@ -81,6 +76,10 @@ def _precision(scope: Scope) -> Tile:
         context = f"{right:,.0f} of {flags} {scope.threshold_words()} ended in {scope.an_outcome}."
     if (prevalence := scope.value("prevalence")) is not None:
         context += f" Chance gives {words.number('precision', prevalence)}."
+    if scope.has_care:
+        untreated = scope.value("untreated_prevalence")
+        among = "" if untreated is None else f": among untreated flags it is {untreated:.2f}"
+        context += f" Care lowers it{among}."
     return replace(_tile(scope, "precision", "Precision", scope.headline), context=context)
 
 
@@ -104,24 +103,25 @@ def _burden(scope: Scope) -> Tile:
 
 
 def _calibration(scope: Scope) -> Tile:
-    ratio, events = scope.value("observed_expected"), scope.events(scope.headline)
+    ratio, events = scope.judged("observed_expected").value, scope.events(scope.headline)
     context = f"{words.sentence_case(scope.outcomes)} seen over those predicted; 1 is ideal."
     if scope.has_many_scores:
         context = f"Of single scores: {scope.outcomes} within the horizon, over those predicted."
-    elif ratio and events:
+    elif ratio and events and not scope.has_care:
         seen = words.counted(events, scope.outcome)
         context = f"{seen} seen over {events / ratio:,.0f} predicted; 1 is ideal."
-    if (slope := scope.value("calibration_slope")) is not None:
+    if (slope := scope.judged("calibration_slope").value) is not None:
         context += f" The slope is {words.number('calibration_slope', slope)}."
-    if scope.without_care() and (untreated := scope.value("untreated_observed_expected")):
-        context += f" In untreated {scope.units} the ratio is {untreated:.2f}."
+    if scope.has_care and (of_all := scope.value("observed_expected")) is not None:
+        context += f" With treated {scope.units} too, the ratio is {of_all:.2f}."
     status, inherited = scope.snapshot.status, (key[0] for key in scope.verdict.inherited)
     known: Sequence[Alert | StandingGap | Miss]
     known = (*scope.snapshot.firing, *(g for g in status.standing_gaps if g.lasts), *status.misses)
     names = (*(one.rule for one in known if one.slice == scope.key), *inherited)
     rules = (PAGING_RULES[name] for name in names if name in PAGING_RULES)
     concerns = (rule.words.badge for rule in rules if rule.use == "risk estimates")
-    tile = _tile(scope, "observed_expected", "Calibration", scope.headline)
+    title = "Calibration, untreated" if scope.has_care else "Calibration"
+    tile = _tile(scope, scope.form("observed_expected"), title, scope.headline)
     return replace(tile, context=context, concern=next(filter(None, concerns), ""))
 
 
@@ -129,6 +129,7 @@ def _ranking(scope: Scope) -> Tile:
     context = f"How well scores rank {scope.units} by risk. Guessing gives 0.50"
     before = scope.estimate(scope.snapshot.reference, "roc_auc").value
     context += "." if before is None else f"; the reference period gave {before:.2f}."
+    context += " Care lowers it." * scope.has_care
     return replace(_tile(scope, "roc_auc", "ROC-AUC", scope.headline), context=context)
 
 

@@ -70,8 +70,8 @@ def _silences(scope: Scope) -> list[tuple[date, date, SilentPeriod]]:
 def timelines(scope: Scope, section: TrendSection) -> list[Plot]:
     """Of the metrics that have anything to draw."""
     drawn = sorted((m.trend, m.name) for m in METRICS.values() if m.trend and m.trend[0] == section)
-    found = (trend(scope, metric) for _, metric in drawn)
-    return [timeline(scope, series) for series in found if series.known]
+    found = {one.metric: one for one in (trend(scope, metric) for _, metric in drawn)}
+    return [timeline(scope, series) for series in found.values() if series.known]
 
 
 def sparkline(series: Trend) -> Plot | None:
@@ -89,11 +89,13 @@ def evidence(scope: Scope, alert: Alert) -> Plot | None:
     metric = RULES[alert.rule].metric
     if metric and (plot := sparkline(series := trend(scope, metric, RECENT, alert.slice))):
         plot.upright("alarm", alert.opened_window.toordinal())
-        plot.title = f"{METRICS[metric].title}, {words.counted(len(series.points), scope.grain)}"
-        if scope.headline and scope.value(metric, alert.slice) is not None:
-            figure = words.figure(metric, scope.estimate(scope.headline, metric, alert.slice))
+        title = METRICS[series.metric].title + " as observed" * series.is_lowered_by_care
+        plot.title = f"{title}, {words.counted(len(series.points), scope.grain)}"
+        judged = scope.judged(metric, alert.slice)
+        if scope.headline and judged.value is not None:
+            title, figure = METRICS[scope.form(metric)].title, words.figure(metric, judged)
             when = words.dates(scope.headline.start, scope.headline.end)
-            plot.caption = f"{METRICS[metric].title} was {figure} from {when}."
+            plot.caption = f"{title}{',' * (',' in title)} was {figure} from {when}."
         return plot
     return None
 
@@ -124,6 +126,8 @@ def timeline(scope: Scope, series: Trend) -> Plot:
         moved = scope.threshold_moved(windows[0].start, windows[-1].end)
         at = "at the threshold of the day" if moved else scope.threshold_words(windows[-1])
         caption = f"{caption.rstrip('.')}, {at}."
+    if series.is_lowered_by_care:
+        caption += " It is as observed, and care lowers it, so no target is drawn."
     plot = time_plot(scope, metric.title, y, caption, _description(series))
     _draw(plot, series, small=False)
     if Needs.LABELS not in metric.needs:

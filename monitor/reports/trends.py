@@ -31,6 +31,7 @@ class Trend:
     target: float | None
     target_name: str  # "floor", "ideal" or "reference"
     expected: tuple[Point, ...] = ()  # from scores alone, for windows whose labels are still due
+    is_lowered_by_care: bool = False  # windows have no form of it that allows for care
 
     @property
     def known(self) -> list[Point]:
@@ -49,7 +50,10 @@ class Trend:
 
 
 def trend(scope: Scope, metric: str, last: int | None = None, key: Slice | None = None) -> Trend:
+    """Under care it is of the metric's form that allows for care, if windows have that form."""
     key = key or scope.key
+    mature = [window for window in scope.snapshot.windows if window.status == "mature"]
+    metric = scope.form(metric, mature[-1]) if mature and scope.has_care else metric
     points, expected, newest = [], [], scope.newest
     for window in scope.snapshot.windows[-(last or 0) :]:
         point = Point(window.start, window.end, scope.estimate(window, metric, key))
@@ -62,6 +66,8 @@ def trend(scope: Scope, metric: str, last: int | None = None, key: Slice | None 
             if estimate := scope.early.get((window.start, key, metric, "label_free")):
                 expected.append(Point(window.start, window.end, estimate, "label_free"))
         points.append(point)
+    if scope.has_care and scope.form(metric) != metric:  # so no target applies to what is drawn
+        return Trend(metric, tuple(points), None, "", is_lowered_by_care=True)
     return Trend(metric, tuple(points), *_target(scope, metric, key), tuple(expected))
 
 

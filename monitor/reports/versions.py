@@ -5,15 +5,18 @@ from dataclasses import dataclass
 
 from monitor.config.model import SCORE_CEILING, Model
 from monitor.results.calendar import Calendar
-from monitor.results.periods import SliceResult
+from monitor.results.periods import SliceResult, has_care
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
 from monitor.results.too_few import NOT_ENOUGH
 from monitor.stats.intervals import Estimate
 from monitor.stats.measure import FEW
+from monitor.stats.metrics import METRICS, Needs
 from monitor.stats.pooling import difference, pooled
 
 _METRICS = ("recall", "precision", "roc_auc", "observed_expected", "flag_rate")
+# Recall without care rests on what scores meant in the reference, which a new version changes.
+_UNDER_CARE = ("npv", "untreated_prevalence", "untreated_observed_expected", "flag_rate")
 _WEEKS = 13  # of each version, the newest
 
 
@@ -24,6 +27,7 @@ class VersionComparison:
     sites: Sequence[str]  # that have run both, if not all have
     rows: dict[str, tuple[Estimate, Estimate, Estimate]]  # by metric: old, new and the difference
     events: tuple[int, int]
+    has_care: bool
 
 
 def compare_versions(model: Model, snapshot: Snapshot, key: Slice) -> VersionComparison | None:
@@ -35,13 +39,13 @@ def compare_versions(model: Model, snapshot: Snapshot, key: Slice) -> VersionCom
     places = [key] if key != OVERALL else sorted({s.slice for s in switches if s.new == new})
     sites = [] if OVERALL in places else [place.group for place in places]
     before, after = (_results(model, snapshot, version, sites) for version in (old, new))
-    rows = {}
-    for metric in _METRICS:
-        if metric != "observed_expected" or model.risk_kind != "rank":
+    rows, is_cared_for = {}, any(map(has_care, (*before, *after)))
+    for metric in _UNDER_CARE if is_cared_for else _METRICS:
+        if Needs.PROBABILITY not in METRICS[metric].needs or model.risk_kind != "rank":
             was, now = (_pooled(results, metric, model) for results in (before, after))
             rows[metric] = was, now, difference(now, was)
     events = sum(r.positives or 0 for r in before), sum(r.positives or 0 for r in after)
-    return VersionComparison(old, new, sites, rows, events)
+    return VersionComparison(old, new, sites, rows, events, is_cared_for)
 
 
 def _results(
@@ -68,6 +72,13 @@ def _pooled(results: Sequence[SliceResult], metric: str, model: Model) -> Estima
         return result.metrics[name].value or 0
 
     def weight(result: SliceResult) -> float:
+        if metric == "npv":
+            return value(result, "true_negatives") + value(result, "false_negatives")
+        if metric == "untreated_prevalence":
+            return result.rows_of(metric)
+        if metric == "untreated_observed_expected":  # the untreated rows, near enough
+            treated_flags = result.rows_of("precision") - result.rows_of("untreated_prevalence")
+            return (result.labelled or 0) - treated_flags
         if metric == "precision":
             return value(result, "true_positives") + value(result, "false_positives")
         if metric == "observed_expected" and model.counts_every_score:
@@ -78,4 +89,4 @@ def _pooled(results: Sequence[SliceResult], metric: str, model: Model) -> Estima
             return (result.positives or 0) / ratio if ratio else (result.labelled or 0) * risk
         return result.predictions if metric == "flag_rate" else result.positives or 0
 
-    return pooled([(result.metrics[metric], weight(result)) for result in results])
+    return pooled([(r.metrics[metric], weight(r)) for r in results if metric in r.metrics])

@@ -1,9 +1,11 @@
 """The counts that alerts and early estimates are worked out from, without going back to rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from monitor.stats.sample import Floats, Ints
 
@@ -53,6 +55,31 @@ class WindowCounts:
     held_predictions: Ints | None = None
     # With pick = "every": slice; rows, events and risk of single scores; flagged; score band.
     singles: Floats | None = None
+
+
+class Bands(NamedTuple):
+    """Rows, events and summed risk. The last axis of each is the band of scores."""
+
+    rows: Floats
+    events: Floats
+    risk: Floats  # summed
+
+    def each(self, change: Callable[[Floats], Floats]) -> "Bands":
+        return Bands(*map(change, self))
+
+    def over_windows(self) -> "Bands":
+        return self.each(lambda counts: counts.sum(axis=0))
+
+    def by_care(self) -> tuple["Bands", "Bands"]:
+        """Split into the untreated and the treated. The counts must still have that axis."""
+        return self.each(lambda a: a[..., UNTREATED, :]), self.each(lambda a: a[..., TREATED, :])
+
+    def over_flags(self) -> "Bands":
+        return self.each(lambda counts: counts.sum(axis=-2))
+
+    @property
+    def mean_risk(self) -> Floats:
+        return np.asarray(np.clip(self.risk / np.maximum(self.rows, 1e-12), 1e-6, 1 - 1e-6))
 
 
 class DaySums(NamedTuple):

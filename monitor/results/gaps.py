@@ -41,4 +41,5 @@ def _proportion(period: Period, metric: str, key: Slice) -> Proportion | None:
     if not (result and share) or share.value is None:
         return None
     has_too_few = METRICS[metric].is_outcome_rate and result.support == "insufficient"
-    return None if has_too_few else Proportion.of(share, result.rows_of(metric))
+    rows = result.rows_of(metric)
+    return None if has_too_few or not rows else Proportion.of(share, rows)

@@ -80,7 +80,15 @@ class SliceResult:
         return {name: round(value) for name, value in known if value is not None}
 
     def rows_of(self, share: str) -> int:
-        """The rows that recall, precision or the flag rate is among."""
+        """The rows that recall, precision or the flag rate is among, or their forms under care."""
+
+        def value(name: str) -> float:
+            return self.metrics.get(name, Estimate(None)).value or 0
+
+        if share == "recall_without_care":
+            return round(value("prevalence_without_care") * (self.labelled or 0))
+        if share == "untreated_prevalence":
+            return round(self.rows_of("precision") * (1 - value("intervention_rate")))
         if share == "recall":
             return self.positives or 0
         return sum(self.counts.get(name, 0) for name in SHARES[share][1])

@@ -11,8 +11,6 @@ from monitor.results.soundness import Doubt
 from monitor.results.verdicts import Verdict
 from monitor.stats.intervals import Estimate
 
-RECALL_WITHOUT_CARE = "recall_without_care"
-
 
 @dataclass(frozen=True)
 class EarlyEstimate:
@@ -123,8 +121,6 @@ class MonitorStatus:
     distributions: tuple[Distribution, ...] = ()
     notes: tuple[str, ...] = ()  # what cannot be judged yet, and why
     new_slices: tuple[NewSlice, ...] = ()
-    # Of the trailing pool, in each slice whose flags were acted on.
-    recall_without_care: tuple[tuple[Slice, Estimate], ...] = ()
     doubts: tuple[Doubt, ...] = ()
     suspect_windows: tuple[tuple[Slice, date], ...] = ()  # whose outcomes may be missing
     switches: tuple[Switch, ...] = ()

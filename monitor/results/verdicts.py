@@ -41,7 +41,6 @@ Plan = Literal[
     "try",  # none has been worked out, so the reader is given the command
     "wait",  # the page rests on rows whose outcomes are still due
     "leave",  # the headline figure meets its target
-    "review misses",  # care is recorded, so observed outcomes would give too low a threshold
 ]
 
 

@@ -1,6 +1,7 @@
 """95% intervals: the bootstrap's, and the closed forms that replace it when events are few."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from math import isfinite, sqrt
 from typing import Any
 
@@ -35,6 +36,14 @@ class Estimate:
         """Without an interval, any value is possible."""
         known = self.ci_low is not None and self.ci_high is not None
         return (self.ci_low or 0.0, self.ci_high or 0.0) if known else (-np.inf, np.inf)
+
+
+def spanning(middle: Estimate, others: Sequence[Estimate]) -> Estimate:
+    """One figure, with an interval that also holds those that other assumptions would give."""
+    if middle.ci_low is None:
+        return middle
+    lows, highs = zip(*(e.bounds for e in (middle, *others) if e.ci_low is not None), strict=True)
+    return replace(middle, ci_low=min(lows), ci_high=max(highs))
 
 
 def percentile(resamples: Floats, level: float = 0.95) -> Bounds | None:

@@ -44,7 +44,8 @@ def applicable(sample: Sample, labelled: bool = True) -> list[Metric]:
         Needs.CARE: sample.treated is not None,
         Needs.LABEL_TIMES: sample.label_delay is not None,
     }
-    return [metric for metric in METRICS.values() if all(has[need] for need in metric.needs)]
+    of_samples = (metric for metric in METRICS.values() if metric.formula)
+    return [metric for metric in of_samples if all(has[need] for need in metric.needs)]
 
 
 def measure(totals: Totals, metrics: Iterable[Metric]) -> dict[str, Estimate]:
@@ -56,7 +57,7 @@ def measure(totals: Totals, metrics: Iterable[Metric]) -> dict[str, Estimate]:
 def _estimate(metric: Metric, totals: Totals, intervals: "_Intervals") -> Estimate:
     if metric.is_outcome_rate and not totals.labelled[0]:
         return Estimate(None, reason="no labelled predictions")
-    values = metric.formula(totals)
+    values = metric.values(totals)
     value = float(values[0])
     if not isfinite(value):
         return Estimate(None, reason=metric.undefined)

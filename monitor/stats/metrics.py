@@ -42,7 +42,7 @@ class Metric:
     name: str
     title: str
     meaning: str
-    formula: Formula
+    formula: Formula | None  # None if it takes the reference too. `measure/care.py` adds those
     needs: Needs = Needs.LABELS
     better: Literal["higher", "lower", "nearer"] | None = None
     ideal: float | None = None  # what "nearer" is nearer to
@@ -59,6 +59,11 @@ class Metric:
     share_of: Rows | None = None
     scales_with: tuple[Rows, int] | None = None  # a count, and the power that it enters with
     is_free_of_counts: bool = False
+
+    def values(self, totals: Totals) -> Floats:
+        """In the sample, and then in each resample."""
+        assert self.formula is not None
+        return self.formula(totals)
 
     @cached_property
     def is_outcome_rate(self) -> bool:
@@ -284,7 +289,19 @@ _DECLARED = (
     Metric("untreated_observed_expected", "Observed / expected, untreated",
            "Events seen over events predicted, with no intervention.",
            lambda t: t.risks.observed_expected(~_treated(t)), _CALIBRATION | Needs.CARE, "nearer",
-           1.0, "number", undefined="everyone was treated", trend=("outcomes", 7)),
+           1.0, "number", undefined="everyone was treated", trend=("outcomes", 7),
+           scales_with=("events", 1)),
+    Metric("untreated_calibration_slope", "Calibration slope, untreated",
+           "The calibration slope, among predictions with no intervention.",
+           lambda t: t.untreated.risks.calibration_slope, _CALIBRATION | Needs.CARE, "nearer", 1.0,
+           "number", undefined="needs untreated events and non-events whose scores overlap",
+           is_free_of_counts=True),
+    Metric("recall_without_care", "Recall, allowing for care",
+           "Share of events that were flagged, counting those that care is expected to have "
+           "prevented.", None, _CONFUSION | Needs.CARE, "higher", share_of="events"),
+    Metric("prevalence_without_care", "Prevalence, allowing for care",
+           "Share of predictions that an event followed, or would have without care.",
+           None, Needs.LABELS | Needs.CARE, in_percent=True, share_of="labelled"),
     Metric("label_delay_median", "Median label delay", "Median days from an event to its record.",
            lambda t: _label_delay(t, 0.5), _DELAY, "lower", None, "days", "none", "no events",
            trend=("delays", 1), is_free_of_counts=True),
@@ -300,3 +317,5 @@ _DECLARED = (
 # fmt: on
 
 METRICS = {metric.name: metric for metric in _DECLARED}
+# The shares of events that have a form in which treated rows count as the events to expect of them.
+WITHOUT_CARE = {"recall": "recall_without_care", "prevalence": "prevalence_without_care"}

@@ -39,14 +39,22 @@ def paired_totals(sample: Sample) -> Totals:
     return Totals(sample.ranked(), PAIRED_RESOLUTION)
 
 
-def differences(first: Totals, second: Totals, metrics: Iterable[Metric]) -> dict[str, Difference]:
+def differences(
+    first: Totals, second: Totals, metrics: Iterable[Metric], widening: float = 1.0
+) -> dict[str, Difference]:
+    """Give a `widening` above 1 where the outcomes say less than their number suggests."""
+
+    def values(metric: Metric, totals: Totals) -> Floats:
+        found = metric.values(totals)
+        return found if widening == 1 else np.asarray(found[0] + (found - found[0]) * widening)
+
     subjects = first.sample.subject
     classes = [
         len(run_starts(np.sort(subjects[rows]))) for rows in (first.is_event, first.is_non_event)
     ]
     with np.errstate(divide="ignore", invalid="ignore"):
         return {
-            metric.name: _difference(metric, metric.formula(first), metric.formula(second), classes)
+            metric.name: _difference(metric, values(metric, first), values(metric, second), classes)
             for metric in metrics
         }
 

@@ -1,5 +1,6 @@
 """The sums that metrics are made of, in the sample and in every resample at once."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -43,6 +44,13 @@ class Totals:
     def risks(self) -> "Totals | StayTotals":
         """What calibration is of. The highest of a stay's many scores is no probability."""
         return self if self.sample.scores is None else self.stays
+
+    @cached_property
+    def untreated(self) -> "Totals":
+        """The same rows, with the outcomes of those that had an intervention left out."""
+        sample = self.sample
+        assert sample.treated is not None
+        return Totals(replace(sample, outcome=np.where(sample.treated, UNKNOWN, sample.outcome)))
 
     def observed_expected(self, rows: Bools) -> Floats:
         seen = self.count(self.is_event & rows)[0]

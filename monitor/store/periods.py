@@ -110,6 +110,12 @@ def load_periods(
     ]
 
 
+def load_counts(connection: sa.Connection, model: str) -> list[Period]:
+    """The mature windows with their counts, and no metric."""
+    which = current(model) & (periods.c.kind == "window") & (periods.c.status == "mature")
+    return load_periods(connection, which, only_metrics=(), counts=True, exact=True)
+
+
 def _result(row: sa.Row[Any], metrics: dict[str, Estimate], curves: bool) -> SliceResult:
     if row.exact:
         result = from_json(SliceResult, row.exact)

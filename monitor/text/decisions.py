@@ -13,7 +13,7 @@ from monitor.results.advice import Comparison
 from monitor.results.calendar import DAY
 from monitor.results.periods import SliceResult
 from monitor.results.slices import OVERALL, Slice
-from monitor.results.too_few import NOT_ENOUGH, has_too_few
+from monitor.results.too_few import NOT_ENOUGH, has_too_few, published
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 from monitor.stats.thresholds import shortened
@@ -43,6 +43,19 @@ _DECIDING = {
 }
 
 
+def care_note(cohort: Cohort, compares: bool = False) -> list[str]:
+    """For every form of a decision that counts treated rows by the events to expect of them."""
+    if cohort.care is None:
+        return []
+    by = "their champion's and challenger's scores" if compares else "their scores"
+    note = (
+        f"Care is allowed for: the {cohort.treated.sum():,} rows with an intervention count as the "
+        f"events that {by} bring without care."
+    )
+    of_stays = " Figures that need an event's time, and flags per case caught, are as observed."
+    return [note + of_stays * (cohort.has_many_scores and not compares)]
+
+
 def threshold_text(cohort: Cohort, found: Thresholds) -> str:
     titles = {name: metric.title for name, metric in METRICS.items()} | {
         "f_beta": f"F{found.goal.beta:g}",
@@ -57,7 +70,7 @@ def threshold_text(cohort: Cohort, found: Thresholds) -> str:
         }
     typed = {name: _typed(choice.threshold, cohort) for name, choice in found.choices.items()}
     labels = {name: "proposed" if name == found.proposed else _LABELS[name] for name in typed}
-    answer = [*_proposal(found, typed), *found.notes]
+    answer = [*_proposal(found, typed), *found.notes, *care_note(cohort)]
     if not found.choices:
         return _blocks(_prose(*answer), _rows_used(cohort))
     overall = [choice.slices[OVERALL].metrics for choice in found.choices.values()]
@@ -123,11 +136,12 @@ def _slice_table(choices: Mapping[str, Choice], titles: Mapping[str, str]) -> st
 
 def recalibration_text(found: Recalibrated) -> str:
     cohort, chosen = found.cohort, found.candidates[found.recommended]
+    care = ["Care is allowed for: only rows with no intervention count."] * _had_care(cohort)
     if chosen.update is None:
         answer = "Recommended: no update. No update did clearly better than the score as it is."
         if any(_is_off(chosen.metrics[n]) for n in ("observed_expected", "calibration_slope")):
             answer += " Its risks do look off, so try again with more rows."
-        blocks = [_prose(answer)]
+        blocks = [_prose(answer, *care)]
     else:
         answer = (
             f"Recommended: the {found.recommended} update, the simplest that is not clearly worse."
@@ -140,7 +154,7 @@ def recalibration_text(found: Recalibrated) -> str:
         written = (
             f"Formula: {formula(chosen.update, cohort)}\nSQL:     {sql(chosen.update, cohort)}"
         )
-        blocks = [_prose(answer), printable(written) + "\n"]
+        blocks = [_prose(answer, *care), printable(written) + "\n"]
     candidates = found.candidates.items()
     figures = [[method, *(figure(c.metrics[n]) for n in CALIBRATION)] for method, c in candidates]
     judged = []
@@ -154,6 +168,10 @@ def recalibration_text(found: Recalibrated) -> str:
     ]
     unfitted = [f"No {m} update could be fitted." for m in FITS if m not in found.candidates]
     return _blocks(*blocks, _rows_used(cohort, _held_out(found.holdout), *unfitted))
+
+
+def _had_care(cohort: Cohort) -> bool:
+    return "intervention" in cohort.frame and bool((cohort.frame["intervention"] == 1).any())
 
 
 def _is_off(ratio: Estimate) -> bool:
@@ -172,7 +190,8 @@ def comparison_text(cohort: Cohort, compare_challengers: Sequence[ChallengerResu
         verdicts = [
             f"{title}: {_verdict(found[OVERALL, *key])}." for key, title in _DECIDING.items()
         ]
-        blocks.append(_prose(f'"{contest.challenger}" against the champion.', *verdicts))
+        title = f'"{contest.challenger}" against the champion.'
+        blocks.append(_prose(title, *verdicts, *care_note(cohort, compares=True)))
         overall = [c for c in contest.comparisons if c.slice == OVERALL and _tells(c)]
         for at, title in (
             ("own_threshold", "At own thresholds"),
@@ -216,8 +235,13 @@ def misses_text(cohort: Cohort, counts: Mapping[Slice, SliceResult], written: in
     missed = {key: round(r.metrics["false_negatives"].value or 0) for key, r in counts.items()}
     rows = [[key.in_words(), f"{r.positives:,}", f"{missed[key]:,}"] for key, r in counts.items()]
     answer = f"The file holds {written:,} of {missed[OVERALL]:,} missed cases, with their ids."
-    table = text_table(("Slice", "Events", "Missed"), rows)
-    return _blocks(_prose(answer), table, _rows_used(cohort))
+    header = ["Slice", "Events", "Missed"]
+    if cohort.care:
+        answer += " Care prevents flagged events, so the misses are a larger share of those seen."
+        header.append(METRICS["recall_without_care"].title)
+        for row, result in zip(rows, counts.values(), strict=True):
+            row.append(figure(published(result, "recall_without_care"), 2))
+    return _blocks(_prose(answer), text_table(header, rows), _rows_used(cohort))
 
 
 def _parts(slices: Mapping[Slice, SliceResult]) -> list[Slice]:

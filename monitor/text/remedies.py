@@ -4,12 +4,12 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from monitor.alerts.rules import PAGING_RULES
+from monitor.alerts.rules import PAGING_RULES, judged_form
 from monitor.config.model import Model
 from monitor.decisions.thresholds import weekly_capacity
 from monitor.results.advice import Advice, Recalibration, ThresholdProposal
 from monitor.results.calendar import DAY
-from monitor.results.periods import Period
+from monitor.results.periods import Period, has_care
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.too_few import published
 from monitor.results.verdicts import Remedy
@@ -40,13 +40,6 @@ class Remedies:
     def _threshold(self, remedy: Remedy) -> str:
         key, target, title = remedy.slice, remedy.target, PAGING_RULES[remedy.rule].title
         command = self._command(f"threshold --recall {target or 0.7:g}", key)
-        if remedy.plan == "review misses":
-            return (
-                f"Recall {where(key)} is low even with care allowed for. Care prevents flagged "
-                f"{plural(self.model.outcome)}, so a threshold "
-                "that is chosen on them would be too low. Review the missed cases first: "
-                f"{self._command('misses --out missed.csv', key)}."
-            )
         if remedy.plan == "too few":
             return f"{title} {where(key)}. {self._too_few(command)}"
         actions = {
@@ -61,11 +54,11 @@ class Remedies:
                 actions["proposal"] = (
                     f"{self._proposal(tried, remedy)} For the details, run {command}."
                 )
-        now = self._value(key, "recall")
+        now, allowing = self._value(key, "recall"), ", allowing for care," * self._has_care(key)
         return sentences(
             f"{title} {where(key)}."
             if now is None
-            else f"Recall {where(key)} was {now:.2f} {self._dates}, against a target of "
+            else f"Recall {where(key)}{allowing} was {now:.2f} {self._dates}, against a target of "
             f"{target:.2f}.",
             "It was already short in the reference." if remedy.is_standing else None,
             actions.get(remedy.plan, f"To try thresholds, run {command}."),
@@ -114,8 +107,9 @@ class Remedies:
             return f"{finding} {self._too_few(command)}"
         ratio, slope = self._value(key, "observed_expected"), self._value(key, "calibration_slope")
         if ratio is not None and slope is not None:
+            among = "Among the untreated, there" if self._has_care(key) else "There"
             finding = (
-                f"There were {ratio:.2f} times as many {plural(self.model.outcome)} {where(key)} "
+                f"{among} were {ratio:.2f} times as many {plural(self.model.outcome)} {where(key)} "
                 f"as the model predicted {self._dates}, and the calibration slope was {slope:.2f}. "
                 "Both should be 1."
             )
@@ -147,12 +141,13 @@ class Remedies:
         )
 
     def challengers(self) -> Iterator[str]:
+        allowing = " and allowing for care" * self._has_care(OVERALL)
         for c in self._advice.comparisons:
             if (c.slice, c.metric, c.at) == (OVERALL, "recall", "equal_volume") and c.verdict:
                 yield (
-                    f'The challenger "{c.challenger}" {_OUTLOOKS[c.verdict]}: with as many flags, '
-                    f"its recall was {c.challenger_value:.2f} against {c.champion_value:.2f}, a "
-                    f"difference of {with_interval(c.difference, '+')}. "
+                    f'The challenger "{c.challenger}" {_OUTLOOKS[c.verdict]}: with as many '
+                    f"flags{allowing}, its recall was {c.challenger_value:.2f} against "
+                    f"{c.champion_value:.2f}, a difference of {with_interval(c.difference, '+')}. "
                     f"For every metric and slice, run {self._command('compare', OVERALL)}."
                 )
 
@@ -166,7 +161,10 @@ class Remedies:
 
     def _value(self, key: Slice, metric: str) -> float | None:
         result = self.pool.slices.get(key)
-        return published(result, metric).value if result else None
+        return published(result, judged_form(metric, result)).value if result else None
+
+    def _has_care(self, key: Slice) -> bool:
+        return key in self.pool.slices and has_care(self.pool.slices[key])
 
     def _too_few(self, command: str) -> str:
         return (

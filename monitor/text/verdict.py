@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from monitor.alerts.rules import PAGING_RULES, RULES, is_failure
+from monitor.alerts.rules import PAGING_RULES, RULES, is_failure, judged_form
 from monitor.config.model import Model
 from monitor.results.alerts import Alert, AlertKey
 from monitor.results.calendar import DAY
+from monitor.results.periods import has_care
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot, Standing
 from monitor.results.soundness import Doubt
-from monitor.results.status import RECALL_WITHOUT_CARE, Miss
+from monitor.results.status import Miss
 from monitor.results.too_few import published
 from monitor.results.verdicts import Verdict, VerdictState
 from monitor.stats.intervals import Estimate
@@ -91,8 +92,6 @@ def heading(judged: Verdict, failed: str = "failing") -> ShownVerdict:
 def quoted(snapshot: Snapshot, key: Slice, metric: str) -> Estimate:
     """A headline figure as this reader may see it."""
     result = snapshot.trailing and snapshot.trailing.slices.get(key)
-    if result and metric == RECALL_WITHOUT_CARE:
-        return dict(snapshot.status.recall_without_care).get(key, Estimate(None, reason="withheld"))
     return published(result, metric) if result else Estimate(None, reason="withheld")
 
 
@@ -224,11 +223,9 @@ class _Writer:
 
     def _soundness(self) -> str:
         model, key, status = self.model, self.judged.slice, self.snapshot.status
-        allowing = dict(status.recall_without_care).get(key)
-        recall, floor = (
-            (allowing or quoted(self.snapshot, key, "recall")).value,
-            model.alerts.recall_floor,
-        )
+        result = self.snapshot.trailing.slices.get(key) if self.snapshot.trailing else None
+        recall = quoted(self.snapshot, key, judged_form("recall", result)).value
+        allowing, floor = result and has_care(result), model.alerts.recall_floor
         text = "No alert is firing."
         if recall is not None:
             text += " Allowing for care, the" if allowing else " The"

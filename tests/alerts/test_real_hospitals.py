@@ -117,7 +117,7 @@ def test_care_that_works_pages_only_where_it_is_not_recorded(project):
     assert found["intervention_rate"] == pytest.approx(flags["treated"].mean())
     for name, expected in (("prevalence", rates), ("observed_expected", ratios)):
         assert [found[f"untreated_{name}"], found[f"treated_{name}"]] == pytest.approx([*expected])
-    without_care = dict(snapshot.status.recall_without_care)[OVERALL].value
+    without_care = found["recall_without_care"]
     assert found["recall"] < 0.66
     assert without_care == pytest.approx(flags["score"].sum() / rows["score"].sum(), abs=0.03)
 

@@ -19,6 +19,7 @@ from monitor.errors import InputError, UnavailableError
 from monitor.results.counts import FLAGGED
 from monitor.results.slices import OVERALL
 from monitor.store.models import load_history
+from monitor.stats.intervals import Estimate
 from monitor.store.schema import known_formats, migrate
 from monitor.store.tables import VERSION_TABLE, metadata
 from tests.support.project import Project
@@ -143,6 +144,25 @@ def test_alerts_that_a_look_back_had_set_aside_fire_again(project):
             "WHERE state = 'firing'"
         )
     assert firing and {alert.id for alert in project.snapshot().firing} == firing
+
+
+def test_recall_without_care_moves_to_the_trailing_pool(project):
+    restore_sample(project, "0003")
+    figure = {"value": 0.41, "ci_low": 0.3, "ci_high": 0.5, "method": "care_adjusted"}
+    with as_it_is(project) as connection:
+        status = json.loads(connection.exec_driver_sql("SELECT outlook FROM rw_models").scalar())
+        status["recall_without_care"] = [[OVERALL, figure | {"reason": None}]]
+        update = sa.text("UPDATE rw_models SET outlook = :outlook")
+        connection.execute(update, {"outlook": json.dumps(status)})
+    assert project.snapshot().trailing.slices[OVERALL].metrics["recall_without_care"] == Estimate(
+        **figure
+    )
+    with project.store.reading() as connection:
+        (pool,) = (
+            p for p in load_history(connection, "readmission", ()).pools if p.kind == "trailing"
+        )
+    _, *groups = (result.metrics for result in pool.slices.values())
+    assert groups and all(one["recall_without_care"] == one["recall"] for one in groups)
 
 
 def test_each_store_makes_a_secret_of_its_own(tmp_path):

@@ -1,5 +1,6 @@
 """A model that is judged on the counts of some stays, with no database and no source to read."""
 
+from dataclasses import replace
 from datetime import UTC
 
 import numpy as np
@@ -9,7 +10,10 @@ from monitor.alerts.facts import Facts
 from monitor.alerts.judge import judge
 from monitor.alerts.lifecycle.record import changes
 from monitor.alerts.rules.feeds.faults import feed_faults
+from monitor.decisions.cohort import model_cohort
+from monitor.measure.care import CareCounts, with_care_allowed_for
 from monitor.measure.counting import count_window
+from monitor.measure.expected import risk_without_care
 from monitor.measure.features import make_profile
 from monitor.measure.partitions import partition
 from monitor.measure.periods import model_sample
@@ -18,13 +22,21 @@ from monitor.results.alerts import by_urgency
 from monitor.results.calendar import Calendar
 from monitor.results.periods import Period, SliceResult
 from monitor.results.snapshot import RunState, Snapshot
+from monitor.sources.opening import challenger_role
 from monitor.stats.measure import applicable
 from monitor.text.status import in_words
 from monitor.text.verdict import verdict
 from tests.support.figures import make_model
 from tests.support.stays import THRESHOLD
 
-_JUDGED = ("recall", "roc_auc", "observed_expected", "calibration", "intervention_rate")
+_JUDGED = (
+    "recall",
+    "prevalence",
+    "roc_auc",
+    "observed_expected",
+    "calibration",
+    "intervention_rate",
+)
 
 
 class Counted:
@@ -52,16 +64,17 @@ class Counted:
         references = calendar.references(model, as_of)
         profiles = {span: make_profile(_within(rows, span), model) for span in references}
         spans = sorted(set(map(calendar.window_of, rows["time"].dt.date.unique())))
-        windows = []
+        self._read, windows = rows, []
         for span in spans:
             profile = [profiles[one] for one in references if one.start <= span.start][-1:]
             windows.append(self._window(_within(rows, span), span, as_of, *profile))
         mature = [window.span for window in windows if window.status == "mature"]
         is_due = references and calendar.status(references[-1], as_of) == "mature"
+        self.risk = risk = risk_without_care(model, windows, as_of)
         facts = Facts(
             model, as_of, windows,
-            reference=self._pool("reference", rows, references[-1:] if is_due else []),
-            trailing=self._pool("trailing", rows, mature[-model.trailing :]),
+            reference=self._pool("reference", rows, references[-1:] if is_due else [], risk),
+            trailing=self._pool("trailing", rows, mature[-model.trailing :], risk),
             profiles=profiles,
             faults=feed_faults(model, as_of, windows, RunState()),
             firing=[alert for alert in self._alerts.values() if alert.state == "firing"],
@@ -81,6 +94,11 @@ class Counted:
 
     def verdict(self, key=None):
         return verdict(self.model, self._snapshot, key)
+
+    def cohort(self):
+        """The rows of the headline, for a decision."""
+        pool = self._snapshot.trailing
+        return replace(model_cohort(self._read, self.model, pool.end, pool.span), risk=self.risk)
 
     def _rows(self, now):
         model, stays = self.model, self._stays[self._stays["scored_at"] <= now]
@@ -104,6 +122,7 @@ class Counted:
                 for role, name in zip(("intervention", "override"), named, strict=True)
                 if name
             },
+            **{challenger_role(one.title): stays[one.score] for one in model.challengers},
             **{f"number:{name}": stays[name].astype(float) for name in model.features.numeric},
             **{f"group:{name}": stays[name].astype("category") for name in groups},
         }
@@ -123,12 +142,12 @@ class Counted:
             self._complete[key] = Period("window", *span, status, None, slices, counts=counts)
         return self._complete[key]
 
-    def _pool(self, kind, rows, spans):
+    def _pool(self, kind, rows, spans, risk):
         if not spans:
             return None
         span = spans[0]._replace(end=spans[-1].end)
         rows = _within(rows, span)
-        key = kind, span, len(rows), rows["outcome"].sum()
+        key = kind, span, len(rows), rows["outcome"].sum(), risk and risk.fingerprint
         if key not in self._complete:
             sample = model_sample(rows, self.model)
             wanted = [
@@ -136,7 +155,11 @@ class Counted:
                 for metric in applicable(sample)
                 if metric.unit == "count" or any(n in metric.name for n in _JUDGED)
             ]
-            slices = measure_slices(sample, partition(rows, self.model.dimensions), wanted)
+            parts = partition(rows, self.model.dimensions)
+            slices = measure_slices(sample, parts, wanted)
+            if risk:
+                care = CareCounts.of_rows(rows, parts, self.model, risk)
+                slices = with_care_allowed_for(slices, care)
             self._complete[key] = Period(kind, *span, "mature", None, slices)
         return self._complete[key]
 

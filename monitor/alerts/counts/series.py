@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from datetime import date, timedelta
 from functools import cached_property, partial
 from operator import attrgetter
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from monitor.results.counts import (
     CARE_AXIS,
     FLAG_AXIS,
     FLAGGED,
-    TREATED,
-    UNTREATED,
+    Bands,
     Overrides,
     WindowCounts,
 )
@@ -27,31 +26,6 @@ from monitor.stats.sample import Bools, Floats, Ints
 COVERAGE_LIMIT = 0.05  # the fall in the share of known outcomes that matters
 GONE_AFTER = timedelta(days=90)  # without a prediction, after which a slice is no longer watched
 WHOLE = 0  # the position of the whole population along any axis of slices
-
-
-class Bands(NamedTuple):
-    """Rows, events and summed risk. The last axis of each is the band of scores."""
-
-    rows: Floats
-    events: Floats
-    risk: Floats  # summed
-
-    def each(self, change: Callable[[Floats], Floats]) -> "Bands":
-        return Bands(*map(change, self))
-
-    def over_windows(self) -> "Bands":
-        return self.each(lambda counts: counts.sum(axis=0))
-
-    def by_care(self) -> tuple["Bands", "Bands"]:
-        """Split into the untreated and the treated. The counts must still have that axis."""
-        return self.each(lambda a: a[..., UNTREATED, :]), self.each(lambda a: a[..., TREATED, :])
-
-    def over_flags(self) -> "Bands":
-        return self.each(lambda counts: counts.sum(axis=-2))
-
-    @property
-    def mean_risk(self) -> Floats:
-        return np.asarray(np.clip(self.risk / np.maximum(self.rows, 1e-12), 1e-6, 1 - 1e-6))
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ import numpy as np
 from monitor.alerts.counts.noise import Noise
 from monitor.alerts.counts.series import WHOLE, CountSeries
 from monitor.alerts.estimates.arrival import Arrival
-from monitor.alerts.estimates.expected import ExpectedRisk
+from monitor.alerts.estimates.expected import learn_risk
 from monitor.alerts.estimates.pooled import PooledWindows, Ratio
 from monitor.config.model import Model
+from monitor.measure.expected import ExpectedRisk, stand_in_reference
 from monitor.results.figures import Harm, Standard
 from monitor.stats.sample import Bools, Floats
 
@@ -64,7 +65,9 @@ class Baseline:
 
     @cached_property
     def expected(self) -> ExpectedRisk:
-        return ExpectedRisk(self.reference, self.model.score_kind == "rank")
+        stand_in = {window.start for window in stand_in_reference(self.model, self.past.windows)}
+        reference = self.reference or self.past.where(lambda window: window.start in stand_in)
+        return learn_risk(reference, self.model.score_kind == "rank")
 
     def noise(self, harm: Floats, variance: Floats, prior: float) -> Noise:
         """Learn the noise from the harm in the `past` windows."""

@@ -8,7 +8,7 @@ from monitor.results.assessment import Assessment
 from monitor.results.figures import Harm, Headline
 from monitor.results.periods import Period
 from monitor.results.slices import Slice
-from monitor.results.status import RECALL_WITHOUT_CARE, StandingGap
+from monitor.results.status import StandingGap
 from monitor.results.too_few import has_too_few
 
 
@@ -16,12 +16,6 @@ def with_headline(assessment: Assessment, pool: Period | None, year: Period | No
     """The periods are those that the reader may see, since this only chooses digits."""
     if pool is None:
         return assessment
-    slices = dict(pool.slices)
-    for key, recall in assessment.status.recall_without_care:
-        slices[key] = replace(
-            slices[key], metrics={**slices[key].metrics, RECALL_WITHOUT_CARE: recall}
-        )
-    pool = replace(pool, slices=slices)
 
     def quoting(alert: Alert) -> Alert:
         if not isinstance(harm := alert.figures, Harm):

@@ -6,6 +6,7 @@ from monitor.alerts.rules.feeds import warnings as feeds
 from monitor.config.model import Model
 from monitor.errors import InputError, did_you_mean
 from monitor.results.alerts import Alert
+from monitor.results.periods import SliceResult
 
 # Causes come before their effects, since the earlier rule leads an incident: a feed that stops
 # also lowers the volume, and an empty input also drifts.
@@ -47,3 +48,9 @@ def check_rule_names(model: Model) -> None:
             raise InputError(f'"{model.name}" accepts or silences an unknown rule, "{name}".{hint}')
     for name in set(accepted) - {*PAGING_RULES, *WARNING_RULES}:
         raise InputError(f'"{name}" cannot be accepted. `riskwatch accept` gives what can be.')
+
+
+def judged_form(metric: str, result: SliceResult | None) -> str:
+    """The form of a metric to quote from a result: the one that its rule, if any, judges."""
+    rules = (rule for rule in PAGING_RULES.values() if rule.metric == metric)
+    return next((rule.judged(result)[0] for rule in rules if result), metric)

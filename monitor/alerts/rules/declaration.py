@@ -110,7 +110,7 @@ class PagingRule(Rule):
     severity = "page"
     moves_with_version: bool = True
     metric: str
-    metric_under_care: str | None  # None if no figure allows for recorded care
+    metric_under_care: str  # the form of it that allows for recorded care
     use: Use  # what it shows that the model cannot be relied on for
     target: Callable[[Alerts], Target | None]
     tests: tuple[Callable[["PagingRule", Baseline], PagingTest], ...]  # each has a CUSUM
@@ -121,7 +121,7 @@ class PagingRule(Rule):
 
     def judged(self, result: SliceResult) -> tuple[str, Estimate]:
         """The form of its metric that applies to this result, and that form's figure."""
-        if self.metric_under_care and self.metric_under_care in result.metrics:
+        if self.metric_under_care in result.metrics:
             return self.metric_under_care, result.metrics[self.metric_under_care]
         if has_care(result):
             return self.metric, Estimate(None, reason="care is not allowed for")

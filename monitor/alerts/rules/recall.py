@@ -8,7 +8,6 @@ from monitor.alerts.counts.noise import OUTCOME_NOISE
 from monitor.alerts.counts.series import CountSeries
 from monitor.alerts.detectors.paging_test import TOLERATED_ODDS, Baseline, PagingTest
 from monitor.alerts.estimates.arrival import Arrival
-from monitor.alerts.estimates.care import at_either_level, events_without_care, untreated_level
 from monitor.alerts.estimates.early import adjusted_recall
 from monitor.alerts.estimates.expected import predicted_recall
 from monitor.alerts.estimates.pooled import PooledWindows, Ratio
@@ -16,10 +15,11 @@ from monitor.alerts.rules import page_words
 from monitor.alerts.rules.declaration import PageWords, PagingRule, Target
 from monitor.config.alerts import Alerts
 from monitor.config.model import Model
+from monitor.measure.care import at_either_level, events_without_care, untreated_level
 from monitor.results.alerts import Alert
 from monitor.results.counts import FLAGGED, MISSED
 from monitor.results.figures import Harm
-from monitor.results.status import RECALL_WITHOUT_CARE, Detection, Miss, StandingGap
+from monitor.results.status import Detection, Miss, StandingGap
 from monitor.stats.cusum import recall_evidence, scale_odds
 from monitor.stats.intervals import wilson
 from monitor.stats.sample import Floats
@@ -41,7 +41,9 @@ class RecallTest(PagingTest):
             self.prior_noise = OUTCOME_NOISE
         self.usual = self.tolerated = np.full(baseline.slices, self._floor or np.nan)
         if baseline.history:
-            events = events_without_care(baseline.expected, baseline.history).sum(axis=0)
+            events = events_without_care(baseline.expected, baseline.history.established).sum(
+                axis=0
+            )
             total = events.sum(axis=-1)
             self.usual = baseline.or_overall(
                 events[:, FLAGGED] / np.where(total > 0, total, np.nan)
@@ -81,26 +83,32 @@ class RecallTest(PagingTest):
 
     def evidence(self, series: CountSeries, arrival: Arrival | None) -> Floats:
         events = events_without_care(
-            self.baseline.expected, series, arrival.known if arrival else 1.0
+            self.baseline.expected, series.established, arrival.known if arrival else 1.0
         )
         odds = _known_odds(arrival.known) if arrival else 1.0
         states = (scale_odds(recall, odds) for recall in self._states(series))
         return recall_evidence(events[..., FLAGGED], events[..., MISSED], *states)
 
     def evidence_if_harmed(self, recent: CountSeries) -> Floats:
-        events = events_without_care(self.baseline.expected, recent).sum(axis=-1).mean(axis=0)
+        events = (
+            events_without_care(self.baseline.expected, recent.established)
+            .sum(axis=-1)
+            .mean(axis=0)
+        )
         tolerated, recall = self.states(recent)
         return np.asarray(events * recall_evidence(recall, 1 - recall, tolerated, recall))
 
     def excess(self, series: CountSeries, known: Floats) -> tuple[Floats, Floats]:
-        by_flag = events_without_care(self.baseline.expected, series, known)
+        by_flag = events_without_care(self.baseline.expected, series.established, known)
         events, usual = by_flag.sum(axis=-1), self._or_predicted(self.usual, series)
         recall = scale_odds(np.clip(usual, 0.02, 0.98), _known_odds(known))
         return events * recall - by_flag[..., FLAGGED], events * recall * (1 - recall)
 
     def _events(self, stretch: PooledWindows, level: float = 1.0) -> Floats:
         known = stretch.known * level
-        return stretch.total(events_without_care(self.baseline.expected, stretch.series, known))
+        return stretch.total(
+            events_without_care(self.baseline.expected, stretch.series.established, known)
+        )
 
     def ratio(self, stretch: PooledWindows) -> Ratio:
         known = np.maximum(stretch.share_known(stretch.series.by_flag), 1e-9)
@@ -113,7 +121,7 @@ class RecallTest(PagingTest):
         doubt = bad.doubt(known, at)
         recall = at_either_level(
             lambda level: adjusted_recall(self._events(bad, level)[at], known, doubt, repeats),
-            untreated_level(self.baseline.expected, bad.series, bad.known)[at],
+            untreated_level(self.baseline.expected, bad.series.established, bad.known)[at],
         )
         reference = float(self.usual[at]) if self.baseline.history_of(at) else None
         predicted = None
@@ -187,7 +195,7 @@ RECALL_LOW = PagingRule(
     title="Recall is low",
     bad="low",
     metric="recall",
-    metric_under_care=RECALL_WITHOUT_CARE,
+    metric_under_care="recall_without_care",
     use="flags",
     target=_target,
     tests=(RecallTest,),

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from monitor.alerts.counts.series import Bands, CountSeries
+from monitor.alerts.counts.series import CountSeries
 from monitor.alerts.detectors.paging_test import Baseline, PagingTest
 from monitor.alerts.estimates.arrival import Arrival
 from monitor.alerts.estimates.pooled import PooledWindows
@@ -12,6 +12,7 @@ from monitor.alerts.rules import page_words
 from monitor.alerts.rules.declaration import PageWords, PagingRule, Requires, Target
 from monitor.config.model import Model
 from monitor.results.alerts import Alert
+from monitor.results.counts import Bands
 from monitor.results.figures import Harm
 from monitor.results.status import Miss, StandingGap
 from monitor.stats.cusum import matching_intercept, slope_evidence
@@ -115,9 +116,10 @@ def _way(is_steep: bool) -> str:
 
 
 def _miss(miss: Miss, figure: str) -> str:
+    among = "" if miss.metric == "calibration_slope" else ", among the untreated,"
     return (
-        f"Predicted risks are {_way(miss.is_above)} {where(miss.slice)}: the calibration slope is "
-        f"{figure}, where 1 is ideal."
+        f"Predicted risks are {_way(miss.is_above)} {where(miss.slice)}: the calibration slope"
+        f"{among} is {figure}, where 1 is ideal."
     )
 
 
@@ -133,7 +135,7 @@ CALIBRATION_SLOPE = PagingRule(
     bad="either",
     metric="calibration_slope",
     # Care for those at high risk flattens the observed slope. The tests leave treated rows out.
-    metric_under_care=None,
+    metric_under_care="untreated_calibration_slope",
     use="risk estimates",
     target=lambda _: Target(1.0, TOLERATED_SLOPE, 1 / TOLERATED_SLOPE),
     tests=(partial(SlopeTest, flatter=True), partial(SlopeTest, flatter=False)),

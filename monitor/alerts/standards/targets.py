@@ -6,7 +6,7 @@ from itertools import product
 from math import log
 
 from monitor.alerts.detectors.cusums import Cusums
-from monitor.alerts.rules import PAGING_RULES
+from monitor.alerts.rules import PAGING_RULES, judged_form
 from monitor.config.alerts import Alerts
 from monitor.results.gaps import group_gaps
 from monitor.results.periods import Period
@@ -87,6 +87,7 @@ def lagging_groups(
     period: Period | None, keys: Sequence[Slice], sound: Sequence[Slice]
 ) -> tuple[Slice, ...]:
     """The `sound` groups whose recall is clearly lower than everyone else's, widest gap first."""
-    gaps = group_gaps(period, keys, "recall") if period else {}
+    recall = judged_form("recall", period.slices.get(OVERALL) if period else None)
+    gaps = group_gaps(period, keys, recall) if period else {}
     below = [key for key in sound if key in gaps and gaps[key].bounds[1] < 0]
     return tuple(sorted(below, key=lambda key: gaps[key].value or 0))

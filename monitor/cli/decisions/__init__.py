@@ -43,13 +43,13 @@ def threshold(
     from monitor.decisions.thresholds import Goal, choose_thresholds
     from monitor.export.decisions import threshold_records
     from monitor.pipeline.workers import on_one_thread
-    from monitor.text.decisions import threshold_text
+    from monitor.text.decisions import care_note, threshold_text
 
     goal, cohort = Goal(recall, capacity, cost_ratio, beta), rows.read(weeks=weeks)
     found = on_one_thread(partial(choose_thresholds, cohort, goal))
     text = _formatted(format, threshold_text(cohort, found), threshold_records(cohort, found))
     emit(text, out, rows.inputs())
-    _say_notes(cohort, () if format == "table" else found.notes)
+    _say_notes(cohort, () if format == "table" else [*found.notes, *care_note(cohort)])
 
 
 @with_rows
@@ -83,13 +83,14 @@ def compare(
     from monitor.decisions.comparing import compare_challengers
     from monitor.export.decisions import comparison_records
     from monitor.pipeline.workers import on_one_thread
-    from monitor.text.decisions import comparison_text
+    from monitor.text.decisions import care_note, comparison_text
 
     cohort = rows.read(challenger or (), challenger_threshold)
     found = on_one_thread(partial(compare_challengers, cohort))
     text = _formatted(format, comparison_text(cohort, found), comparison_records(cohort, found))
     emit(text, out, rows.inputs())
-    _say_notes(cohort, [note for contest in found for note in contest.notes])
+    care = [] if format == "table" else care_note(cohort, compares=True)
+    _say_notes(cohort, [*(note for contest in found for note in contest.notes), *care])
 
 
 @with_rows

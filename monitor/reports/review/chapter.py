@@ -24,10 +24,10 @@ from monitor.text.review import review_notes, stretch_notes
 from monitor.text.verdict import ShownVerdict, heading, miss_text
 
 _COMPARED = (
-    "predictions", "prevalence", "flag_rate", "recall", "precision", "specificity", "roc_auc",
-    "average_precision", "observed_expected", "calibration_slope", "brier", "recall_in_horizon",
-    "lead_time_median", "flags_per_event_caught", "override_rate", "intervention_rate",
-    "untreated_observed_expected",
+    "predictions", "prevalence", "flag_rate", "recall_without_care", "recall", "precision",
+    "specificity", "roc_auc", "average_precision", "observed_expected", "calibration_slope",
+    "brier", "recall_in_horizon", "lead_time_median", "flags_per_event_caught", "override_rate",
+    "intervention_rate", "untreated_observed_expected", "untreated_calibration_slope",
 )  # fmt: skip
 
 

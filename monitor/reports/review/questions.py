@@ -56,13 +56,14 @@ def _validity(chapter: Chapter) -> str:
             ("ROC-AUC", "roc_auc"),
             ("observed over expected", "observed_expected"),
         )
-        if (estimate := scope.estimate(scope.headline, metric)).value is not None
+        if (estimate := scope.judged(metric)).value is not None
     ]
     if not (figures and result):
         return "It could not be measured on these dates."
     rows = words.counted(result.labelled or 0, scope.unit)
     events = words.counted(result.positives or 0, scope.outcome)
-    return f"On {rows} here, with {events}: {words.listing(figures)}."
+    care = " Each but ROC-AUC allows for care." * scope.has_care
+    return f"On {rows} here, with {events}: {words.listing(figures)}.{care}"
 
 
 def _fairness(chapter: Chapter) -> str:

@@ -139,8 +139,6 @@ def _status(snapshot: Snapshot) -> Iterator[Reading]:
             yield from _estimate(
                 "window_noise", (model, *chart.slice, chart.rule), Estimate(chart.noise)
             )
-    for key, recall in status.recall_without_care:
-        yield from _estimate("recall_without_care", (model, *key), recall)
     yield from (Reading("new_slice", (model, *new.slice), 1) for new in status.new_slices)
     for key, rule in sorted({(gap.slice, gap.rule) for gap in status.standing_gaps}):
         if key not in withheld:

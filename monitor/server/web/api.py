@@ -15,7 +15,6 @@ from monitor.reports.links import report_path
 from monitor.resources import version
 from monitor.results.alerts import Severity, ShownState
 from monitor.results.counts import SCORE_FEATURE
-from monitor.results.status import RECALL_WITHOUT_CARE
 from monitor.server.web import schemas
 from monitor.server.web.examples import examples
 from monitor.server.web.filters import Dimension, Group, Paging, matching, require, require_slice
@@ -84,7 +83,7 @@ def api_routes(reader: Reader) -> APIRouter:
         windows: Windows = None,
     ) -> Response:
         """Metrics with their intervals, and early estimates. Oldest first."""
-        require("metric", metric, (*METRICS, RECALL_WITHOUT_CARE))
+        require("metric", metric, METRICS)
         chosen = reader.model(model)
         snapshot = reader.results(chosen, windows if period == "window" else 1).snapshot
         found: Iterable[records.Record] = ()

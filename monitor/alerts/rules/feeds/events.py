@@ -6,10 +6,11 @@ from math import ceil
 import numpy as np
 
 from monitor.alerts.counts.noise import OUTCOME_NOISE
-from monitor.alerts.counts.series import WHOLE, Bands, CountSeries
-from monitor.alerts.estimates.expected import ExpectedRisk
+from monitor.alerts.counts.series import WHOLE, CountSeries
+from monitor.alerts.estimates.expected import learn_risk
 from monitor.alerts.rules.feeds.sites import Feeds
 from monitor.results.calendar import DAY
+from monitor.results.counts import Bands
 from monitor.stats.cusum import matching_intercept
 from monitor.stats.logistic import expit, logit
 from monitor.stats.noise import noise_of, trailing_sum
@@ -75,7 +76,7 @@ class EventDays:
         """
         feeds, series = self._feeds, self._feeds.series
         bands, before = series.untreated, usual.bands.over_windows()
-        by_scores = ExpectedRisk(usual, feeds.model.score_kind == "rank")
+        by_scores = learn_risk(usual, feeds.model.score_kind == "rank")
         known = before.rows.sum(axis=(-1, -2))
         rate = (before.rows * by_scores.of(before)).sum(axis=(-1, -2)) / np.maximum(known, 1)
         risk, every = by_scores.of(bands), series.bands.rows

@@ -1,0 +1,111 @@
+"""Figures as they would be if care had prevented no event.
+
+Care that works prevents flagged events, which lowers recall though no more are missed. So a treated
+row counts as the events that its score would have brought without care.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from monitor.config.model import Model
+from monitor.measure.counting import count_labelled
+from monitor.measure.expected import ExpectedRisk
+from monitor.results.counts import FLAGGED, Bands
+from monitor.results.periods import SliceResult
+from monitor.results.slices import Partition, Slice
+from monitor.stats.intervals import Estimate, spanning, wilson
+from monitor.stats.measure import FEW
+from monitor.stats.metrics import METRICS, WITHOUT_CARE
+from monitor.stats.sample import Floats
+from monitor.stats.shares import design_effect
+
+_UNKNOWN_RISK = "too few untreated rows to allow for care"
+
+
+class CareCounts(NamedTuple):
+    """The labelled rows of one period, and the risk that their scores have without care."""
+
+    slices: Sequence[Slice]
+    counts: Bands  # by slice, flag, care and band
+    risk: ExpectedRisk  # for those slices
+
+    @classmethod
+    def of_rows(
+        cls, frame: pd.DataFrame, parts: Sequence[Partition], model: Model, risk: ExpectedRisk
+    ) -> "CareCounts":
+        slices = [key for part in parts for key in part.slices]
+        counts = count_labelled(frame, parts, model)
+        if not risk.is_known:  # a rank that has never been run has only these rows to learn from
+            risk = ExpectedRisk(counts.by_care()[0], slices, is_rank=True)
+        return cls(slices, counts, risk.for_slices(slices))
+
+    @property
+    def levels(self) -> Floats:
+        return untreated_level(self.risk, self.counts.each(lambda a: a[np.newaxis]))
+
+
+def events_without_care(risk: ExpectedRisk, counts: Bands, known: Floats | float = 1.0) -> Floats:
+    """Of counts that end with slice, flag, care and band. The last two axes are summed away."""
+    untreated, treated = counts.by_care()
+    seen, prevented = untreated.events.sum(axis=-1), treated.events.sum(axis=-1)
+    if treated.rows.any():
+        expected = (treated.rows * risk.of(treated)).sum(axis=-1) * known
+        prevented = np.where(np.isnan(expected), prevented, expected)
+    return np.asarray(seen + prevented)
+
+
+def untreated_level(risk: ExpectedRisk, counts: Bands, known: Floats | float = 1.0) -> Floats:
+    """By slice: the events of untreated rows, over those that their scores used to bring.
+
+    The counts are by window, slice, flag, care and band.
+    """
+    untreated = counts.by_care()[0]
+    expected = (untreated.rows * risk.of(untreated)).sum(axis=-1) * known
+    seen, due = (a.sum(axis=(0, -1)) + FEW for a in (untreated.events.sum(axis=-1), expected))
+    return np.asarray(np.nan_to_num(seen / due, nan=1))
+
+
+def at_either_level(figure_at: Callable[[float], Estimate], level: float) -> Estimate:
+    """A figure, when untreated patients have `level` times the events that they used to have.
+
+    Nothing shows whether treated patients would have had more too. So the figure lies half way
+    between the two possibilities, and its interval spans both.
+    """
+    return spanning(figure_at(np.sqrt(level)), [figure_at(1.0), figure_at(level)])
+
+
+def with_care_allowed_for(
+    results: Mapping[Slice, SliceResult], care: CareCounts
+) -> dict[Slice, SliceResult]:
+    """Each slice that has outcomes gains the metrics that are declared `WITHOUT_CARE`."""
+    seen, every = (events_without_care(care.risk, care.counts, n) for n in (0.0, 1.0))
+    treated, levels = care.counts.by_care()[1].rows, care.levels
+
+    def figure_at(name: str, result: SliceResult, at: int, level: float) -> Estimate:
+        events = seen[at] + level * (every[at] - seen[at])
+        of_events = events[FLAGGED], events.sum()
+        hits, among = of_events if name == "recall" else (events.sum(), result.labelled or 0)
+        share = min(float(hits / among), 1.0)
+        size = max(among / design_effect(name, result.counts, result.metrics), 1)
+        return Estimate(share, *wilson(share, float(size)), "care_adjusted")
+
+    def figure(name: str, result: SliceResult, at: int) -> Estimate:
+        if not (treated[at].any() and result.labelled):
+            return result.metrics[name]
+        if not care.risk.is_known:
+            return Estimate(None, reason=_UNKNOWN_RISK)
+        return at_either_level(partial(figure_at, name, result, at), float(levels[at]))
+
+    allowed = dict(results)
+    for at, key in enumerate(care.slices):
+        if (result := results.get(key)) and result.positives is not None:
+            added = {form: figure(name, result, at) for name, form in WITHOUT_CARE.items()}
+            every_metric = {**result.metrics, **added}
+            in_order = {name: every_metric[name] for name in METRICS if name in every_metric}
+            allowed[key] = replace(result, metrics=in_order)
+    return allowed

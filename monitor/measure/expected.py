@@ -1,0 +1,118 @@
+"""The events to expect of some scores, if each still means what it did in the reference."""
+
+from collections.abc import Sequence
+from copy import copy
+from datetime import date, datetime, timedelta
+from typing import Self
+
+import numpy as np
+
+from monitor.config.model import Model
+from monitor.results.calendar import Calendar
+from monitor.results.counts import SCORE_BANDS, Bands
+from monitor.results.fingerprint import fingerprint
+from monitor.results.periods import Period
+from monitor.results.slices import OVERALL, Slice
+from monitor.stats.logistic import expit, fit_logistic, logit
+from monitor.stats.sample import Floats
+
+_PRIOR_EVENTS = 10  # at which a cell's own record counts as much as the fitted curve
+_STAND_IN = timedelta(weeks=13)  # as long as the history that a new site comes to be judged by
+
+
+class ExpectedRisk:
+    """The risk that each score had among the reference's untreated rows.
+
+    It is a logistic curve, corrected by what each band of scores and each slice really showed.
+    With no reference, a probability is taken at its word and a rank's risk is unknown.
+    """
+
+    def __init__(self, untreated: Bands | None, slices: Sequence[Slice], is_rank: bool) -> None:
+        """`untreated` is by slice, flag and band. The whole population is the first slice."""
+        self._is_rank, self._slices = is_rank, list(slices)
+        self._line: Floats | None = None if is_rank else np.array([0.0, 1.0])
+        self._by_band: Floats = np.ones((2, SCORE_BANDS))
+        self._by_slice: Floats = np.ones((len(slices), 2, 1))
+        if untreated is None:
+            return
+        whole = untreated.each(lambda counts: counts[0])
+        x = self._place(whole).ravel()
+        design = np.array([np.ones_like(x), x])
+        if fit := fit_logistic(design, whole.events.ravel(), 0.0, whole.rows.ravel()):
+            self._line = fit[0]
+        fitted = untreated.rows * self.of(untreated)
+        self._by_band = _correction(whole.events, fitted[0])
+        self._by_slice = _correction(
+            *(a.sum(axis=-1, keepdims=True) for a in (untreated.events, fitted * self._by_band))
+        )
+
+    def _place(self, bands: Bands) -> Floats:
+        if self._is_rank:
+            return np.broadcast_to(np.arange(SCORE_BANDS) / 4, bands.rows.shape)
+        return logit(bands.mean_risk)
+
+    @property
+    def is_known(self) -> bool:
+        return self._line is not None
+
+    def of(self, bands: Bands) -> Floats:
+        """For counts whose last axes are slice, flagged and band. NaN if it cannot be known."""
+        if self._line is None:
+            return np.full(bands.rows.shape, np.nan)
+        risk = expit(self._line[0] + self._line[1] * self._place(bands))
+        return np.asarray(np.clip(risk * self._by_band * self._by_slice, 1e-6, 0.99))
+
+    def for_slices(self, slices: Sequence[Slice]) -> Self:
+        """For counts of other slices. A slice that the reference lacks is like the whole."""
+        known, other = dict(zip(self._slices, self._by_slice, strict=True)), copy(self)
+        other._slices = list(slices)
+        other._by_slice = np.array([known.get(key, np.ones((2, 1))) for key in slices])
+        return other
+
+    @property
+    def fingerprint(self) -> str:
+        learnt = (self._line, self._by_band, self._by_slice)
+        return fingerprint(repr(self._slices), *(a.tobytes() for a in learnt if a is not None))
+
+
+def _correction(seen: Floats, due: Floats) -> Floats:
+    return np.asarray(np.nan_to_num((seen + _PRIOR_EVENTS) / (due + _PRIOR_EVENTS), nan=1))
+
+
+def risk_without_care(
+    model: Model, windows: Sequence[Period], as_of: datetime, before: date = date.max
+) -> ExpectedRisk | None:
+    """What treated rows are counted by, or None if the model records no care.
+
+    It is learnt from the newest mature reference that began `before` a day, or else the first.
+    """
+    if not model.predictions.intervention:
+        return None
+    calendar = Calendar.of(model)
+    spans = [s for s in calendar.references(model, as_of) if calendar.status(s, as_of) == "mature"]
+    mature = [window for window in windows if window.status == "mature" and window.counts]
+    references = [found for s in spans if (found := [w for w in mature if s.covers(w.span)])]
+    begun = [one for one in references if one[0].start < before] or references[:1]
+    taught_by = begun[-1] if begun else stand_in_reference(model, mature)
+    slices, counts = summed_counts(taught_by)
+    untreated = counts.by_care()[0] if taught_by else None
+    return ExpectedRisk(untreated, slices, model.score_kind == "rank")
+
+
+def stand_in_reference(model: Model, mature: Sequence[Period]) -> list[Period]:
+    """A rank claims no risk, so under care its first weeks stand in for a missing reference."""
+    if not (model.predictions.intervention and model.score_kind == "rank"):
+        return []
+    return [window for window in mature if window.start < mature[0].start + _STAND_IN]
+
+
+def summed_counts(windows: Sequence[Period]) -> tuple[list[Slice], Bands]:
+    """By slice, flag, care and band, without the outcomes of sites whose labels are missing."""
+    sums = {OVERALL: np.zeros((3, 2, 2, SCORE_BANDS))}
+    for window in windows:
+        if counts := window.counts:
+            every = np.stack([counts.rows, counts.events, counts.risk], axis=1)
+            every = every if counts.held is None else (every - counts.held).clip(0)
+            for key, of_slice in zip(window.watched_slices, every, strict=False):
+                sums[key] = sums.get(key, 0) + of_slice
+    return list(sums), Bands(*np.stack(list(sums.values()), axis=1))
