@@ -1,18 +1,25 @@
 """Simulations with a known truth for thresholds, comparisons and recalibration.
 
-Name some of thresholds, compare, delong and recalibrate to run only those.
+Name some of thresholds, compare, delong, recalibrate and care to run only those.
 """
 
 import sys
 from collections import Counter
+from itertools import product
 
 import numpy as np
 
 import monitor
 from monitor.pipeline.workers import on_one_thread
 from monitor.stats.intervals import Z95
+from tests.support import care as cared_for
 from tests.support import decisions as simulated
+from tests.support.stays import THRESHOLD
 
+_OF_CARE = (
+    "observed {:.3f}, allowing for care {:.3f}, interval holds the truth {:.0%}; true recall of "
+    "the proposed threshold {:.3f}, and the cautious one meets the target {:.0%}"
+)
 COMPARED = ("roc_auc", "average_precision", "brier", "recall", "precision", "observed_expected")
 
 
@@ -67,7 +74,34 @@ def recalibrate(runs: int = 100, rows: int = 8000) -> None:
         print(f"  {needed}: {dict(recommended.most_common())}")
 
 
+def care(runs: int = 60) -> None:
+    print(f"Under care, in {runs} runs. The true recall is {cared_for.true_recall(THRESHOLD):.3f}")
+    for kind, has_reference, (share, since) in product(
+        ("probability", "rank"), (True, False), ((0.9, 6), (0.9, 0), (1.0, 0))
+    ):
+        rows = []
+        for seed in range(runs):
+            figures, found = cared_for.recall_and_threshold(seed, kind, has_reference, share, since)
+            recall = figures["recall_without_care"]
+            plain, cautious = (
+                cared_for.true_recall(found.choices[name].threshold, kind)
+                for name in ("recall", "cautious")
+            )
+            covers = recall.ci_low <= cared_for.true_recall(THRESHOLD) <= recall.ci_high
+            is_met = cautious >= cared_for.TARGET
+            rows.append((figures["recall"].value, recall.value, covers, plain, is_met))
+        print(
+            f"  {kind}, {'a' if has_reference else 'no'} reference, {share:.0%} treated from week "
+            f"{since}: " + _OF_CARE.format(*np.mean(rows, axis=0))
+        )
+    for kind, share in product(("probability", "rank"), (0.9, 1.0)):
+        for name, error in (("equal", 0.7), ("better", 0.4)):
+            found = np.array([cared_for.verdicts(s, error, kind, share) for s in range(runs)])
+            better, worse = ((found == one).mean(axis=0).round(2) for one in ("better", "worse"))
+            print(f"  {kind}, {share:.0%} treated, {name} challenger: {better=}, {worse=}")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (thresholds, compare, delong, recalibrate)}
+    parts = {part.__name__: part for part in (thresholds, compare, delong, recalibrate, care)}
     for name in sys.argv[1:] or parts:
         on_one_thread(parts[name])

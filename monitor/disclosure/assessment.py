@@ -102,8 +102,7 @@ def _harm(digits: Digits, harm: Harm, alert: Alert) -> Harm:
     key, reference = alert.slice, harm.reference
     if digits.is_exact(key):
         return harm
-    rule, before = digits.rules[alert.rule], digits.exact(REFERENCE, key)
-    metric = rule.judged(before)[0] if before else rule.metric
+    metric = digits.rules[alert.rule].form(digits.exact(REFERENCE, key))
     exact, shown = (e.value for e in digits.figures(REFERENCE, key, metric))
     if reference is not None and harm.standard == "reference" and exact is not None:
         reference = None if shown is None else rough(reference + shown - exact)

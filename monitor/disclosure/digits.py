@@ -23,8 +23,7 @@ _EVIDENCE_STEPS = 4  # coarse enough that one event seldom moves the evidence by
 class Quotes(Protocol):
     """What a rule declares of the figures in its alerts."""
 
-    @property
-    def metric(self) -> str | None: ...
+    def form(self, result: SliceResult | None) -> str | None: ...
     @property
     def counts_flags(self) -> bool: ...
 

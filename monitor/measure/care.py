@@ -41,7 +41,7 @@ class CareCounts(NamedTuple):
         slices = [key for part in parts for key in part.slices]
         counts = count_labelled(frame, parts, model)
         if not risk.is_known:  # a rank that has never been run has only these rows to learn from
-            risk = ExpectedRisk(counts.by_care()[0], slices, is_rank=True)
+            risk = ExpectedRisk(counts, slices, is_rank=True)
         return cls(slices, counts, risk.for_slices(slices))
 
     @property

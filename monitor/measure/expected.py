@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from monitor.config.model import Model
 from monitor.results.calendar import Calendar
@@ -17,6 +18,7 @@ from monitor.stats.logistic import expit, fit_logistic, logit
 from monitor.stats.sample import Floats
 
 _PRIOR_EVENTS = 10  # at which a cell's own record counts as much as the fitted curve
+_NEXT_TO_NO_ROWS = 0.01  # which gives an empty band a place between its neighbours
 _STAND_IN = timedelta(weeks=13)  # as long as the history that a new site comes to be judged by
 
 
@@ -27,14 +29,18 @@ class ExpectedRisk:
     With no reference, a probability is taken at its word and a rank's risk is unknown.
     """
 
-    def __init__(self, untreated: Bands | None, slices: Sequence[Slice], is_rank: bool) -> None:
-        """`untreated` is by slice, flag and band. The whole population is the first slice."""
+    def __init__(self, counts: Bands | None, slices: Sequence[Slice], is_rank: bool) -> None:
+        """The `counts` are by slice, flag, care and band. The whole population is the first slice."""
         self._is_rank, self._slices = is_rank, list(slices)
         self._line: Floats | None = None if is_rank else np.array([0.0, 1.0])
         self._by_band: Floats = np.ones((2, SCORE_BANDS))
         self._by_slice: Floats = np.ones((len(slices), 2, 1))
-        if untreated is None:
+        self._place_of_rank: Floats = np.arange(SCORE_BANDS) / 4
+        if counts is None:
             return
+        untreated, treated = counts.by_care()
+        if is_rank and treated.rows.any():
+            self._place_of_rank = _normal_scores(untreated.rows[0] + treated.rows[0])
         whole = untreated.each(lambda counts: counts[0])
         x = self._place(whole).ravel()
         design = np.array([np.ones_like(x), x])
@@ -48,7 +54,7 @@ class ExpectedRisk:
 
     def _place(self, bands: Bands) -> Floats:
         if self._is_rank:
-            return np.broadcast_to(np.arange(SCORE_BANDS) / 4, bands.rows.shape)
+            return np.broadcast_to(self._place_of_rank, bands.rows.shape)
         return logit(bands.mean_risk)
 
     @property
@@ -71,8 +77,21 @@ class ExpectedRisk:
 
     @property
     def fingerprint(self) -> str:
-        learnt = (self._line, self._by_band, self._by_slice)
+        learnt = (self._line, self._place_of_rank, self._by_band, self._by_slice)
         return fingerprint(repr(self._slices), *(a.tobytes() for a in learnt if a is not None))
+
+
+def _normal_scores(rows: Floats) -> Floats:
+    """By flag and band: the mean place of its rows, if all were spread as a normal distribution.
+
+    Where care reaches every high score, the curve is carried on to them from the lower scores.
+    That must not depend on how a rank happens to be scaled: as points, say, or as percentiles.
+    """
+    rising = rows.T.ravel() + _NEXT_TO_NO_ROWS
+    shares = rising / rising.sum()
+    edges = ndtri(np.append(0, np.cumsum(shares)).clip(0, 1))
+    density = np.exp(-(edges**2) / 2) / np.sqrt(2 * np.pi)
+    return np.asarray(-np.diff(density) / shares).reshape(rows.T.shape).T
 
 
 def _correction(seen: Floats, due: Floats) -> Floats:
@@ -95,8 +114,7 @@ def risk_without_care(
     begun = [one for one in references if one[0].start < before] or references[:1]
     taught_by = begun[-1] if begun else stand_in_reference(model, mature)
     slices, counts = summed_counts(taught_by)
-    untreated = counts.by_care()[0] if taught_by else None
-    return ExpectedRisk(untreated, slices, model.score_kind == "rank")
+    return ExpectedRisk(counts if taught_by else None, slices, model.score_kind == "rank")
 
 
 def stand_in_reference(model: Model, mature: Sequence[Period]) -> list[Period]:

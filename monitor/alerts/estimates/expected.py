@@ -4,14 +4,14 @@ import numpy as np
 
 from monitor.alerts.counts.series import CountSeries
 from monitor.measure.expected import ExpectedRisk
-from monitor.results.counts import FLAGGED
+from monitor.results.counts import FLAGGED, Bands
 from monitor.stats.sample import Floats
 
 
 def learn_risk(reference: CountSeries, is_rank: bool) -> ExpectedRisk:
     """A reference with no windows teaches nothing."""
-    untreated = reference.untreated.over_windows() if reference else None
-    return ExpectedRisk(untreated, reference.slices, is_rank)
+    counts = Bands(reference.rows, reference.events, reference.risk).over_windows()
+    return ExpectedRisk(counts if reference else None, reference.slices, is_rank)
 
 
 def predicted_recall(risk: ExpectedRisk, series: CountSeries) -> Floats:

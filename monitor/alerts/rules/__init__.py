@@ -53,4 +53,4 @@ def check_rule_names(model: Model) -> None:
 def judged_form(metric: str, result: SliceResult | None) -> str:
     """The form of a metric to quote from a result: the one that its rule, if any, judges."""
     rules = (rule for rule in PAGING_RULES.values() if rule.metric == metric)
-    return next((rule.judged(result)[0] for rule in rules if result), metric)
+    return next((rule.form(result) for rule in rules), metric)

@@ -75,6 +75,10 @@ class Rule:
     # Whether the config still has the limit that an alert was raised against.
     is_set: Callable[[Model, Alert], bool] = lambda *_: True
 
+    def form(self, result: SliceResult | None) -> str | None:
+        """The metric of this result that its alerts quote."""
+        return self.metric
+
 
 @dataclass(frozen=True)
 class Target:
@@ -118,6 +122,9 @@ class PagingRule(Rule):
     imitated_by: tuple[Literal["flagged", "unflagged", "both"], ...] = ()
     words: PageWords
     remedy: Literal["threshold", "recalibration"]
+
+    def form(self, result: SliceResult | None) -> str:
+        return self.judged(result)[0] if result else self.metric
 
     def judged(self, result: SliceResult) -> tuple[str, Estimate]:
         """The form of its metric that applies to this result, and that form's figure."""
