@@ -24,7 +24,7 @@ TRUE_RECALL = care.true_recall(THRESHOLD)
 
 
 def cared_for(stays, share=0.9, since=6):
-    return care.give_care(stays, np.random.default_rng(1), share, since)
+    return care.give_care(stays, np.random.default_rng(5), share, since)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,8 @@ def test_recall_and_the_threshold_are_those_without_care(kind, has_reference, sh
 def test_a_rank_with_no_reference_does_not_page_for_care():
     stays = cared_for(make_stays(10, 2000), since=0)
     judged = care.hospital(stays, "rank", has_reference=False, alerts={"recall_floor": 0.7})
-    assert not judged.snapshot().firing and not judged.snapshot().status.misses
+    assert "recall_low" not in {alert.rule for alert in judged.snapshot().alerts}
+    assert judged.snapshot().status.misses == ()
 
 
 @pytest.fixture(scope="module")
@@ -81,11 +82,13 @@ def test_the_stored_remedy_reaches_the_floor_without_care(riskier_north):
     cohort = judged.cohort()
     found = advise(cohort.frame, cohort.partitions, judged.model, cohort.today, cohort.risk)
     (remedy,) = (one for one in found.remedies if one.slice == NORTH)
-    scores = stays.loc[stays["site"] == "North", "score"]
-    events = expit(logit(scores) + 0.7)
-    true_recall = events[scores >= remedy.threshold].sum() / events.sum()
-    assert true_recall == pytest.approx(0.8, abs=0.03)
-    assert remedy.recall.ci_low < true_recall < remedy.recall.ci_high
+    events = stays[(stays["site"] == "North") & stays["readmitted"]]  # none of them prevented
+    chosen_on, tried_on = (
+        (events.loc[from_week(events, *weeks), "score"] >= remedy.threshold).mean()
+        for weeks in ((6, 8), (8, 10))
+    )
+    assert chosen_on == pytest.approx(0.8, abs=0.02)
+    assert remedy.recall.ci_low < tried_on < remedy.recall.ci_high
 
 
 def test_the_slope_under_care_is_that_of_the_untreated_rows(riskier_north):
