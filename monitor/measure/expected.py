@@ -30,7 +30,7 @@ class ExpectedRisk:
     """
 
     def __init__(self, counts: Bands | None, slices: Sequence[Slice], is_rank: bool) -> None:
-        """The `counts` are by slice, flag, care and band. The whole population is the first slice."""
+        """The `counts` are by slice, flag, care and band. The first slice is the whole."""
         self._is_rank, self._slices = is_rank, list(slices)
         self._line: Floats | None = None if is_rank else np.array([0.0, 1.0])
         self._by_band: Floats = np.ones((2, SCORE_BANDS))

@@ -10,7 +10,7 @@ from monitor.stats.sample import Sample
 from monitor.stats.totals import Totals
 
 # A stay's flags are worked out before its sample is, and are tested with the stays.
-OF_ROWS = {name: metric for name, metric in METRICS.items() if Needs.STAYS not in metric.needs}
+OF_ROWS = {name: m for name, m in METRICS.items() if m.formula and Needs.STAYS not in m.needs}
 
 
 @pytest.mark.parametrize("metric", OF_ROWS.values(), ids=OF_ROWS)

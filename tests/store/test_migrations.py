@@ -18,8 +18,8 @@ from alembic.migration import MigrationContext
 from monitor.errors import InputError, UnavailableError
 from monitor.results.counts import FLAGGED
 from monitor.results.slices import OVERALL
-from monitor.store.models import load_history
 from monitor.stats.intervals import Estimate
+from monitor.store.models import load_history
 from monitor.store.schema import known_formats, migrate
 from monitor.store.tables import VERSION_TABLE, metadata
 from tests.support.project import Project

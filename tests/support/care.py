@@ -1,7 +1,6 @@
 """A synthetic hospital in which care prevents flagged events, and what is true without it."""
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import expit, logit, ndtr
 
 from monitor.decisions.comparing import compare_challengers
@@ -26,10 +25,6 @@ def as_score(risk, kind):
 
 def true_recall(threshold, kind="probability"):
     return _EVENTS[as_score(_RISKS, kind) >= threshold].sum() / _EVENTS.sum()
-
-
-def right_threshold(kind):
-    return as_score(brentq(lambda risk: true_recall(risk) - TARGET, 0.01, 0.9), kind)
 
 
 def give_care(stays, rng, share, since, threshold=THRESHOLD):
