@@ -40,6 +40,8 @@ Capacity = Annotated[int, Field(gt=0)]
 
 class Alerts(Section):
     recall_floor: Share | None = None
+    roc_auc_floor: float | None = Field(default=None, gt=0.5, lt=1)
+    precision_floor: Share | None = None
     false_page_budget: float = Field(default=0.05, gt=0, le=12)
     false_warning_budget: float = Field(default=0.5, gt=0, le=52)
     early: bool = True

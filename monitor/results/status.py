@@ -6,6 +6,7 @@ from typing import Literal
 
 from monitor.results.figures import Headline, Movement, Silence, Switch
 from monitor.results.periods import Basis, Period
+from monitor.results.requirements import Requirement
 from monitor.results.slices import Slice
 from monitor.results.soundness import Doubt
 from monitor.results.verdicts import Verdict
@@ -125,6 +126,7 @@ class MonitorStatus:
     suspect_windows: tuple[tuple[Slice, date], ...] = ()  # whose outcomes may be missing
     switches: tuple[Switch, ...] = ()
     misses: tuple[Miss, ...] = ()
+    requirements: tuple[Requirement, ...] = ()  # by slice, the whole model's first
     # The groups whose recall is clearly lower than everyone else's, widest gap first.
     lagging: tuple[Slice, ...] = ()
     lagging_over_the_year: tuple[Slice, ...] = ()
