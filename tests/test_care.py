@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import monitor
+from monitor.config.alerts import Limit
 from monitor.reports.scope import Scope
 from monitor.reports.tiers import tier_rows
 from monitor.reports.versions import compare_versions
@@ -81,3 +82,8 @@ def test_a_version_is_not_blamed_for_the_care_that_came_with_it(cared_for):
     changes = [change for _, _, change in found.rows.values()]
     assert found.has_care and len(changes) == 4
     assert all(change.ci_low < 0 < change.ci_high for change in changes)
+
+
+def test_a_limit_is_refused_on_a_metric_that_windows_lack():
+    with pytest.raises(ValueError, match="single windows"):
+        Limit(metric="recall_without_care", below=0.7)

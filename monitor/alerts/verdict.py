@@ -155,8 +155,13 @@ class _Case:
         result = headline and headline.slices.get(self.key)
         if not (headline and result) or self.status.lacks_outcomes(self.key, headline):
             return None
-        auc = result.metrics.get("roc_auc")
-        return auc.bounds if auc and auc.ci_low is not None and not has_too_few(result) else None
+        # Care that works can bring the observed figure down to guessing. Leaving out the treated
+        # lowers it too, as it leaves out the highest scores, so the higher of the two is taken.
+        figures = (result.metrics.get(name) for name in ("roc_auc", "untreated_roc_auc"))
+        bounds = [auc.bounds for auc in figures if auc and auc.ci_low is not None]
+        if not bounds or has_too_few(result):
+            return None
+        return max(low for low, _ in bounds), max(high for _, high in bounds)
 
     @property
     def _is_guessing(self) -> bool:

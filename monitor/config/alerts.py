@@ -24,6 +24,8 @@ class Limit(Section):
     def _known_metric(cls, name: str) -> str:
         if name not in METRICS:
             raise ValueError(f'there is no metric "{name}".{did_you_mean(name, METRICS)}')
+        if METRICS[name].formula is None:
+            raise ValueError(f'a limit is judged on single windows, which have no "{name}".')
         return name
 
     @model_validator(mode="after")

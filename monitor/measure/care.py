@@ -46,7 +46,9 @@ class CareCounts(NamedTuple):
 
     @property
     def levels(self) -> Floats:
-        return untreated_level(self.risk, self.counts.each(lambda a: a[np.newaxis]))
+        """By slice. Tiers share the whole's, since a tier that is treated cannot show its own."""
+        levels = untreated_level(self.risk, self.counts.each(lambda a: a[np.newaxis]))
+        return np.where([key.dimension == "tier" for key in self.slices], levels[0], levels)
 
 
 def events_without_care(risk: ExpectedRisk, counts: Bands, known: Floats | float = 1.0) -> Floats:

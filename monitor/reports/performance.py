@@ -25,6 +25,7 @@ _FAMILIES = {
     "Care": (
         "intervention_rate", "treated_prevalence", "untreated_prevalence",
         "treated_observed_expected", "untreated_observed_expected", "untreated_calibration_slope",
+        "untreated_roc_auc",
     ),
 }  # fmt: skip
 

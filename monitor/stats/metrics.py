@@ -296,6 +296,10 @@ _DECLARED = (
            lambda t: t.untreated.risks.calibration_slope, _CALIBRATION | Needs.CARE, "nearer", 1.0,
            "number", undefined="needs untreated events and non-events whose scores overlap",
            is_free_of_counts=True),
+    Metric("untreated_roc_auc", "ROC-AUC, untreated",
+           "ROC-AUC among predictions with no intervention, whose scores span a narrower range.",
+           lambda t: t.untreated.ranking[0], Needs.LABELS | Needs.CARE, "higher",
+           undefined="needs untreated events and non-events", is_free_of_counts=True),
     Metric("recall_without_care", "Recall, allowing for care",
            "Share of events that were flagged, counting those that care is expected to have "
            "prevented.", None, _CONFUSION | Needs.CARE, "higher", share_of="events"),

@@ -141,13 +141,15 @@ class Remedies:
         )
 
     def challengers(self) -> Iterator[str]:
-        allowing = " and allowing for care" * self._has_care(OVERALL)
         for c in self._advice.comparisons:
             if (c.slice, c.metric, c.at) == (OVERALL, "recall", "equal_volume") and c.verdict:
+                recall = f"was {c.challenger_value:.2f} against {c.champion_value:.2f}, a "
+                recall += "difference of"
+                if self._has_care(OVERALL):  # the champion's figure here is not the headline's
+                    recall = "differed, allowing for care, by"
                 yield (
-                    f'The challenger "{c.challenger}" {_OUTLOOKS[c.verdict]}: with as many '
-                    f"flags{allowing}, its recall was {c.challenger_value:.2f} against "
-                    f"{c.champion_value:.2f}, a difference of {with_interval(c.difference, '+')}. "
+                    f'The challenger "{c.challenger}" {_OUTLOOKS[c.verdict]}: with as many flags, '
+                    f"its recall {recall} {with_interval(c.difference, '+')}. "
                     f"For every metric and slice, run {self._command('compare', OVERALL)}."
                 )
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.special import expit, logit
+from sklearn.metrics import roc_auc_score
 
 from monitor.decisions.advice import advise
 from monitor.decisions.care import without_care
@@ -54,6 +55,17 @@ def test_a_rank_with_no_reference_does_not_page_for_care():
     judged = care.hospital(stays, "rank", has_reference=False, alerts={"recall_floor": 0.7})
     assert "recall_low" not in {alert.rule for alert in judged.snapshot().alerts}
     assert judged.snapshot().status.misses == ()
+
+
+def test_care_that_prevents_flagged_events_does_not_make_the_model_look_like_guessing():
+    stays = care.give_care(make_stays(17, 2000), np.random.default_rng(5), 0.95, 6, prevented=1.0)
+    judged = care.hospital(stays, site=None)
+    figures = judged.snapshot().trailing.slices[OVERALL].metrics
+    assert figures["roc_auc"].ci_low < 0.5
+    rows = judged.cohort().frame.query("intervention == 0")
+    expected = roc_auc_score(rows["outcome"], rows["score"])
+    assert figures["untreated_roc_auc"].value == pytest.approx(expected)
+    assert judged.snapshot().status.verdict_on(OVERALL).reason == "sound"
 
 
 @pytest.fixture(scope="module")

@@ -27,10 +27,10 @@ def true_recall(threshold, kind="probability"):
     return _EVENTS[as_score(_RISKS, kind) >= threshold].sum() / _EVENTS.sum()
 
 
-def give_care(stays, rng, share, since, threshold=THRESHOLD):
-    is_due = from_week(stays, since) & (stays["score"] >= threshold)
+def give_care(stays, rng, share, since, prevented=PREVENTED):
+    is_due = from_week(stays, since) & (stays["score"] >= THRESHOLD)
     treated = is_due & (rng.random(len(stays)) < share)
-    is_prevented = treated & (rng.random(len(stays)) < PREVENTED)
+    is_prevented = treated & (rng.random(len(stays)) < prevented)
     return stays.assign(treated=treated, readmitted=stays["readmitted"] & ~is_prevented)
 
 
