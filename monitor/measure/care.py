@@ -40,8 +40,8 @@ class CareCounts(NamedTuple):
     ) -> "CareCounts":
         slices = [key for part in parts for key in part.slices]
         counts = count_labelled(frame, parts, model)
-        if not risk.is_known:  # a rank that has never been run has only these rows to learn from
-            risk = ExpectedRisk(counts, slices, is_rank=True)
+        if not risk.is_known:  # before its first run, a rank has only these rows to learn from
+            risk = ExpectedRisk(counts, slices, model.score_kind == "rank")
         return cls(slices, counts, risk.for_slices(slices))
 
     @property

@@ -113,13 +113,20 @@ def risk_without_care(
     references = [found for s in spans if (found := [w for w in mature if s.covers(w.span)])]
     begun = [one for one in references if one[0].start < before] or references[:1]
     taught_by = begun[-1] if begun else stand_in_reference(model, mature)
+    if not taught_by:
+        return ExpectedRisk(None, [OVERALL], is_rank=_claims_no_risk(model))
     slices, counts = summed_counts(taught_by)
-    return ExpectedRisk(counts if taught_by else None, slices, model.score_kind == "rank")
+    return ExpectedRisk(counts, slices, model.score_kind == "rank")
+
+
+def _claims_no_risk(model: Model) -> bool:
+    """A rank is no probability, and nor is the highest of a stay's many scores."""
+    return model.risk_kind == "rank" or model.counts_every_score
 
 
 def stand_in_reference(model: Model, mature: Sequence[Period]) -> list[Period]:
-    """A rank claims no risk, so under care its first weeks stand in for a missing reference."""
-    if not (model.predictions.intervention and model.score_kind == "rank"):
+    """Under care, the first weeks stand in for a missing reference if scores claim no risk."""
+    if not (model.predictions.intervention and _claims_no_risk(model)):
         return []
     return [window for window in mature if window.start < mature[0].start + _STAND_IN]
 

@@ -78,6 +78,24 @@ def rules_of(project):
     return {alert["rule"] for alert in alerts if alert["severity"] == "page"}
 
 
+def test_the_highest_of_many_scores_is_not_taken_for_a_risk_when_care_is_allowed_for(project):
+    scores = SCORES[SCORES["stay_id"] < 5_002_500]
+    onsets = ONSETS[ONSETS["stay_id"].isin(scores["stay_id"])]
+    highest = scores.groupby("stay_id")["risk"].max()
+    cared_for = highest.index[(highest >= THRESHOLD) & (highest.index % 3 > 0)]
+    project.write(
+        predictions=scores.assign(treated=scores["stay_id"].isin(cared_for)),
+        labels=onsets[~onsets["stay_id"].isin(cared_for[::2])],
+    )
+    configure(project, {"intervention": "treated"}).run()
+    found = overall(
+        project.export("metrics", "--period", "trailing"), ["recall", "recall_without_care"]
+    )
+    truth = (highest[onsets["stay_id"].unique()] >= THRESHOLD).mean()
+    assert found["recall"] < truth - 0.06
+    assert found["recall_without_care"] == pytest.approx(truth, abs=0.05)
+
+
 @pytest.fixture
 def few():
     return SCORES[SCORES["stay_id"] < 5_001_200]
