@@ -111,6 +111,13 @@ def week_effects(rng, weeks):
     return (wave + shared)[:, None] + rng.normal(0, 0.10, (weeks, len(GROUPS["site"])))
 
 
+def event_times(rng, time, risk, label_shift=0.0):
+    """When each event would happen, and when its label would arrive."""
+    # The sicker return sooner, so flagged and missed events have different delays.
+    happened = time + _days(1 + 29 * rng.beta(1.3 - 0.5 * risk, 1.9))
+    return happened, happened + _days(np.maximum(rng.uniform(0, 7, len(time)) + label_shift, 0))
+
+
 def week_of_rows(rng, week, effects, case, threshold):
     changed = week >= ONSET
     opened = changed and case.new_site
@@ -130,17 +137,16 @@ def week_of_rows(rng, week, effects, case, threshold):
     treated = changed & case.care & (score >= threshold) & (rng.random(count) < 0.9)
     event = rng.random(count) < risk / (1 + treated)
     time = np.datetime64(FIRST_DAY, "us") + _days(7 * week + weekday + rng.random(count))
-    # The sicker return sooner, so flagged and missed events have different delays.
-    happened = time + _days(1 + 29 * rng.beta(1.3 - 0.5 * risk, 1.9))
-    lag = np.maximum(rng.uniform(0, 7, count) + changed * case.label_shift, 0)
+    happened, known = event_times(rng, time, risk, changed * case.label_shift)
     never = np.datetime64("NaT", "us")
     rows |= {
         "time": time,
+        "true risk": risk,
         "score": score * (100 if case.rank else 1),
         "flagged": score >= threshold,
         "outcome": event.astype(np.int8),
         "event": np.where(event, happened, never),
-        "known": np.where(event, happened + _days(lag), never),
+        "known": np.where(event, known, never),
         "subject": rng.integers(0, 2**63, count).astype(np.uint64),
         "repeats": np.zeros(count, int),
         "number:x1": np.where(here * case.missing, np.nan, log_odds + rng.normal(size=count)),

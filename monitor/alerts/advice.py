@@ -1,6 +1,7 @@
 """Which steps a reader is advised to take. `text/advice.py` puts them into words."""
 
 from collections.abc import Iterator, Sequence
+from datetime import date
 
 from monitor.alerts.findings import Findings
 from monitor.alerts.incidents.changes import policy_moved
@@ -39,7 +40,7 @@ def steps_for(
 
 
 def _for_the_team(findings: Findings, status: MonitorStatus) -> Iterator[Step]:
-    """No remedy is worked out from labels that are in doubt."""
+    """No remedy is worked out from labels that are in doubt, or from rows older than a change."""
     pool, doubts = findings.headline, [doubt for doubt in status.doubts if doubt.of_labels]
     if doubts:
         yield Step("check labels")
@@ -66,12 +67,20 @@ def _for_the_team(findings: Findings, status: MonitorStatus) -> Iterator[Step]:
     if pool is None:
         yield Step("no outcomes yet")
         return
-    yield Step("older rows")
-    problems: list[Problem] = [*pages, *gaps]
+
+    def last_change(key: Slice) -> date | None:
+        """Rows from before a change say nothing of what is still wrong after it."""
+        days = (day for change in status.changes for day in change.days_in(key))
+        return max((day for day in days if day > pool.start), default=None)
+
+    every: list[Problem] = [*pages, *gaps]
+    problems = [problem for problem in every if not last_change(problem.slice)]
+    if changed := max(filter(None, (last_change(p.slice) for p in every)), default=None):
+        yield Step("older rows", day=changed)
     for kind in dict.fromkeys(rule.remedy for rule in PAGING_RULES.values()):
         for problem in _foremost([p for p in problems if PAGING_RULES[p.rule].remedy == kind]):
             yield Step("remedy", remedy=_remedy(findings, pool, problem, broken))
-    if is_sound(OVERALL):
+    if is_sound(OVERALL) and not last_change(OVERALL):
         yield Step("challengers")
 
 

@@ -10,12 +10,16 @@ import numpy as np
 from monitor.alerts.counts.eras import ReferenceEra, reference_eras
 from monitor.alerts.counts.series import CountSeries
 from monitor.alerts.estimates.arrival import Arrival, Delays, expected_arrival, learn_delays
+from monitor.alerts.incidents.changes import changes_on_record
+from monitor.alerts.incidents.versions import find_switches
 from monitor.alerts.rules.feeds.effects import present_faults
 from monitor.alerts.standards.acceptances import Acceptances
 from monitor.config.model import Model
 from monitor.results.alerts import Alert
 from monitor.results.calendar import Calendar
+from monitor.results.changes import ModelChange
 from monitor.results.counts import ReferenceProfile
+from monitor.results.figures import Switch
 from monitor.results.periods import Period, Window
 from monitor.results.soundness import FeedFault
 
@@ -53,6 +57,14 @@ class Facts:
     @cached_property
     def eras(self) -> list[ReferenceEra]:
         return reference_eras(self.model, self.series, self.as_of)
+
+    @cached_property
+    def switches(self) -> list[Switch]:
+        return find_switches(self.windows)
+
+    @cached_property
+    def changes(self) -> list[ModelChange]:
+        return changes_on_record(self.model, self.switches, self.series.slices, self.today)
 
     @cached_property
     def acceptances(self) -> Acceptances:

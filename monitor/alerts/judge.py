@@ -6,7 +6,6 @@ from datetime import date
 from monitor.alerts import stages
 from monitor.alerts.facts import Facts
 from monitor.alerts.findings import Findings
-from monitor.alerts.incidents.versions import find_switches
 from monitor.alerts.lifecycle.silences import with_silences
 from monitor.alerts.rules.feeds.effects import doubts
 from monitor.alerts.verdict import with_verdicts
@@ -25,14 +24,14 @@ def judge(facts: Facts, drift_since: date = date.min) -> Assessment:
 
     warnings = stages.watch_for_warnings(facts)
     pages = stages.weigh_for_pages(facts, warnings)
-    switches = find_switches(facts.windows)
-    alerts = stages.form_incidents(facts, warnings, pages, switches)
+    alerts = stages.form_incidents(facts, warnings, pages, facts.switches)
     alerts = by_urgency(with_silences(model, alerts, facts.as_of))
     estimates, of_estimates = stages.estimate_early(facts)
     status = replace(
         stages.take_stock(facts, warnings, pages),
         doubts=tuple(doubts(facts.present_faults, alerts)),
-        switches=tuple(switches),
+        switches=tuple(facts.switches),
+        changes=tuple(facts.changes),
     )
     firing = [alert for alert in alerts if alert.state == "firing"]
     reference = facts.reference if pages.cusums else None  # until then its labels are still due

@@ -13,6 +13,7 @@ from monitor.alerts.estimates.arrival import LEARNING_DAYS
 from monitor.alerts.estimates.early import early_estimates, label_free_estimates
 from monitor.alerts.facts import Facts
 from monitor.alerts.incidents.explain import pages_of
+from monitor.alerts.incidents.fixes import after_fixes
 from monitor.alerts.incidents.grouping import into_incidents
 from monitor.alerts.incidents.symptoms import Symptom
 from monitor.alerts.incidents.versions import with_switches
@@ -91,6 +92,7 @@ def weigh_for_pages(facts: Facts, warnings: Warnings) -> Pages:
     if (cusums := sum_evidence(facts, warnings.score_moves)) is None:
         return Pages()
     cusums, accepted, gaps = facts.acceptances.lowering(cusums)
+    cusums = after_fixes(cusums, facts.changes, {alert.key for alert in facts.firing})
     ended = {signal.key for signal in accepted}
     early = [a for a in facts.firing if a.early and a.lead and a.key not in ended]
     alerts = [symptom.alert for symptom in warnings.symptoms]

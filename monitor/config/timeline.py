@@ -24,10 +24,20 @@ class Reference(Section):
 class Change(Section):
     date: date
     note: str
+    sites: tuple[Name, ...] | None = None  # where it was made, if not everywhere
     threshold: float | None = None
     site_thresholds: dict[Name, float] | None = None
     top: Top | None = None
     reference: Reference | None = None
+
+    @model_validator(mode="after")
+    def _is_in_one_place(self) -> Self:
+        if self.sites and (self.threshold is not None or self.top):
+            raise ValueError(
+                '"threshold" and "top" hold at every site, so they cannot go with "sites". '
+                'Use "site_thresholds".'
+            )
+        return self
 
     @property
     def is_of_policy(self) -> bool:

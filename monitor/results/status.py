@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from monitor.results.changes import ModelChange
 from monitor.results.figures import Headline, Movement, Silence, Switch
 from monitor.results.periods import Basis, Period
 from monitor.results.requirements import Requirement
@@ -125,6 +126,7 @@ class MonitorStatus:
     doubts: tuple[Doubt, ...] = ()
     suspect_windows: tuple[tuple[Slice, date], ...] = ()  # whose outcomes may be missing
     switches: tuple[Switch, ...] = ()
+    changes: tuple[ModelChange, ...] = ()
     misses: tuple[Miss, ...] = ()
     requirements: tuple[Requirement, ...] = ()  # by slice, the whole model's first
     # The groups whose recall is clearly lower than everyone else's, widest gap first.

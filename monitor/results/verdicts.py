@@ -5,6 +5,7 @@ figures the reader may see, so protecting a small group can never change a decis
 """
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Literal
 
 from monitor.results.alerts import AlertKey
@@ -66,6 +67,7 @@ class Step:
     ]  # fmt: skip
     alerts: tuple[AlertKey, ...] = ()
     remedy: Remedy | None = None
+    day: date | None = None  # of the change whose outcomes a remedy must wait for
 
 
 @dataclass(frozen=True)

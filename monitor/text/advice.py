@@ -8,6 +8,8 @@ from monitor.alerts.rules.feeds.warnings import FEED_RULES
 from monitor.config.model import Model
 from monitor.decisions.cohort import Cohort
 from monitor.results.alerts import Alert
+from monitor.results.calendar import DAY, Calendar
+from monitor.results.changes import ModelChange
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
 from monitor.results.soundness import Doubt
@@ -40,10 +42,8 @@ def _in_words(model: Model, snapshot: Snapshot, key: Slice, step: Step) -> Itera
             yield from (_what_was_done(model, page) for page in alerts)
         case "no outcomes yet":
             yield "No window has all of its outcomes yet, so no remedy can be tried."
-        case "older rows" if pool:
-            yield from changes_since(
-                model, pool.start, snapshot.as_of.astimezone(model.zone).date()
-            )
+        case "older rows" if step.day:
+            yield _wait_for_outcomes(model, snapshot.status.changes, step.day)
         case "remedy" if pool and step.remedy:
             yield Remedies(model, pool).text(step.remedy)
         case "challengers" if pool:
@@ -101,6 +101,19 @@ def _mend_first(broken: Sequence[Alert]) -> str:
         *dict.fromkeys(remark for *_, remark in said),
         "A threshold or a recalibration that is fitted to a broken input hides the fault, and is "
         "wrong again once the input is mended.",
+    )
+
+
+def _wait_for_outcomes(model: Model, changes: Sequence[ModelChange], day: date) -> str:
+    calendar = Calendar.of(model)
+    window = calendar.window_of(day - DAY)
+    for _ in range(model.trailing):
+        window = calendar.window_of(window.end)
+    notes = [change.note.rstrip(".") for change in changes if day in change.days_in(OVERALL)]
+    return (
+        f"A change is on record for {long_day(day)}: {'; '.join(notes)}. Where it applies, no "
+        f"remedy is worked out from {plural(model.unit)} before it. Enough outcomes since then "
+        f"will be in on about {long_day(calendar.today(calendar.matures(window)))}."
     )
 
 

@@ -135,7 +135,9 @@ def test_rows_from_before_a_recorded_change_come_with_a_warning(fallen, tmp_path
     change = {"date": week(6).date(), "note": "New model"}
     project = Project(tmp_path, fallen.source_url).configure(changes=[change])
     warning = '"New model". Some of these rows are older'
-    assert warning in said(fallen, alert("recall_low"), model=project.config.models[0])[0]
+    project.configure(changes=[change], alerts={"recall_floor": 0.9}).run()
+    waiting = what_to_do(project.config.models[0], project.snapshot())[0]
+    assert waiting.startswith("A change is on record for 17 Feb 2025: New model. Where it applies")
     assert warning in project.command("recalibrate").err
     assert warning not in project.command("recalibrate", "--start", week(6).date()).err
 

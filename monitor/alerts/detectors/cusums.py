@@ -66,6 +66,7 @@ class Cusum:
     known: Floats  # by flag too: the share of events that are in, or 0 if it cannot be told
     confirmed: Bools  # the test that starts where the scores moved took it to the firing level
     moved: Bools  # the scores had moved its way
+    recovered: Bools  # the test that starts at a recorded change took it back to 0
 
     def as_it_stood(self, window: int, at: int) -> "Cusum":
         """With the standard that was in force in that window and slice."""
@@ -116,11 +117,11 @@ class Cusums:
         # Mature windows, then any that give early evidence.
         self.series = watched.take(is_mature | (is_newer & (self.arrival is not None)))
         self.mature = int(is_mature.sum())  # how many of those windows are mature
-        self._unsound = _unsound_cells(self.series, faults) & ~self.series.gone
+        self.unsound = unsound_cells(self.series, faults) & ~self.series.gone
         self._parts = watched.take(is_mature), watched.take(is_newer)
         self._moves = moves
         self._makers = [partial(make, rule) for rule in rules for make in rule.tests]
-        self._usual_coverage = (eras[-1].labelled_reference or life.mature).usual_coverage
+        self.usual_coverage = (eras[-1].labelled_reference or life.mature).usual_coverage
 
         # Each standard's tests, with the cells that it holds for until a later one takes over.
         stages: list[tuple[Bools, list[PagingTest], Confirmation | None]] = []
@@ -164,16 +165,16 @@ class Cusums:
         gained = np.zeros_like(self.series.predictions)
         gained[: self.mature] = test.evidence(mature, None)
         if test.needs_coverage:
-            gained[: self.mature] *= self._is_covered
+            gained[: self.mature] *= self.is_covered
         if self.arrival and test.is_early:
             gained[self.mature :] = test.evidence(maturing, self.arrival) * self.arrival.on_pace
         # An event that several predictions share counts once.
         return np.asarray(np.nan_to_num(gained, nan=0) / self.series.repeats)
 
     @property
-    def _is_covered(self) -> Bools:
+    def is_covered(self) -> Bools:
         """Events are labelled first, so a window short of labels looks riskier than it is."""
-        return self._parts[0].coverage >= self._usual_coverage - COVERAGE_LIMIT
+        return self._parts[0].coverage >= self.usual_coverage - COVERAGE_LIMIT
 
     def _adopt_own_history(self, tests: Sequence[PagingTest]) -> Bools | None:
         """Make a new slice's first windows its reference, unless they show harm.
@@ -202,7 +203,7 @@ class Cusums:
         confirmed, moved, is_excused = np.zeros((3, *evidence.shape), bool)
         if confirmation and test.direction:
             usable = known.copy()
-            usable[: self.mature] *= self._is_covered[..., None]
+            usable[: self.mature] *= self.is_covered[..., None]
             at_most = usable.copy()
             if self.arrival:
                 at_most[self.mature :] = self.arrival.at_most * (known[self.mature :] > 0)
@@ -225,19 +226,35 @@ class Cusums:
             known[self.mature :] = arrival.known * arrival.on_pace[:, None] * test.is_early
         return known
 
-    def summed(self, layers: Sequence[Layer], in_force: PagingTest) -> Cusum:
+    def summed(
+        self, layers: Sequence[Layer], in_force: PagingTest, recovered: Bools | None = None
+    ) -> Cusum:
         top = layers[::-1]
+        recovered = np.zeros_like(self.unsound) if recovered is None else recovered
         steps, information, noise, moved = (
             np.select([layer.cells for layer in top], [getattr(layer, name) for layer in top])
             for name in ("steps", "information", "noise", "moved")
         )
-        steps = np.where(self.series.gone, -np.inf, steps)
-        path = walk(steps, information, noise, self.level, self._unsound)
-        return Cusum(in_force, layers, path, self._known(in_force), steps == np.inf, moved > 0)
+        steps = np.where(self.series.gone | recovered, -np.inf, steps)
+        path = walk(steps, information, noise, self.level, self.unsound)
+        known = self._known(in_force)
+        return Cusum(in_force, layers, path, known, steps == np.inf, moved > 0, recovered)
 
     def with_cusum(self, position: int, cusum: Cusum) -> "Cusums":
         changed = copy(self)
         changed.each = [*self.each[:position], cusum, *self.each[position + 1 :]]
+        return changed
+
+    def with_recoveries(self, ends: Sequence[tuple[Signal, int]]) -> "Cusums":
+        """Take each signal's sum back to 0, in the window at that position."""
+        changed = self
+        for position, cusum in enumerate(self.each):
+            recovered = cusum.recovered.copy()
+            for signal, window in ends:
+                recovered[window, signal.at] |= signal.cusum.layers is cusum.layers
+            if (recovered != cusum.recovered).any():
+                summed = self.summed(cusum.layers, cusum.test, recovered)
+                changed = changed.with_cusum(position, summed)
         return changed
 
     def move_behind(self, signal: Signal) -> date | None:
@@ -268,7 +285,7 @@ class Cusums:
             excess: dict[PagingTest, Excess] = {}
             for at, key in enumerate(self.series.slices):
                 at_zero = cusum.path[:, at] <= 0
-                spans = self._spans(cusum.path[:, at] >= self.level, at_zero)
+                spans = self._spans(cusum, at)
                 since = opened.get((cusum.test.rule.name, key, cusum.test.topic))
                 ends = (span.cleared for span in spans)
                 if (
@@ -306,16 +323,16 @@ class Cusums:
             cusum, at, replace(span, began=began), span.fired >= self.mature, onset, excess
         )
 
-    def _spans(self, reached: Bools, at_zero: Bools) -> list[FiringSpan]:
-        """Early evidence can raise a page but not end one, since tomorrow's may differ."""
-        spans = firing_spans(reached, at_zero)
-        for count, span in enumerate(spans):
-            if span.cleared is not None and span.cleared >= self.mature:
-                return [*spans[:count], replace(span, cleared=None)]
-        return spans
+    def _spans(self, cusum: Cusum, at: int) -> list[FiringSpan]:
+        """Early evidence can raise a page, but tomorrow's may differ. So only a test of recovery,
+        which keeps a margin, can end a page on it.
+        """
+        path = cusum.path[:, at]
+        can_end = (np.arange(len(path)) < self.mature) | cusum.recovered[:, at]
+        return firing_spans(path >= self.level, path <= 0, can_end)
 
 
-def _unsound_cells(series: CountSeries, faults: Iterable[FeedFault]) -> Bools:
+def unsound_cells(series: CountSeries, faults: Iterable[FeedFault]) -> Bools:
     """By window and slice: a fault of the feeds makes the evidence there unsound."""
     cells = np.zeros(series.predictions.shape, bool)
     for fault in faults:

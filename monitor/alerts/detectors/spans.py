@@ -16,16 +16,19 @@ class FiringSpan:
     cleared: int | None
 
 
-def firing_spans(fires: Bools, clears: Bools) -> list[FiringSpan]:
-    """For one slice. A rule that has fired goes on until it is clear, so that it cannot flap."""
+def firing_spans(fires: Bools, clears: Bools, can_end: Bools | bool = True) -> list[FiringSpan]:
+    """For one slice. A rule that has fired goes on until it is clear, so that it cannot flap.
+
+    It ends only in a window that `can_end` it.
+    """
     found: list[FiringSpan] = []
     clear_at = np.flatnonzero(clears & ~fires)
+    end_at = np.flatnonzero(clears & ~fires & can_end)
     for fired in np.flatnonzero(fires).tolist():
         if found and (found[-1].cleared is None or fired < found[-1].cleared):
             continue
         after = int(np.searchsorted(clear_at, fired))
         began = int(clear_at[after - 1]) + 1 if after else 0
-        found.append(
-            FiringSpan(began, fired, int(clear_at[after]) if after < len(clear_at) else None)
-        )
+        end = int(np.searchsorted(end_at, fired))
+        found.append(FiringSpan(began, fired, int(end_at[end]) if end < len(end_at) else None))
     return found
