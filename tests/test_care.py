@@ -7,7 +7,6 @@ import monitor
 from monitor.config.alerts import Limit
 from monitor.reports.scope import Scope
 from monitor.reports.tiers import tier_rows
-from monitor.reports.versions import compare_versions
 from monitor.results.slices import OVERALL
 from tests.support import care
 from tests.support.numbers import numbers
@@ -78,10 +77,10 @@ def test_tiers_show_the_risk_without_care(cared_for):
 
 
 def test_a_version_is_not_blamed_for_the_care_that_came_with_it(cared_for):
-    found = compare_versions(cared_for.config.models[0], cared_for.snapshot(), OVERALL)
-    changes = [change for _, _, change in found.rows.values()]
-    assert found.has_care and len(changes) == 4
-    assert all(change.ci_low < 0 < change.ci_high for change in changes)
+    (change,) = cared_for.snapshot().status.changes
+    found = {effect.metric: effect for effect in change.effects if effect.slice == OVERALL}
+    assert {"recall_without_care", "untreated_observed_expected"} <= found.keys()
+    assert all(e.difference.ci_low < 0 < e.difference.ci_high for e in found.values())
 
 
 def test_a_limit_is_refused_on_a_metric_that_windows_lack():

@@ -103,13 +103,12 @@ def test_the_year(project, monkeypatch):
         assert leads(project) == [("recall_low", NORTH)]
         assert project.snapshot().reference.start == week(35).date()
         assert [gap.slice for gap in project.snapshot().status.standing_gaps] == [WEST]
-        old, new, change = (
-            float(cell.split()[0].replace("−", "-"))
-            for cell in Page.of(project).rows("#versions table")["Recall"]
-        )
+        rollout = project.snapshot().status.changes[-1]
+        found = next(e for e in rollout.effects if (e.slice, e.metric) == (NORTH, "recall"))
+        old, new = found.before.value, found.after.value
         assert old == pytest.approx(recall(stays, from_week(stays, 22, 35, "North")), abs=0.006)
         assert new == pytest.approx(recall(stays, from_week(stays, 35, 45, "North")), abs=0.006)
-        assert change == pytest.approx(new - old, abs=0.011)
+        assert (found.verdict, rollout.control_sites) == ("worse", 2)
 
         told = on("2025-12-29")
         assert told == [["Recall is low at West"]] * 2

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import date
 
 from monitor.alerts import stages
+from monitor.alerts.changes.effects import judge_changes
 from monitor.alerts.facts import Facts
 from monitor.alerts.findings import Findings
 from monitor.alerts.lifecycle.silences import with_silences
@@ -31,7 +32,7 @@ def judge(facts: Facts, drift_since: date = date.min) -> Assessment:
         stages.take_stock(facts, warnings, pages),
         doubts=tuple(doubts(facts.present_faults, alerts)),
         switches=tuple(facts.switches),
-        changes=tuple(facts.changes),
+        changes=judge_changes(facts, alerts),
     )
     firing = [alert for alert in alerts if alert.state == "firing"]
     reference = facts.reference if pages.cusums else None  # until then its labels are still due

@@ -76,4 +76,5 @@ def read_results(
             if snapshot:
                 records += stored_records(snapshot, what, period, dates)
     frame = pd.DataFrame(records, columns=list(FIELDS[what]))
-    return frame.astype({name: float for name in ("value", "ci_low", "ci_high") if name in frame})
+    figures = ("before", "after", "value", "ci_low", "ci_high")
+    return frame.astype({name: float for name in figures if name in frame})

@@ -9,7 +9,7 @@ from monitor.cli.output import emit, say
 
 
 def export(
-    what: Annotated[Literal["metrics", "drift", "alerts"], typer.Argument()],
+    what: Annotated[Literal["metrics", "drift", "alerts", "changes"], typer.Argument()],
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
     model: options.ModelName = None,
     format: Annotated[Literal["json", "csv"], typer.Option()] = "json",
@@ -27,7 +27,7 @@ def export(
     ] = False,
     out: options.Out = None,
 ) -> None:
-    """Print stored metrics, drift or alerts as flat records."""
+    """Print stored metrics, drift, alerts or changes as flat records."""
     from monitor.decisions.selection import Selection
     from monitor.export import records
     from monitor.export.stored import FIELDS, stored_records

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from monitor.disclosure.changes import disclosed_change
 from monitor.disclosure.digits import ABSENT, REFERENCE, Digits, coarse_evidence
 from monitor.disclosure.drift import disclosed_distributions, disclosed_drift, disclosed_movement
 from monitor.disclosure.rounding import in_twentieths, rough, rounded
@@ -32,6 +33,7 @@ def disclosed(digits: Digits, judged: Assessment) -> Assessment:
         standing_gaps=tuple(_gap(digits, gap) for gap in status.standing_gaps),
         distributions=tuple(disclosed_distributions(digits, status.distributions, judged.drift)),
         doubts=tuple(doubts),
+        changes=tuple(disclosed_change(digits, change) for change in status.changes),
     )
     estimates = (e for e in judged.estimates if digits.shown(e.window_start, e.slice))
     drift = (d for d in judged.drift if digits.shown(d.window_start, d.slice))

@@ -5,16 +5,18 @@ from dataclasses import replace
 from typing import Literal
 
 from monitor.export import records
+from monitor.export.changes import CHANGE_FIELDS, change_records
 from monitor.results.periods import Window
 from monitor.results.snapshot import Snapshot
 
-What = Literal["metrics", "drift", "alerts"]
+What = Literal["metrics", "drift", "alerts", "changes"]
 Pooling = Literal["window", "trailing", "reference", "year"]
 
 FIELDS = {
     "metrics": records.METRIC_FIELDS,
     "drift": records.DRIFT_FIELDS,
     "alerts": records.ALERT_FIELDS,
+    "changes": CHANGE_FIELDS,
 }
 
 
@@ -22,6 +24,8 @@ def stored_records(
     snapshot: Snapshot, what: What, period: Pooling, dates: Window
 ) -> list[records.Record]:
     """The windows that start within `dates`, or the alerts that were open at any time in them."""
+    if what == "changes":
+        return list(change_records(snapshot, dates))
     if what == "alerts":
         return list(records.alert_records(replace(snapshot, alerts=snapshot.alerts_within(dates))))
     start, end = (day.isoformat() for day in dates)

@@ -58,6 +58,7 @@ def only_slice(snapshot: Snapshot, key: Slice) -> Snapshot:
             tuple(d for d in status.distributions if d.slice == key),
             new_slices=tuple(n for n in status.new_slices if n.slice == key),
             switches=tuple(s for s in status.switches if not s.slice.excludes(key)),
+            changes=tuple(c.only_in(key) for c in status.changes if c.days_in(key)),
             doubts=tuple(d for d in status.doubts if d.applies_to(key)),
             misses=tuple(miss for miss in status.misses if miss.slice == key),
             verdicts=(status.verdict_on(key),),

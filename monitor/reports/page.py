@@ -17,6 +17,7 @@ from monitor.disclosure.small_slices import shown
 from monitor.ingest.table import TableSpec
 from monitor.reports import forests, method, performance, timelines, workload
 from monitor.reports.challengers import challenges
+from monitor.reports.changes import change_cards
 from monitor.reports.curves import curve_plots
 from monitor.reports.file_summary import file_summary
 from monitor.reports.gaps import gaps, year_gaps, year_note
@@ -27,7 +28,6 @@ from monitor.reports.scope import Scope
 from monitor.reports.sharing import shareable_snapshot
 from monitor.reports.tiers import tier_rows
 from monitor.reports.tiles import tiles_of
-from monitor.reports.versions import compare_versions
 from monitor.resources import resource_folder, version
 from monitor.results.alerts import incidents
 from monitor.results.fingerprint import config_fingerprint
@@ -94,8 +94,7 @@ def render_report(
         delays=timelines.timelines(scope, "delays"),
         challenges=challenges(scope),
         tiers=tier_rows(scope),
-        # It is pooled from the windows, and rounding leaves out their rates where cases are few.
-        versions=None if shareable else compare_versions(model, snapshot, scope.key),
+        changes=change_cards(scope.snapshot.status.changes, scope.key),
         funnel={name: rounded(n) for name, n in funnel.items()} if shareable else funnel,
         shareable=shareable,
         link=link,

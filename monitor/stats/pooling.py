@@ -1,7 +1,7 @@
-"""One figure from many windows' figures, and the difference between two such."""
+"""One figure from the figures of several sites."""
 
 from collections.abc import Sequence
-from math import hypot, sqrt
+from math import sqrt
 
 from monitor.stats.intervals import Z95, Estimate
 
@@ -22,11 +22,3 @@ def pooled(parts: Sequence[tuple[Estimate, float]]) -> Estimate:
     variance = sum((error * w) ** 2 for error, w in spreads) / sum(w for _, w in spreads) / total
     reach = Z95 * sqrt(variance)
     return Estimate(value, value - reach, value + reach, "pooled")
-
-
-def difference(new: Estimate, old: Estimate) -> Estimate:
-    """Of figures from different rows."""
-    if new.value is None or old.value is None or new.ci_low is None or old.ci_low is None:
-        return Estimate(None, reason="not enough data")
-    change, reach = new.value - old.value, hypot(new.value - new.ci_low, old.value - old.ci_low)
-    return Estimate(change, change - reach, change + reach, "pooled")

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from monitor.stats.intervals import Estimate, wilson
-from monitor.stats.pooling import difference, pooled
+from monitor.stats.pooling import pooled
 
 
-def test_the_interval_of_a_difference_holds_the_truth():
+def test_the_interval_of_a_pooled_figure_holds_the_truth():
     rng = np.random.default_rng(0)
 
     def version(truth):
@@ -15,5 +15,5 @@ def test_the_interval_of_a_difference_holds_the_truth():
         assert pooled(parts).value == pytest.approx(shares @ sizes / sizes.sum())
         return pooled(parts)
 
-    found = [difference(version(0.6), version(0.75)) for _ in range(1000)]
-    assert 0.92 < np.mean([d.ci_low < -0.15 < d.ci_high for d in found]) < 0.97
+    found = [version(0.6) for _ in range(1000)]
+    assert 0.92 < np.mean([d.ci_low < 0.6 < d.ci_high for d in found]) < 0.97

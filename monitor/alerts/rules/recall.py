@@ -31,6 +31,7 @@ _PREDICTION_SLACK = 0.85  # in odds: scores never mean quite the same at a new s
 
 class RecallTest(PagingTest):
     is_early, needs_coverage, direction, worse = True, False, 1, -1
+    follows_event_rate = 1.8  # in the benchmark's hospital, when its patients become less at risk
 
     def __init__(self, rule: PagingRule, baseline: Baseline) -> None:
         super().__init__(rule, baseline)

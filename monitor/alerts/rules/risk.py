@@ -27,6 +27,7 @@ _HARMFUL = 1.5 / TOLERATED_ODDS  # times the tolerated, so that odds of 1.5 are 
 
 class RiskTest(PagingTest):
     prior_noise = OUTCOME_NOISE
+    follows_event_rate = 1.0
 
     def __init__(self, rule: PagingRule, baseline: Baseline) -> None:
         super().__init__(rule, baseline)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from monitor.alerts.rules import PAGING_RULES, RULES
 from monitor.disclosure.small_slices import shown
+from monitor.reports.changes import ChangeCard, change_cards
 from monitor.reports.gaps import Gaps, gaps
 from monitor.reports.groups import Listing, listing
 from monitor.reports.review.history import Entry, history
@@ -83,6 +84,12 @@ class Chapter:
     @property
     def history(self) -> list[Entry]:
         return history(self.review.model, self._monitored, self.dates)
+
+    @property
+    def changes(self) -> list[ChangeCard]:
+        """Those made within the dates, each as the last run judged it."""
+        every = self._monitored.status.changes
+        return change_cards((one for one in every if one.is_within(self.dates)), OVERALL)
 
     @property
     def notes(self) -> list[str]:

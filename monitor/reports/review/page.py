@@ -73,6 +73,7 @@ def _chapter(chapter: Chapter, number: int) -> Markup:
                 "snapshot": scope.snapshot,
                 "as_of": method.as_of(model, scope),
                 "card": card(chapter),
+                "changes": chapter.changes,
                 "answers": answers(chapter),
                 "method": {
                     name: how[name]

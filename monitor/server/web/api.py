@@ -10,6 +10,7 @@ from fastapi.openapi.utils import get_openapi
 from monitor.config.limits import MAX_WINDOWS
 from monitor.config.model import Model
 from monitor.export import records
+from monitor.export.changes import ChangeRecord, change_records
 from monitor.export.stored import Pooling
 from monitor.reports.links import report_path
 from monitor.resources import version
@@ -126,6 +127,16 @@ def api_routes(reader: Reader) -> APIRouter:
         found = records.alert_records(snapshot) if snapshot else ()
         kept = of_slices(chosen, found, dimension, group)
         return paging.answer(matching(kept, state=state, severity=severity))
+
+    @router.get("/api/v1/models/{model}/changes", response_model=list[ChangeRecord])
+    def list_changes(
+        model: str, paging: Paging, dimension: Dimension = None, group: Group = None
+    ) -> Response:
+        """What each recorded change and version did to each metric. Oldest first."""
+        chosen = reader.model(model)
+        snapshot = reader.results(chosen, 1).snapshot
+        found = change_records(snapshot) if snapshot else ()
+        return paging.answer(of_slices(chosen, found, dimension, group))
 
     @router.get("/api/v1/models/{model}/reports", response_model=list[schemas.ReportRecord])
     def list_reports(model: str, paging: Paging) -> Response:

@@ -46,6 +46,7 @@ def examples(results: Results) -> dict[str, list[Example]]:
             gives = f"The recall {words.where(key)}, as on the groups page"
             headline.append(of("metrics", gives, **recall, **key._asdict()))
         figures[:0] = headline
+    changes = [of("changes", "The tables under Did the change work?", dimension=overall)]
     return {
         "models": [Example("The verdicts on the first page", "api/v1/models")],
         "metrics": figures,
@@ -61,5 +62,6 @@ def examples(results: Results) -> dict[str, list[Example]]:
         "alerts": [
             of("alerts", "The first five alerts, with those that are firing first", limit=5)
         ],
+        "changes": changes if snapshot and snapshot.status.changes else [],
         "reports": [of("reports", "The newest five of the archive", limit=5)],
     }

@@ -1,0 +1,1 @@
+"""Whether each recorded change and version made the model better or worse."""
