@@ -16,7 +16,7 @@ def disclosed_drift(digits: Digits, drift: Drift) -> Drift:
     key, start, feature, rows = drift.slice, drift.window_start, drift.feature, drift.rows
     movement = drift.movement and disclosed_movement(digits, drift.movement, key, feature, rows)
     if digits.is_exact(key, feature):
-        return replace(drift, movement=movement)
+        return replace(drift, movement=movement) if movement else drift
 
     def share(exact: float, among: int, *when: object) -> float:
         return rounded_share(digits.share(exact, among, key, feature, *when), among) or 0.0

@@ -165,6 +165,18 @@ def test_recall_without_care_moves_to_the_trailing_pool(project):
     assert groups and all(one["recall_without_care"] == one["recall"] for one in groups)
 
 
+def test_the_views_keep_their_columns_and_grants_on_postgresql(tmp_path, database):
+    project = Project(tmp_path, store_url=database("postgresql"))
+    restore_sample(project, "0003")
+    described = """SELECT table_name, column_name, data_type,
+        has_table_privilege('public', table_name, 'SELECT') FROM information_schema.columns
+        WHERE starts_with(table_name, 'riskwatch_') ORDER BY 1, ordinal_position"""
+    with as_it_is(project) as connection:
+        connection.exec_driver_sql("GRANT SELECT ON riskwatch_revisions TO PUBLIC")
+        before = connection.exec_driver_sql(described).all()
+    assert project.stored(described) == before and any(row[-1] for row in before)
+
+
 def test_each_store_makes_a_secret_of_its_own(tmp_path):
     secrets = set()
     for name in ("one", "other"):
