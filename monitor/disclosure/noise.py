@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.stats.sample import Ints
 
-# At this scale the best guess of a hidden count is right about one time in four, and a recall of 45
+# At this scale a year of figures barely improves a guess of a hidden count, and a recall of 45
 # events moves by less than its own sampling error. `benchmarks/privacy.py` measures both.
 SCALE = 2.0
 # A second draw, made again when a window is revised, hides which group the revision was in.
