@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+import trustme
 from filelock import FileLock
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
@@ -39,6 +40,7 @@ gc.set_threshold(100_000)  # with everything imported, the default costs a sixte
 REAL_DATA = os.environ.get("RISKWATCH_REAL_DATA")
 collect_ignore = [] if REAL_DATA else ["real_data"]
 
+MACHINE_ENVIRONMENT = dict(os.environ)  # as it was before any fixture changed it
 DEMO_NOW = datetime(2026, 6, 17, 9, 0, tzinfo=UTC)
 
 
@@ -49,6 +51,16 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"No test may skip in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_public_authorities(tmp_path_factory):
+    """Tests stay on loopback. Loading every authority costs more than a query of MariaDB does."""
+    path = tmp_path_factory.mktemp("authorities") / "unused.pem"
+    trustme.CA().cert_pem.write_to_path(path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", str(path))
+        yield
 
 
 @pytest.fixture

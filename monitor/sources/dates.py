@@ -68,5 +68,6 @@ def with_midnights_as_dates(
 
 def _at_midnight(times: Instants, zone: ZoneInfo) -> Bools:
     found: Bools = times.view("i8") % _QUARTER_HOUR == 0  # few, so the zone is seldom needed
-    found[found] = times[found] == midnights(times[found], zone)
+    if found.any():
+        found[found] = times[found] == midnights(times[found], zone)
     return found

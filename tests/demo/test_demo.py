@@ -18,7 +18,7 @@ from monitor.results.alerts import incidents
 from monitor.results.slices import OVERALL, Slice
 from monitor.store.database import Store
 from monitor.store.snapshots import load_snapshot
-from tests.conftest import DEMO_NOW
+from tests.conftest import DEMO_NOW, MACHINE_ENVIRONMENT
 from tests.support.project import riskwatch
 from tests.support.servers import free_port, program
 
@@ -92,7 +92,8 @@ def test_the_store_s_password_is_used_and_not_written(tmp_path, monkeypatch, log
 
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(tmp_path):
     uv = program(str(ROOT / ".tools/bin/uv"), "uv")
-    subprocess.run([uv, "build", "--quiet", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
+    build = [uv, "build", "--quiet", "--wheel", "--out-dir", tmp_path, ROOT]
+    subprocess.run(build, env=MACHINE_ENVIRONMENT, check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
     script = f"import monitor.cli as c; assert c.__file__.startswith({str(tmp_path)!r}); c.main()"
     done = subprocess.run(

@@ -77,6 +77,7 @@ class Project:
         self.store_url = store_url or f"sqlite:///{folder / 'riskwatch.db'}"
         self.config_file = folder / "riskwatch.toml"
         self.engine = sa.create_engine(self.source_url, poolclass=sa.NullPool)
+        self._stores = {}
         self.configure()
 
     def model(self, predictions=None, labels=None, **keys):
@@ -147,7 +148,11 @@ class Project:
 
     @property
     def store(self):
-        return Store(self.config.store.url)
+        """One for each URL, as in the service, so that its statements are compiled only once."""
+        url = self.config.store.url
+        if url not in self._stores:
+            self._stores[url] = Store(url)
+        return self._stores[url]
 
     def run(self, as_of=LATER, **options):
         """The first model's run. Raises its error."""
