@@ -30,17 +30,17 @@ def errors(project, stays):
     return found
 
 
-def test_estimates_allow_for_flagged_events_coming_back_later(project):
+def test_estimates_allow_for_flagged_events_coming_back_later(counted):
     stays = make_stays(weeks=16, per_week=3000)
     wait = (stays["readmitted_at"] - stays["scored_at"]) * np.where(
         stays["score"] >= THRESHOLD, 1, 0.4
     )
     stays["readmitted_at"] = stays["recorded_at"] = stays["scored_at"] + wait
-    project.load(stays).configure(reference=REFERENCE, alerts={"recall_floor": 0.7}).run(week(16))
-    found = errors(project, stays)
+    counted.load(stays).configure(reference=REFERENCE, alerts={"recall_floor": 0.7}).run(week(16))
+    found = errors(counted, stays)
     assert len(found) == 4 and all(len(e) >= 4 and max(e) < 1.2 for e in found.values())
     assert {basis for basis, _ in found} == {"early_estimate"}
-    assert project.snapshot().alerts == ()
+    assert counted.snapshot().alerts == ()
 
 
 def test_early_recall_has_little_bias():

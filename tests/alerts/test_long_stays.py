@@ -46,7 +46,7 @@ def shortfalls(project):
 
 @pytest.mark.parametrize("pick", PICKS)
 def test_a_steady_ward_raises_nothing(project, pick):
-    watch(project, *steady_ward(), pick).run(NOW)
+    watch(project, *steady_ward(a_day=4), pick).run(NOW)
     assert [alert.summary for alert in project.snapshot().alerts] == []
 
 

@@ -122,19 +122,19 @@ def test_care_that_works_pages_only_where_it_is_not_recorded(project):
     assert without_care == pytest.approx(flags["score"].sum() / rows["score"].sum(), abs=0.03)
 
 
-def test_a_real_fall_in_recall_under_the_same_care_pages(project):
-    project.load(with_care(scores=-0.6))
-    project.configure(**SETTINGS, predictions={"intervention": "treated"}).run(week(18))
-    assert ("recall_low", OVERALL) in {(alert.rule, alert.slice) for alert in pages(project)}
+def test_a_real_fall_in_recall_under_the_same_care_pages(counted):
+    counted.load(with_care(scores=-0.6))
+    counted.configure(**SETTINGS, predictions={"intervention": "treated"}).run(week(18))
+    assert ("recall_low", OVERALL) in {(alert.rule, alert.slice) for alert in pages(counted)}
 
 
-def test_a_lasting_slope_page_under_care_quotes_the_untreated_rows(project):
+def test_a_lasting_slope_page_under_care_quotes_the_untreated_rows(counted):
     stays = stream(20, per_week=1500)
     flattened = expit(-1.8 + 0.4 * (logit(stays["score"]) + 2.1))
     redraw(stays, from_week(stays, 6), flattened)
     stays["treated"] = (stays["score"] >= THRESHOLD) & (stays["stay"] % 2 == 0)
-    project.load(stays).configure(**SETTINGS, predictions={"intervention": "treated"}).run(week(20))
-    (page,) = (a for a in pages(project) if (a.rule, a.slice) == ("calibration_slope", OVERALL))
+    counted.load(stays).configure(**SETTINGS, predictions={"intervention": "treated"}).run(week(20))
+    (page,) = (a for a in pages(counted) if (a.rule, a.slice) == ("calibration_slope", OVERALL))
     assert page.figures.estimate.ci_low < 0.4 < page.figures.estimate.ci_high
 
 
@@ -146,9 +146,9 @@ def test_rounded_scores_give_the_calibration_of_the_unrounded(project, log_odds)
     found = []
     for scores in (stays["score"], stays["score"].round(2)):
         project.load(stays.assign(score=scores))
-        project.configure(**SETTINGS | {"alerts": {}}, threshold=0.02, trailing=12).run(
-            week(14), full=True
-        )
+        project.configure(
+            **SETTINGS | {"alerts": {}, "subgroups": []}, threshold=0.02, trailing=12
+        ).run(week(14), full=True)
         metrics = project.snapshot().trailing.slices[OVERALL].metrics
         found.append([metrics[f"calibration_{name}"].value for name in ("slope", "intercept")])
     assert scores.isin([0, 1]).mean() > 0.15

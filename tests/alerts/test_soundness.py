@@ -176,11 +176,11 @@ def test_a_few_explicit_labels_that_match_nothing_are_found_if_they_are_events(p
     assert [rule for rule, _ in doubted(project.snapshot())] == ["labels_unmatched"]
 
 
-def test_a_model_that_has_got_worse_pages_and_is_no_feed_fault(project):
+def test_a_model_that_has_got_worse_pages_and_is_no_feed_fault(counted):
     shuffled = from_week(STAYS, 12, site="North") & (LOT < 0.7)
     scores = STAYS["score"].mask(shuffled, STAYS["score"].to_numpy()[::-1])
-    snapshot = run(project, STAYS.assign(score=scores))
-    assert doubted(snapshot) == [] and [key for _, key in leads(project)] == [NORTH]
+    snapshot = run(counted, STAYS.assign(score=scores))
+    assert doubted(snapshot) == [] and [key for _, key in leads(counted)] == [NORTH]
 
 
 def test_a_backfill_of_old_weeks_does_not_make_later_ones_look_short(project):

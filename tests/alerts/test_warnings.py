@@ -36,6 +36,11 @@ def warnings(counted, stays=None, as_of=16, **settings):
     return {(a.rule, a.slice): a.figures for a in firing}
 
 
+def site_warnings(project, stays=None, **settings):
+    """Of a whole run that watches the sites alone, for what is not about inputs or subgroups."""
+    return warnings(project, stays, features=None, subgroups=[], **settings)
+
+
 def newest_drift(project, feature):
     return [d for d in project.snapshot().drift if (d.feature, d.slice) == (feature, OVERALL)][-1]
 
@@ -100,7 +105,7 @@ def test_more_overrides_and_worse_outcomes_after_them_both_warn(project, stays):
     stays["overridden"] = (np.random.default_rng(0).random(len(stays)) < chance) & (
         stays["score"] >= THRESHOLD
     )
-    warnings(project, stays, predictions={"override": "overridden"})
+    site_warnings(project, stays, predictions={"override": "overridden"})
     snapshot = project.snapshot()
     assert {a.rule for a in snapshot.firing} == {"override_rate", "overridden_outcomes"}
     rows = stays[stays["scored_at"].between(week(6), week(10)) & (stays["score"] >= THRESHOLD)]
@@ -113,7 +118,7 @@ def test_more_overrides_and_worse_outcomes_after_them_both_warn(project, stays):
 
 def test_slower_labels_warn_and_their_delay_is_measured(project, stays):
     stays.loc[late(stays, first=5), "recorded_at"] += pd.Timedelta(days=9)
-    assert list(warnings(project, stays)) == [("label_delay", OVERALL)]
+    assert list(site_warnings(project, stays)) == [("label_delay", OVERALL)]
     snapshot = project.snapshot()
     assert {a.topic for a in snapshot.firing} == {"slower", "after label_lag"}
     rows = stays[stays["scored_at"].between(week(5), week(6)) & stays["readmitted"]]
@@ -128,7 +133,7 @@ def test_falling_coverage_warns(project, stays):
         stays["readmitted"].astype(float).mask(late(stays, first=7) & (stays.index % 3 == 0))
     )
     labels = {"table": "predictions", "value": "y", "time": None, "recorded": None}
-    coverage = warnings(project, stays, labels=labels)["label_coverage", OVERALL]
+    coverage = site_warnings(project, stays, labels=labels)["label_coverage", OVERALL]
     assert (coverage.estimate.value, coverage.against) == pytest.approx((2 / 3, 1))
 
 
@@ -144,7 +149,7 @@ def test_a_dead_label_feed_holds_windows_and_never_reads_as_no_events(project, s
     predictions, labels = split(stays)
     lost = (labels["recorded_at"] >= week(11)) & late(stays, site, 0)[labels.index]
     project.write(predictions=predictions, labels=labels[~lost])
-    assert list(warnings(project)) == [("labels_quiet", key)]
+    assert list(site_warnings(project)) == [("labels_quiet", key)]
     snapshot = project.snapshot()
     measured = [w for w in snapshot.windows if w.slices[key].positives is not None]
     assert measured[-1].end == week(6).date()
@@ -155,13 +160,13 @@ def test_a_dead_label_feed_holds_windows_and_never_reads_as_no_events(project, s
     assert all(e.estimate.value is None for e in snapshot.estimates if e.slice == key)
     assert project.run(week(16)).windows_revised == 0
 
-    assert warnings(project, stays) == {}
+    assert site_warnings(project, stays) == {}
     assert project.snapshot().trailing.end == week(10).date()
 
 
 def test_a_dead_feed_is_noticed_without_label_times_too(project, stays):
     stays.loc[late(stays, first=8), "readmitted"] = False
-    assert list(warnings(project, stays, labels={"time": None, "recorded": None})) == [
+    assert list(site_warnings(project, stays, labels={"time": None, "recorded": None})) == [
         ("labels_quiet", OVERALL)
     ]
     assert week(7).date() <= project.snapshot().trailing.end <= week(8).date()
@@ -181,7 +186,7 @@ def test_a_plain_rule_warns_only_when_the_whole_interval_is_past_its_limit(proje
         {"metric": "roc_auc", "below": 0.74, "dimension": "site"},
         {"metric": "brier", "above": 0.02, "dimension": "site", "group": "North"},
     ]
-    found = warnings(project, stays, alerts={"rules": rules})
+    found = site_warnings(project, stays, alerts={"rules": rules})
     assert set(found) == {("metric_limit", OVERALL), ("metric_limit", NORTH)}
     assert found["metric_limit", OVERALL].estimate.ci_high < 0.5
     assert {a.topic for a in project.snapshot().alerts} == {
@@ -196,7 +201,7 @@ def test_events_with_no_time_of_recording_may_take_the_whole_lag_to_appear(proje
     predictions, labels = split(stays)
     in_the_source = labels[labels["readmitted_at"] < week(16) - pd.Timedelta(days=6)]
     project.write(predictions=predictions, labels=in_the_source)
-    assert warnings(project, labels={"recorded": None}) == {}
+    assert site_warnings(project, labels={"recorded": None}) == {}
     early = [
         e.estimate.value
         for e in project.snapshot().estimates
@@ -235,20 +240,20 @@ def no_pages(project):
 def test_labels_lost_in_an_outage_hold_their_windows_until_the_backlog_comes(project):
     stays = make_stays(weeks=22, per_week=600)
     lost = stays["recorded_at"].between(week(11), week(14))
-    found = warnings(project, stays.assign(readmitted=stays["readmitted"] & ~lost), as_of=22)
+    found = site_warnings(project, stays.assign(readmitted=stays["readmitted"] & ~lost), as_of=22)
     silence = found["labels_quiet", OVERALL]
     assert (silence.last_day, silence.resumed) == (date(2025, 3, 23), date(2025, 4, 14))
     statuses = [window.status for window in project.snapshot().windows]
     assert no_pages(project) and statuses[9:13] == ["maturing"] * 4 and statuses[15] == "mature"
 
     stays.loc[lost, "recorded_at"] = week(15)
-    assert ("labels_quiet", OVERALL) not in warnings(project, stays, as_of=22)
+    assert ("labels_quiet", OVERALL) not in site_warnings(project, stays, as_of=22)
     assert {window.status for window in project.snapshot().windows[:16]} == {"mature"}
 
 
 def test_predictions_from_before_the_labels_begin_are_not_all_negative(project, stays):
     stays["readmitted"] &= stays["recorded_at"] >= week(6)
-    warnings(project, stays, as_of=40, reference={"start": week(0), "end": week(9)})
+    site_warnings(project, stays, as_of=40, reference={"start": week(0), "end": week(9)})
     snapshot = project.snapshot()
     assert snapshot.reference.start >= week(4).date() and no_pages(project)
     assert snapshot.status.detections and "before 17 Feb 2025" in snapshot.status.notes[0]
@@ -287,5 +292,5 @@ def test_a_short_history_whose_labels_are_all_in_is_no_dead_feed(project, weeks,
 
 
 def test_a_feed_that_has_never_sent_a_label_holds_every_window(project, stays):
-    assert ("labels_quiet", OVERALL) in warnings(project, stays.assign(readmitted=False))
+    assert ("labels_quiet", OVERALL) in site_warnings(project, stays.assign(readmitted=False))
     assert project.snapshot().trailing is None

@@ -1,6 +1,9 @@
 import pandas as pd
 import pytest
 
+from monitor.alerts.lifecycle.record import record_alerts
+from monitor.delivery.notices import announce
+from monitor.delivery.sending import send_due
 from tests.support.mail import Receiver
 from tests.support.stays import make_stays, week
 
@@ -36,10 +39,27 @@ def run(project, *weeks):
         assert result.code == 0, result.err
 
 
-def test_one_fault_is_one_page_and_one_all_clear_however_many_charts_it_trips(project, receiver):
-    listen(project.load(faulty(10, 15, weeks=33)), receiver)
-    run(project, 12, 13, 14, 16, 19, 25, 33, 33)
-    assert len([a for a in project.export("alerts") if a["severity"] == "page"]) >= 6
+@pytest.fixture
+def tell(project, counted, receiver):
+    """Judges stays on their counts in each of some weeks, and sends what a run would send."""
+
+    def tell(stays, weeks, severities=("page",), **settings):
+        config, store = listen(project, receiver, severities, **settings).config, project.store
+        counted.load(stays).configure(**SETTINGS | settings)
+        for number in weeks:
+            found, as_of = counted.run(week(number)).assessment, counted.snapshot().as_of
+            with store.writing() as connection:
+                record_alerts(connection, "readmission", found.alerts, as_of, as_of.date())
+                announce(connection, config, config.models[0], found.status, as_of, as_of)
+            assert send_due(config, store, as_of).failures == ()
+        return counted.snapshot().alerts
+
+    return tell
+
+
+def test_one_fault_is_one_page_and_one_all_clear_however_many_charts_it_trips(tell, receiver):
+    alerts = tell(faulty(10, 15, weeks=33), (12, 13, 14, 16, 19, 25, 33, 33))
+    assert len([alert for alert in alerts if alert.severity == "page"]) >= 6
     assert receiver.titles == [
         "[riskwatch] readmission: Recall is low at North",
         "[riskwatch] readmission: Resolved: Recall is low at North",
@@ -47,14 +67,11 @@ def test_one_fault_is_one_page_and_one_all_clear_however_many_charts_it_trips(pr
 
 
 def test_a_first_run_over_old_history_records_what_ended_and_tells_only_what_is_firing(
-    project, receiver
+    tell, receiver
 ):
-    listen(
-        project.load(faulty(21, site="East", stays=faulty(7, 10))), receiver, ("page", "warning")
-    )
-    run(project, 28)
+    alerts = tell(faulty(21, site="East", stays=faulty(7, 10)), [28], ("page", "warning"))
     assert receiver.titles == ["[riskwatch] readmission: Recall is low at East"]
-    states = {a["group"]: a["state"] for a in project.export("alerts") if a["rule"] == "recall_low"}
+    states = {a.slice.group: a.state for a in alerts if a.rule == "recall_low"}
     assert (states["North"], states["East"]) == ("resolved", "firing")
 
 
@@ -62,7 +79,7 @@ def test_a_fault_that_spreads_is_one_page_and_then_updates_with_one_acknowledgem
     project, receiver
 ):
     stays = faulty(17, site="South", stays=faulty(13, site="East", stays=faulty(8)))
-    listen(project.load(stays), receiver)
+    listen(project.load(stays), receiver, subgroups=["sex"])
     run(project, 12, 17)
     first, second = (
         a
@@ -81,14 +98,13 @@ def test_a_fault_that_spreads_is_one_page_and_then_updates_with_one_acknowledgem
     )
 
 
-def test_a_standing_gap_is_told_once(project, receiver):
-    listen(project.load(faulty(99)), receiver, ("warning",), alerts={"recall_floor": 0.9})
-    run(project, 13, 14, 15)
+def test_a_standing_gap_is_told_once(tell, receiver):
+    tell(faulty(99, weeks=15), (13, 14, 15), ("warning",), alerts={"recall_floor": 0.9})
     assert receiver.titles == ["[riskwatch] readmission: 1 standing gap"]
 
 
 def test_acknowledging_a_lead_covers_its_incident_and_keeps_it_firing(project):
-    project.load(faulty(10)).configure(**SETTINGS).run(week(18))
+    project.load(faulty(10, weeks=18)).configure(**SETTINGS | {"subgroups": []}).run(week(18))
     lead = project.export("alerts")[0]
     assert project.command("ack", lead["id"], "--note", "Feed ticket raised").code == 0
     project.run(week(18))
@@ -99,18 +115,16 @@ def test_acknowledging_a_lead_covers_its_incident_and_keeps_it_firing(project):
     assert project.command("ack", "nonsense").code == 2
 
 
-def test_a_new_site_is_told_once(project, receiver):
+def test_a_new_site_is_told_once(tell, receiver):
     stays = faulty(99, weeks=14)
     west = stays[stays["scored_at"] >= week(8)][::4].assign(site="West")
     stays = pd.concat([stays, west.assign(stay=west["stay"] + 10**6)], ignore_index=True)
-    listen(project.load(stays), receiver, ("page", "warning"))
-    run(project, 9, 14)
+    tell(stays, (9, 14), ("page", "warning"))
     assert receiver.titles == ["[riskwatch] readmission: Now watching site West"]
 
 
-def test_a_warning_is_told_before_its_page_and_the_page_is_still_news(project, receiver):
-    listen(project.load(faulty(12, weeks=17)), receiver, ("page", "warning"))
-    run(project, 12.5, 17)
+def test_a_warning_is_told_before_its_page_and_the_page_is_still_news(project, tell):
+    tell(faulty(12, weeks=17), (12.43, 17), ("page", "warning"))
     assert project.stored("SELECT kind FROM rw_outbox ORDER BY created_at") == [
         ("warning",),
         ("page",),

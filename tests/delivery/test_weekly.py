@@ -21,6 +21,7 @@ from monitor.text.freshness import staleness
 from monitor.text.verdict import VerdictState
 from tests.support.mail import MailServer
 from tests.support.numbers import numbers
+from tests.support.project import Project
 from tests.support.reports import Page
 from tests.support.stays import make_stays
 
@@ -35,8 +36,15 @@ def smtp():
         yield server
 
 
+@pytest.fixture(scope="module")
+def measured(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("weekly"))
+    project.load(make_stays(weeks=14, sites=("Northgate", "Southwold"))).run(MONDAY - MINUTE)
+    return project
+
+
 @pytest.fixture
-def configure(project, smtp):
+def configure(project, smtp, measured):
     """The project has results from just before MONDAY."""
 
     def configure(timezone="UTC", service=None, **report):
@@ -44,7 +52,7 @@ def configure(project, smtp):
         project.configure(sections, timezone=timezone, report={"to": [ADA]} | report)
 
     configure()
-    project.load(make_stays(weeks=14, sites=("Northgate", "Southwold"))).run(MONDAY - MINUTE)
+    project.start_from(measured)
     return configure
 
 

@@ -12,6 +12,7 @@ from tests.support.servers import free_port
 from tests.support.stays import make_stays, split, up_to_now, week
 
 STAYS = make_stays(weeks=10, per_week=300)
+FEW_STAYS = STAYS.head(600)  # for checks of the set-up, and not of the data
 REFERENCE = {"start": week(0).date(), "end": week(4).date()}
 
 
@@ -50,7 +51,7 @@ def test_a_sound_set_up_passes_once_the_suggested_indexes_are_made(tmp_path, dat
     ],
 )
 def test_select_on_two_tables_is_all_that_the_account_needs(tmp_path, database, kind, create, drop):
-    owner = Project(tmp_path, database(kind)).load(STAYS)
+    owner = Project(tmp_path, database(kind)).load(FEW_STAYS)
     url = sa.make_url(owner.source_url)
     name = url.database  # accounts are shared by the whole server, so it must be unique
     url = url.set(username=name, password="pw").render_as_string(hide_password=False)
@@ -63,7 +64,7 @@ def test_select_on_two_tables_is_all_that_the_account_needs(tmp_path, database, 
         owner.sql(f"GRANT SELECT ON labels TO {name}")
         code, found = check(project)
         assert (code, "account" in found) == (0, False)
-        assert project.run().rows_read == len(STAYS)
+        assert project.run().rows_read == len(FEW_STAYS)
     finally:
         owner.sql(f"DROP {drop.format(name)}")
 
@@ -86,7 +87,7 @@ def test_a_server_that_is_away_fails_without_showing_its_password(tmp_path):
 
 
 def test_a_postgresql_store_is_looked_at_and_not_migrated(tmp_path, database):
-    project = Project(tmp_path, store_url=database("postgresql")).load(STAYS)
+    project = Project(tmp_path, store_url=database("postgresql")).load(FEW_STAYS)
     assert "will be set up" in check(project)[1]["store"]
     assert "will be set up" in check(project)[1]["store"]
     project.store.migrate()
@@ -140,7 +141,7 @@ def test_thin_slices_are_named_unless_they_are_too_small_to_name(project):
     ],
 )
 def test_a_setting_that_does_not_fit_the_data_is_pointed_out(project, settings, topic, words):
-    assert words in check(project.load(STAYS).configure(**settings))[1][topic]
+    assert words in check(project.load(FEW_STAYS).configure(**settings))[1][topic]
 
 
 def test_messages_are_sent_only_when_asked_for_and_a_channel_that_fails_is_named(project):
@@ -149,7 +150,7 @@ def test_messages_are_sent_only_when_asked_for_and_a_channel_that_fails_is_named
             {"name": "mail", "to": ["ml@hospital.example"]},
             {"name": "chat", "url": chat.url},
         ]
-        project.load(STAYS).configure({"email": smtp.settings, "channels": channels})
+        project.load(FEW_STAYS).configure({"email": smtp.settings, "channels": channels})
         assert (check(project)[0], smtp.mails, chat.posts) == (0, [], [])
         assert check(project, "--send-test")[0] == 0
         assert (len(smtp.mails), len(chat.posts)) == (1, 1)
@@ -163,14 +164,14 @@ def test_messages_are_sent_only_when_asked_for_and_a_channel_that_fails_is_named
 def test_a_mail_server_that_only_the_weekly_email_uses_is_tried(project):
     report = {"to": ["lead@hospital.example", "board@hospital.example"]}
     with MailServer() as smtp:
-        project.load(STAYS).configure({"email": smtp.settings}, report=report)
+        project.load(FEW_STAYS).configure({"email": smtp.settings}, report=report)
         assert (check(project, "--send-test")[0], len(smtp.mails)) == (0, 1)
     code, found = check(project, "--send-test")
     assert code == 1 and found["channels"].startswith("failed")
 
 
 def test_feeds_that_are_arriving_pass(project):
-    assert check(project.load(up_to_now(STAYS)))[1]["feeds"].startswith("ok")
+    assert check(project.load(up_to_now(FEW_STAYS)))[1]["feeds"].startswith("ok")
 
 
 @pytest.mark.parametrize(

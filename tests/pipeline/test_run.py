@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import recall_score, roc_auc_score
 
-from monitor.errors import InputError, UnavailableError
+from monitor.errors import InputError
 from monitor.results.slices import OVERALL
 from monitor.results.status import BlindSpot
 from monitor.store.encoding import unpack_counts
@@ -24,6 +24,22 @@ WATCHED = {"reference": REFERENCE, "features": {"numeric": ["age"], "categorical
 @pytest.fixture(params=["sqlite", "postgresql"])
 def on_each_store(request, database, tmp_path):
     return Project(tmp_path, store_url=database(request.param)).load(STAYS).configure(**WATCHED)
+
+
+@pytest.fixture(scope="module")
+def watched(tmp_path_factory):
+    """One run in week 17, when every label is in."""
+    project = Project(tmp_path_factory.mktemp("watched")).load(STAYS).configure(**WATCHED)
+    project.run(week(17))
+    return project
+
+
+@pytest.fixture(scope="module")
+def plain(tmp_path_factory):
+    """One run with no reference, long after the last stay."""
+    project = Project(tmp_path_factory.mktemp("plain")).load(STAYS)
+    project.run()
+    return project
 
 
 def everything(project):
@@ -67,7 +83,7 @@ def test_only_mature_windows_have_observed_outcomes(project):
 
 def test_a_window_matures_exactly_when_its_last_label_is_due(project):
     due = week(1) + pd.Timedelta(days=37)
-    project.load(STAYS).run(due - pd.Timedelta(seconds=1))
+    project.load(STAYS.head(400)).run(due - pd.Timedelta(seconds=1))
     assert project.snapshot().trailing is None
     project.run(due)
     assert project.snapshot().trailing.end == week(1).date()
@@ -83,13 +99,10 @@ def test_the_same_run_twice_stores_nothing_new(on_each_store):
     )
 
 
-def test_many_runs_end_where_one_run_does(on_each_store, tmp_path):
-    for number in (2, 5, 9, 13, 25):
+def test_many_runs_end_where_one_run_does(on_each_store, watched):
+    for number in (2, 5, 9, 13, 25, 27):
         on_each_store.run(week(number), full=False)
-    on_each_store.run(week(27), full=False)
-    assert everything(on_each_store) == everything(
-        fresh_copy(on_each_store, tmp_path / "b", week(27), **WATCHED)
-    )
+    assert everything(on_each_store) == everything(watched)
 
 
 def test_deleting_a_label_revises_its_window_only_and_the_old_revision_stays(on_each_store):
@@ -115,8 +128,8 @@ def test_settled_windows_are_read_again_only_by_a_full_run_or_a_new_config(proje
 
 
 def test_older_history_that_is_loaded_later_is_found_without_a_full_run(project):
-    project.load(STAYS[STAYS["scored_at"] >= week(2)]).run()
-    assert project.load(STAYS).run().windows_revised == 2
+    project.load(STAYS[400:800]).run()
+    assert project.load(STAYS[:800]).run().windows_revised == 2
 
 
 def test_row_order_batch_size_and_workers_change_no_digit(project, tmp_path, monkeypatch):
@@ -128,7 +141,7 @@ def test_row_order_batch_size_and_workers_change_no_digit(project, tmp_path, mon
 
 
 def test_the_hosts_zone_does_not_matter(project, tmp_path):
-    project.load(STAYS).configure(timezone="America/New_York")
+    project.load(STAYS[STAYS["scored_at"] >= week(7)]).configure(timezone="America/New_York")
     command = [sys.executable, "-m", "monitor", "run", "--as-of", "2025-03-10T00:30"]
     subprocess.run(
         command, cwd=project.folder, env={**os.environ, "TZ": "Asia/Shanghai"}, check=True
@@ -148,9 +161,8 @@ def test_daily_windows_lose_and_double_no_row_at_a_clock_change(project, day, ho
     assert sizes[date.fromisoformat(day)] == hours and sum(sizes.values()) == 120
 
 
-def test_a_change_to_monthly_windows_leaves_only_months(project):
-    project.load(STAYS).run()
-    project.configure(window="month").run()
+def test_a_change_to_monthly_windows_leaves_only_months(project, plain):
+    project.start_from(plain).configure(window="month").run()
     assert [w.start.isoformat() for w in project.snapshot().windows] == [
         "2025-01-01",
         "2025-02-01",
@@ -169,9 +181,9 @@ def test_a_change_to_monthly_windows_leaves_only_months(project):
         ],
     ],
 )
-def test_purged_source_rows_change_no_result(project, purge):
-    project.load(STAYS).configure(**WATCHED).run(week(17))
-    before = everything(project)
+def test_purged_source_rows_change_no_result(project, watched, purge):
+    project.start_from(watched).configure(**WATCHED)
+    before = everything(watched)
     for statement in purge:
         project.sql(statement)
     for full in (False, True, True):
@@ -189,17 +201,6 @@ def test_a_nightly_purge_of_one_day_of_labels_wears_no_window_away(project):
     assert project.export() == before
 
 
-@pytest.mark.parametrize("table", ["predictions", "labels"])
-def test_an_emptied_source_fails_the_run_and_keeps_the_results(project, table):
-    project.load(STAYS).run(week(12))
-    before = project.export()
-    project.sql(f"DELETE FROM {table}")
-    with pytest.raises(UnavailableError, match=f"source of {table} is empty"):
-        project.run(week(13))
-    assert project.export() == before
-    assert project.stored("SELECT status FROM rw_runs ORDER BY id") == [("succeeded",), ("failed",)]
-
-
 def test_a_model_with_no_rows_yet_runs_and_says_so(project):
     project.load(STAYS.head(0)).configure(**WATCHED).run()
     assert project.export() == []
@@ -209,7 +210,7 @@ def test_a_model_with_no_rows_yet_runs_and_says_so(project):
 
 def test_a_model_that_fails_does_not_stop_the_others(project):
     broken = project.model(name="broken", predictions={"table": "gone"})
-    project.load(STAYS).configure({"models": [broken, project.model()]})
+    project.load(STAYS.head(200)).configure({"models": [broken, project.model()]})
     result = project.command("run")
     assert result.code == 1 and "Error: broken:" in result.err
     assert {record["model"] for record in project.export()} == {"readmission"}
@@ -243,16 +244,16 @@ def test_a_shorter_horizon_that_leaves_no_event_is_not_taken_for_a_purge(project
     assert {r["value"] for r in project.export() if r["metric"] == "prevalence"} == {0}
 
 
-def test_a_pool_is_not_measured_again_from_purged_labels(project):
-    project.load(STAYS).configure(**WATCHED).run(week(17))
+def test_a_pool_is_not_measured_again_from_purged_labels(project, watched):
+    project.start_from(watched).configure(**WATCHED)
     before = project.export("metrics", "--period", "reference")
     project.sql("DELETE FROM labels WHERE recorded_at < '2025-02-05'")
     project.configure(**WATCHED, alerts={"recall_floor": 0.7}).run(week(17), full=True)
     assert project.export("metrics", "--period", "reference") == before
 
 
-def test_kept_windows_are_noted_and_can_be_forgotten_for_good(project, tmp_path):
-    project.load(STAYS).run()
+def test_kept_windows_are_noted_and_can_be_forgotten_for_good(project, plain, tmp_path):
+    project.start_from(plain)
     project.load(STAYS[STAYS["scored_at"] >= week(2)]).run(full=True)
     project.run()
     note = note_text(project.config.models[0], BlindSpot("purged", count=2))
@@ -263,7 +264,7 @@ def test_kept_windows_are_noted_and_can_be_forgotten_for_good(project, tmp_path)
 
 
 def test_rows_deleted_from_a_batch_that_shares_one_time_are_a_correction(project):
-    stays = STAYS.assign(scored_at=STAYS["scored_at"].dt.to_period("W").dt.start_time)
+    stays = STAYS.assign(scored_at=STAYS["scored_at"].dt.to_period("W").dt.start_time).head(600)
     project.load(stays).run()
     assert project.load(stays.iloc[5:]).run(full=True).windows_revised == 1
 

@@ -21,12 +21,18 @@ def every_row(project):
     return [project.stored(f"SELECT * FROM {table}") for table in metadata.tables]
 
 
-@pytest.fixture
-def live(project):
+@pytest.fixture(scope="module")
+def paged(tmp_path_factory):
     """Its feed stopped in week 6, which has paged by week 8."""
+    project = Project(tmp_path_factory.mktemp("paged"))
     project.load(STAYS).run(week(8))
     assert "page" in {alert.severity for alert in project.snapshot().firing}
     return project
+
+
+@pytest.fixture
+def live(project, paged):
+    return project.start_from(paged)
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,10 @@ def deployment(real_data, folder, url=None):
     return project
 
 
-def assert_equals_expected(project, real_data):
-    expected = pd.read_csv(real_data / "expected.csv").set_index(KEYS)
+def assert_equals_expected(project, real_data, before="9999"):
+    expected = pd.read_csv(real_data / "expected.csv")
+    expected = expected[expected["window_start"] < before].set_index(KEYS)
+    assert len(expected) > 100
     records = pd.DataFrame(project.export())
     found = records.pivot(index=KEYS, columns="metric", values="value")
     found[["n", "positives"]] = records[records["metric"] == "recall"].set_index(KEYS)[
@@ -49,9 +51,10 @@ def assert_reports_show_the_standing_faults_and_a_shareable_one_no_small_count(p
 
 @pytest.mark.parametrize("kind", ["postgresql", "mariadb"])
 def test_every_value_equals_scikit_learns_from_a_server(real_data, tmp_path, database, kind):
+    """The first eight weeks. The whole year is compared below, from SQLite."""
     project = deployment(real_data, tmp_path, database(kind))
-    assert project.command("run").code == 0
-    assert_equals_expected(project, real_data)
+    assert project.command("run", "--as-of", "2025-04-10").code == 0
+    assert_equals_expected(project, real_data, before="2025-03-03")
 
 
 def test_a_year_of_real_data_fills_in_pages_nothing_and_shows_its_standing_faults(

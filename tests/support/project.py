@@ -4,6 +4,7 @@ import contextlib
 import gc
 import io
 import json
+import shutil
 import sqlite3
 import sys
 from dataclasses import dataclass
@@ -121,6 +122,12 @@ class Project:
     def load(self, stays):
         predictions, labels = split(stays)
         return self.write(predictions=predictions, labels=labels)
+
+    def start_from(self, other):
+        """Take copies of another project's SQLite source and store, to go on from its last run."""
+        for name in ("hospital.db", "riskwatch.db"):
+            shutil.copyfile(other.folder / name, self.folder / name)
+        return self
 
     def write(self, **tables):
         for name, rows in tables.items():

@@ -4,14 +4,21 @@ import pandas as pd
 import pytest
 
 from monitor.errors import InputError, UnavailableError
-from tests.support.faults import at_each_statement, beside, contents, figures
+from tests.support.faults import at_each_statement, contents, figures
 from tests.support.project import Project
 from tests.support.stays import make_stays, split, week
 
 STAYS = make_stays(weeks=8, per_week=200)
 
 
-def test_rows_that_commit_after_later_ones_are_counted_once(tmp_path, database):
+@pytest.fixture(scope="module")
+def measured(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("measured")).load(STAYS)
+    project.run(week(14))
+    return project
+
+
+def test_rows_that_commit_after_later_ones_are_counted_once(tmp_path, database, measured):
     late = (STAYS["scored_at"] < week(2)) & (STAYS["stay"] % 3 == 0)
     project = Project(tmp_path, database("postgresql")).load(STAYS[~late])
     with project.engine.begin() as slow_writer:
@@ -20,15 +27,13 @@ def test_rows_that_commit_after_later_ones_are_counted_once(tmp_path, database):
         assert project.run(week(14)).rows_read == (~late).sum()
 
     assert project.run(week(14)).windows_revised == 2
-    clean = beside(project, "clean")
-    clean.run(week(14))
-    assert figures(project) == figures(clean)
+    assert figures(project) == figures(measured)
 
 
 @pytest.mark.parametrize("full", [False, True])
 @pytest.mark.parametrize("tables", [("predictions",), ("labels",), ("predictions", "labels")])
-def test_purging_old_rows_changes_no_result(project, tables, full):
-    project.load(STAYS).run(week(14))
+def test_purging_old_rows_changes_no_result(project, measured, tables, full):
+    project.start_from(measured)
     before = figures(project)
     cutoff = week(4) + pd.Timedelta(days=3)
     for table in tables:
@@ -40,20 +45,23 @@ def test_purging_old_rows_changes_no_result(project, tables, full):
 
 
 @pytest.mark.parametrize("table", ["predictions", "labels"])
-def test_a_source_that_is_empty_during_a_reload_fails_the_run_and_keeps_the_results(project, table):
-    project.load(STAYS).run(week(14))
+def test_a_source_that_is_empty_during_a_reload_fails_the_run_and_keeps_the_results(
+    project, measured, table
+):
+    project.start_from(measured)
     before = contents(project)
     project.sql(f"DELETE FROM {table}")
-    with pytest.raises(UnavailableError, match=f"{table} is empty"):
+    with pytest.raises(UnavailableError, match=f"source of {table} is empty"):
         project.run(week(14))
     assert contents(project) == before
+    assert project.stored("SELECT status FROM rw_runs ORDER BY id") == [("succeeded",), ("failed",)]
     assert project.load(STAYS).run(week(14)).windows_revised == 0
     assert contents(project) == before
 
 
 @pytest.mark.parametrize("table", ["predictions", "labels"])
 def test_a_reload_that_begins_in_mid_run_leaves_no_wrong_result(tmp_path, database, table):
-    project = Project(tmp_path, database("postgresql")).load(STAYS)
+    project = Project(tmp_path, database("postgresql")).load(STAYS.head(600))
     project.run(week(14))
     before, emptied = contents(project), []
 
@@ -69,7 +77,7 @@ def test_a_reload_that_begins_in_mid_run_leaves_no_wrong_result(tmp_path, databa
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql", "mariadb"])
 def test_a_renamed_column_is_named_and_nothing_is_lost(tmp_path, database, kind):
-    project = Project(tmp_path, database(kind)).load(STAYS)
+    project = Project(tmp_path, database(kind)).load(STAYS.head(600))
     project.run(week(14))
     before = figures(project)
     project.sql("ALTER TABLE predictions RENAME COLUMN score TO score_v2")

@@ -2,7 +2,6 @@ import multiprocessing
 import signal
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from tests.support.faults import at_each_statement, beside, contents, run_until_killed
@@ -13,6 +12,7 @@ SETTINGS = {
     "alerts": {"recall_floor": 0.7},
     "site": None,
 }
+RUNS = [week(2), week(7), week(11), week(15)]  # from no mature window to a page
 
 
 @pytest.mark.parametrize(("kind", "points"), [("sqlite", 20), ("postgresql", 10)])
@@ -32,8 +32,7 @@ def test_a_run_killed_at_any_point_stores_nothing_and_the_next_equals_a_clean_on
     shares[shares.argmax()] = 0.9999  # the last commit
     cut_short = []
 
-    for step, share in enumerate(shares):
-        as_of = week(2) + step * pd.Timedelta(days=100 // points)
+    for as_of, shares_of_run in zip(RUNS, np.array_split(shares, len(RUNS)), strict=True):
         before, statements = contents(clean), []
         victim.store.migrate()
         with at_each_statement(lambda _, text, seen=statements: seen.append(text)):
@@ -41,15 +40,17 @@ def test_a_run_killed_at_any_point_stores_nothing_and_the_next_equals_a_clean_on
         # The run's own last commit follows its entry in the log. What comes after it only reads.
         logged = max(n for n, text in enumerate(statements) if text.startswith("UPDATE rw_runs"))
         del statements[statements.index("COMMIT", logged) + 1 :]
-        point = int(share * len(statements))
-        cut_short.append(statements[point])
-        arguments = (victim.folder, victim.source_url, victim.store_url, SETTINGS, as_of, point)
-        process = processes.Process(target=run_until_killed, args=arguments)
-        process.start()
-        process.join()
+        # Latest first, because a store's first run records its config once, and is longer for it.
+        for share in sorted(shares_of_run, reverse=True):
+            point = int(share * len(statements))
+            cut_short.append(statements[point])
+            arguments = (victim.folder, victim.source_url, victim.store_url, SETTINGS, as_of, point)
+            process = processes.Process(target=run_until_killed, args=arguments)
+            process.start()
+            process.join()
+            assert process.exitcode == -signal.SIGKILL
+            assert contents(victim) == before
 
-        assert process.exitcode == -signal.SIGKILL
-        assert contents(victim) == before
         victim.run(as_of)
         assert contents(victim) == contents(clean)
 
@@ -57,4 +58,4 @@ def test_a_run_killed_at_any_point_stores_nothing_and_the_next_equals_a_clean_on
     assert victim.stored("SELECT id FROM rw_outbox WHERE kind = 'page'")
     statuses = [status for (status,) in victim.stored("SELECT status FROM rw_runs")]
     assert set(statuses) == {"succeeded", "interrupted"}
-    assert statuses.count("succeeded") == points
+    assert statuses.count("succeeded") == len(RUNS)

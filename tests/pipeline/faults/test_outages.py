@@ -11,18 +11,32 @@ from monitor.store import database as store_module
 from tests.support.faults import at_each_statement, beside, contents
 from tests.support.project import Project
 from tests.support.proxy import Proxy
+from tests.support.servers import fresh_database
 from tests.support.stays import make_stays, week
 
-STAYS = make_stays(weeks=6, per_week=150)
-EARLIER = week(8)
+STAYS = make_stays(weeks=3, per_week=150)
+EARLIER = week(7)  # when one window is mature
 
 
-def assert_fails_and_recovers(victim, clean, break_it, mend_it, message):
-    for project in (victim, clean):
-        project.run(EARLIER)
-    before = contents(clean)
-    clean.run()
-    assert contents(clean) != before
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    """By kind of store: what it holds after each of two runs that meet no fault."""
+    found = {}
+    for kind in ("sqlite", "postgresql"):
+        folder = tmp_path_factory.mktemp("clean")
+        with fresh_database(kind, folder) as store_url:
+            clean = Project(folder, store_url=store_url).load(STAYS)
+            clean.run(EARLIER)
+            before = contents(clean)
+            clean.run()
+            found[kind] = before, contents(clean)
+    return found
+
+
+def assert_fails_and_recovers(victim, undisturbed, break_it, mend_it, message):
+    before, after = undisturbed[sa.make_url(victim.store_url).get_backend_name()]
+    assert before != after
+    victim.run(EARLIER)
 
     break_it()
     with pytest.raises(UnavailableError, match=message):
@@ -30,15 +44,15 @@ def assert_fails_and_recovers(victim, clean, break_it, mend_it, message):
     mend_it()
     assert contents(victim) == before
     victim.run()
-    assert contents(victim) == contents(clean)
+    assert contents(victim) == after
 
 
 @pytest.mark.parametrize("kind", ["postgresql", "mariadb"])
 @pytest.mark.parametrize("state", ["down", "silent"])
-def test_a_source_that_fails_in_mid_run_loses_nothing(tmp_path, database, kind, state):
-    clean = Project(tmp_path, database(kind)).load(STAYS)
-    with Proxy(clean.source_url) as proxy:
-        victim = beside(clean, "victim", proxy.url)
+def test_a_source_that_fails_in_mid_run_loses_nothing(tmp_path, database, undisturbed, kind, state):
+    source = Project(tmp_path, database(kind)).load(STAYS)
+    with Proxy(source.source_url) as proxy:
+        victim = beside(source, "victim", proxy.url)
 
         def break_it():
             victim.configure(predictions={"timeout": "1s"} if state == "silent" else {})
@@ -50,7 +64,7 @@ def test_a_source_that_fails_in_mid_run_loses_nothing(tmp_path, database, kind, 
             proxy.state = "up"
 
         message = "ran past its timeout" if state == "silent" else "Reading .* failed"
-        assert_fails_and_recovers(victim, clean, break_it, mend_it, message)
+        assert_fails_and_recovers(victim, undisturbed, break_it, mend_it, message)
         statuses = victim.stored("SELECT status FROM rw_runs ORDER BY id")
         assert statuses == [("succeeded",), ("failed",), ("succeeded",)]
 
@@ -67,12 +81,17 @@ def test_a_source_that_fails_in_mid_run_loses_nothing(tmp_path, database, kind, 
         ("mariadb", "sleep(600) = 0"),
     ],
 )
-def test_a_query_that_hangs_is_given_up_and_names_the_setting(tmp_path, database, kind, forever):
-    clean = Project(tmp_path, database(kind)).load(STAYS)
-    victim = beside(clean, "victim")
+def test_a_query_that_hangs_is_given_up_and_names_the_setting(
+    tmp_path, database, undisturbed, kind, forever
+):
+    victim = Project(tmp_path, database(kind)).load(STAYS)
     slow = {"table": None, "query": f"SELECT * FROM predictions WHERE {forever}", "timeout": "0.3s"}
     assert_fails_and_recovers(
-        victim, clean, lambda: victim.configure(predictions=slow), victim.configure, '"timeout"'
+        victim,
+        undisturbed,
+        lambda: victim.configure(predictions=slow),
+        victim.configure,
+        '"timeout"',
     )
 
 
@@ -84,13 +103,12 @@ def test_a_query_that_hangs_is_given_up_and_names_the_setting(tmp_path, database
         "UPDATE rw_runs SET status=$1::VARCHAR, finished_at",
     ],
 )
-def test_a_store_that_goes_away_in_mid_run_loses_nothing(project, database, at):
-    clean = beside(project.load(STAYS), "clean", store_url=database("postgresql"))
+def test_a_store_that_goes_away_in_mid_run_loses_nothing(project, database, undisturbed, at):
     with Proxy(database("postgresql")) as proxy:
-        victim = beside(project, "victim", store_url=proxy.url)
+        victim = beside(project.load(STAYS), "victim", store_url=proxy.url)
         assert_fails_and_recovers(
             victim,
-            clean,
+            undisturbed,
             lambda: proxy.turn("down", at),
             lambda: setattr(proxy, "state", "up"),
             "Cannot use the store",
@@ -109,23 +127,28 @@ def test_a_store_that_falls_silent_is_given_up(project, database, monkeypatch):
             connection.exec_driver_sql("SELECT 42")
 
 
-def test_a_store_that_has_become_read_only_fails_the_run_and_can_still_be_read(project, database):
-    clean = beside(project.load(STAYS), "clean", store_url=database("postgresql"))
-    victim = beside(project, "victim", store_url=database("postgresql"))
+def test_a_store_that_has_become_read_only_fails_the_run_and_can_still_be_read(
+    project, database, undisturbed
+):
+    victim = beside(project.load(STAYS), "victim", store_url=database("postgresql"))
     url = sa.make_url(victim.store_url)
-    admin = Project(project.folder, clean.store_url)
+    admin = Project(project.folder, database("postgresql"))
 
     def read_only(setting):
         admin.sql(f"ALTER DATABASE {url.database} SET default_transaction_read_only = {setting}")
         assert victim.export()
 
     assert_fails_and_recovers(
-        victim, clean, lambda: read_only("on"), lambda: read_only("off"), "read-only transaction"
+        victim,
+        undisturbed,
+        lambda: read_only("on"),
+        lambda: read_only("off"),
+        "read-only transaction",
     )
 
 
-def test_a_disk_that_fills_in_mid_run_loses_nothing(project):
-    clean, victim = project.load(STAYS), beside(project, "victim")
+def test_a_disk_that_fills_in_mid_run_loses_nothing(project, undisturbed):
+    victim = project.load(STAYS)
 
     def no_more_pages(connection, _):
         if isinstance(connection, sqlite3.Connection):
@@ -133,7 +156,7 @@ def test_a_disk_that_fills_in_mid_run_loses_nothing(project):
 
     assert_fails_and_recovers(
         victim,
-        clean,
+        undisturbed,
         lambda: sa.event.listen(sa.Engine, "connect", no_more_pages),
         lambda: sa.event.remove(sa.Engine, "connect", no_more_pages),
         "disk is full",
