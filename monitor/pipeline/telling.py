@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from monitor.alerts.lifecycle.record import record_alerts
 from monitor.alerts.lifecycle.silences import with_silences
-from monitor.alerts.rules.blindness import RUNS_FAILING, failing_runs
+from monitor.alerts.rules.blindness import failing_runs
 from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.delivery.notices import announce
@@ -27,7 +27,7 @@ def tell_of_failure(
         return
     firing = load_alerts(connection, model.name, firing_only=True)
     alerts = [
-        *(a for a in firing if a.rule != RUNS_FAILING.name),
+        *(a for a in firing if a.key != page.key),
         replace(page, summary=summary(model, page)),
     ]
     alerts = with_silences(model, alerts, as_of)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from monitor.alerts.rules.blindness import BLIND
+from monitor.alerts.rules import grew_from
 from monitor.config.model import Model
 from monitor.config.timeline import SilentPeriod
 from monitor.results.alerts import Alert, incidents
@@ -23,7 +23,8 @@ def silence_of(model: Model, as_of: datetime, rule: str | None, key: Slice) -> S
 
 def is_silenced(model: Model, as_of: datetime, alert: Alert) -> bool:
     """A page for blindness is also silenced with the warning that it grew from."""
-    rules = (alert.rule, alert.topic) if alert.rule == BLIND.name else (alert.rule,)
+    warning = grew_from(alert)
+    rules = (alert.rule, warning.name) if warning else (alert.rule,)
     return any(silence_of(model, as_of, rule, alert.slice) for rule in rules)
 
 
