@@ -43,6 +43,29 @@ collect_ignore = [] if REAL_DATA else ["real_data"]
 MACHINE_ENVIRONMENT = dict(os.environ)  # as it was before any fixture changed it
 DEMO_NOW = datetime(2026, 6, 17, 9, 0, tzinfo=UTC)
 
+# The longest files go first, so that both workers end on short ones. The first builds the demo
+# while the other worker has no use for it.
+LONGEST = [
+    "reports/test_in_a_browser.py",
+    "server/test_serve.py",
+    "test_one_verdict.py",
+    "real_data/test_readmission.py",
+    "deploy/test_chain.py",
+    "alerts/test_soundness.py",
+    "pipeline/test_run.py",
+    "pipeline/test_workers.py",
+    "pipeline/faults/test_kills.py",
+    "pipeline/faults/test_outages.py",
+    "demo/test_demo.py",
+    "test_year.py",
+    "test_walkthrough.py",
+]
+
+
+def pytest_collection_modifyitems(items):
+    places = {Path(__file__).parent / name: place for place, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: places.get(item.path, len(places)))
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():

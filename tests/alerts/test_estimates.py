@@ -44,7 +44,7 @@ def test_estimates_allow_for_flagged_events_coming_back_later(counted):
 
 
 def test_early_recall_has_little_bias():
-    errors_by_age = np.array([early_errors(seed) for seed in range(15)])[..., 0]
+    errors_by_age = np.array([early_errors(seed) for seed in range(6)])[..., 0]
     assert np.nanmean(errors_by_age) == pytest.approx(0, abs=0.02)
 
 

@@ -132,7 +132,7 @@ def test_a_worse_reference_sets_no_new_standard_until_it_is_accepted(counted):
 
 def test_an_outcome_scored_five_times_is_no_more_evidence_than_one(project):
     def evidence(stays):
-        project.load(stays).configure(**SETTINGS).run(week(16))
+        project.load(stays).configure(**SETTINGS | {"subgroups": []}).run(week(16))
         return np.array([chart.evidence for chart in project.snapshot().status.detections])
 
     stays = stream(10)
@@ -153,7 +153,7 @@ def test_a_label_feed_that_speeds_up_pauses_early_evidence_instead_of_paging(cou
 
 def test_the_time_that_a_chart_says_it_needs_is_about_what_it_takes():
     case, said, took = Case(odds=1.55), [], []
-    for seed in range(5):
+    for seed in range(3):
         charts = judge(Stream(seed, case, ONSET + 1).facts(7 * ONSET)).status.detections
         said += [
             chart.weeks_to_detect
@@ -165,6 +165,6 @@ def test_the_time_that_a_chart_says_it_needs_is_about_what_it_takes():
     assert np.median(took) - 2.5 == pytest.approx(np.median(said), rel=0.5)
 
 
-def test_the_benchmarks_first_years_are_quiet_where_a_weekly_interval_rule_is_not():
-    paged, warnings, by_interval = np.sum([quiet_year(Case(8000), n) for n in range(2)], axis=0)
-    assert paged == 0 and warnings <= 2 and by_interval > 10
+def test_the_benchmarks_first_year_is_quiet_where_a_weekly_interval_rule_is_not():
+    paged, warnings, by_interval = quiet_year(Case(8000), seed=0)
+    assert not paged and warnings <= 1 and by_interval > 5

@@ -123,9 +123,6 @@ def test_a_new_site_is_told_once(tell, receiver):
     assert receiver.titles == ["[riskwatch] readmission: Now watching site West"]
 
 
-def test_a_warning_is_told_before_its_page_and_the_page_is_still_news(project, tell):
-    tell(faulty(12, weeks=17), (12.43, 17), ("page", "warning"))
-    assert project.stored("SELECT kind FROM rw_outbox ORDER BY created_at") == [
-        ("warning",),
-        ("page",),
-    ]
+def test_a_warning_is_told_before_its_page_and_the_page_is_still_news(tell, receiver):
+    tell(faulty(12, weeks=17), (12.5, 17), ("page", "warning"))
+    assert [post.json["kind"] for post in receiver.posts] == ["warning", "page"]

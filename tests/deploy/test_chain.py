@@ -28,7 +28,6 @@ from tests.support.stays import make_stays, week
 DEPLOY = Path(__file__).parents[2] / "deploy"
 DASHBOARDS = {p.stem: json.loads(p.read_text()) for p in DEPLOY.glob("grafana/dashboards/*.json")}
 TOKEN = "token-for-prometheus"
-PAGES = "SELECT id FROM rw_alerts WHERE rule = 'recall_low' AND model = 'readmission'"
 SITE = 'St Mary\'s "Süd" A\\B $model [[model]]'
 
 
@@ -142,7 +141,7 @@ def chain(tmp_path_factory):
             alerts={"recall_floor": 0.65},
         )
         models = [readmission, sepsis_model(tmp_path_factory.mktemp("sepsis"))]
-        project.configure({"models": models})
+        project.configure({"service": {"interval": "3s"}, "models": models})
         smtp = stack.enter_context(MailServer())
         alertmanager = start_alertmanager(stack, folder, smtp)
         service = stack.enter_context(Service(project.config_file, TOKEN))
@@ -152,10 +151,6 @@ def chain(tmp_path_factory):
 
         faulty = f"site <> 'South' AND scored_at >= '{monday(9)}'"
         project.sql(f"UPDATE predictions SET score = score / 4 WHERE {faulty}")
-        # Runs are frequent only while one is awaited, as they would otherwise keep a core busy.
-        project.configure({"service": {"interval": "3s"}, "models": models})
-        wait_for(lambda: project.stored(PAGES), lambda: service.log)
-        project.configure({"models": models})
         page = wait_for(
             lambda: [mail for mail in smtp.mails if "RiskwatchRecallLow" in text_of(mail)],
             lambda: service.log + (folder / "alertmanager/log").read_text(),

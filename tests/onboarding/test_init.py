@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from tests.support.project import Project, riskwatch
 from tests.support.stays import make_stays, split
 
-STAYS = make_stays(weeks=12, per_week=200)
+STAYS = make_stays(weeks=4, per_week=400)
 
 
 @pytest.fixture

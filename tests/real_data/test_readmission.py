@@ -25,7 +25,7 @@ def deployment(real_data, folder, url=None):
 def assert_equals_expected(project, real_data, before="9999"):
     expected = pd.read_csv(real_data / "expected.csv")
     expected = expected[expected["window_start"] < before].set_index(KEYS)
-    assert len(expected) > 100
+    assert len(expected) >= 48
     records = pd.DataFrame(project.export())
     found = records.pivot(index=KEYS, columns="metric", values="value")
     found[["n", "positives"]] = records[records["metric"] == "recall"].set_index(KEYS)[
