@@ -99,9 +99,9 @@ def test_half_of_the_events_lost_in_a_reload_is_no_ground_for_advice(project, ki
     snapshot = run(project, stays, score_kind=kind)
     assert (doubted(snapshot), state(project)) == ([("labels_missing", OVERALL)], "cannot tell")
     assert all(a.is_suspect for a in snapshot.firing if a.severity == "page")
-    advice = what_to_do(project.config.models[0], snapshot)
-    print(advice)
-    assert advice and "`" not in advice[0]  # no command to run
+    advice, *to_look_into = what_to_do(project.config.models[0], snapshot)
+    assert "`" not in advice  # no command to run
+    assert to_look_into and all("Look at" in paragraph for paragraph in to_look_into)
     assert monitor.from_config(project.config_file).span.end <= week(11).date()
     assert monitor.from_config(project.config_file, start=week(12)).notes
 
