@@ -98,9 +98,16 @@ def counted():
     return Counted()
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("empty")
+    Project(folder).store.migrate()
+    return folder / "riskwatch.db"
+
+
 @pytest.fixture
-def project(tmp_path):
-    return Project(tmp_path)
+def project(tmp_path, empty_store):
+    return Project(tmp_path, empty_store=empty_store)
 
 
 @pytest.fixture(scope="session")

@@ -26,9 +26,8 @@ FAULTS = {
     "risk_underestimated": lambda s, rows: s.assign(
         risk=s["risk"].mask(rows, shifted(s["risk"], 0.7))
     ),
-    "risk_overestimated": lambda s, rows: s.assign(
-        risk=s["risk"].mask(rows, shifted(s["risk"], -0.45))
-    ),
+    # Scores rise, since a fall in events as large cannot be told from lost labels.
+    "risk_overestimated": lambda stays, rows: move_scores(stays, rows, 0.5),
     "calibration_slope": lambda s, rows: s.assign(
         risk=s["risk"].mask(rows, expit(-1.85 + 0.35 * (logit(s["risk"]) + 2.2)))
     ),

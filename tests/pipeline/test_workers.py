@@ -9,8 +9,8 @@ from distributed import Client, LocalCluster, Security
 from distributed.comm import tcp
 
 from monitor.errors import InputError, UnavailableError
-from monitor.pipeline.run import RunOptions, run_models
 from monitor.pipeline.workers import start_workers
+from tests.support.faults import beside
 from tests.support.project import Project
 from tests.support.stays import make_stays, week
 
@@ -25,32 +25,27 @@ def cluster():
         yield running
 
 
-@pytest.mark.parametrize("kill", [False, True])
 def test_a_dask_cluster_gives_the_results_of_one_process_even_if_a_worker_is_killed(
-    cluster, kill, project, tmp_path, monkeypatch
+    cluster, project, monkeypatch
 ):
     monkeypatch.setattr("monitor.ingest.survey.BATCH_ROWS", 300)
     project.load(make_stays(weeks=12)).configure(**SETTINGS).run(week(14))
-    (tmp_path / "dask").mkdir()
-    remote = Project(tmp_path / "dask", project.source_url)
-    remote.configure({"service": {"dask_scheduler": cluster.scheduler_address}}, **SETTINGS)
-
     with Client(cluster, set_as_default=False) as client:
         workers = sorted(client.run(os.getpid).values())
     killed = []
 
     def kill_once(model, done, total):
-        if kill and 0 < done < total and not killed:
+        if 0 < done < total and not killed:
             killed.append(workers[0])
             os.kill(workers[0], signal.SIGKILL)
 
-    config, as_of = remote.config, week(14).to_pydatetime()
-    outcomes = run_models(
-        config, config.models, remote.store, RunOptions(as_of, progress=kill_once)
-    )
-    assert outcomes["readmission"].windows_revised == 12 and bool(killed) == kill
-    assert remote.export() == project.export()
-    assert remote.export("drift") == project.export("drift")
+    for name, options in (("calm", {}), ("killed", {"progress": kill_once})):
+        remote = beside(project, name)
+        remote.configure({"service": {"dask_scheduler": cluster.scheduler_address}}, **SETTINGS)
+        assert remote.run(week(14), **options).windows_revised == 12
+        assert remote.export() == project.export()
+        assert remote.export("drift") == project.export("drift")
+    assert killed
 
 
 @pytest.fixture

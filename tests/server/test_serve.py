@@ -32,8 +32,9 @@ def smtp():
         yield server
 
 
-def test_it_runs_at_start_serves_and_mails_the_results_and_ends_cleanly(project, smtp):
-    project.load(STAYS).configure({"email": smtp.settings}, report={"to": ["ml@hospital.example"]})
+def test_it_runs_at_start_serves_mails_takes_up_a_changed_config_and_ends_cleanly(project, smtp):
+    mailing = {"top": {"email": smtp.settings}, "report": {"to": ["ml@hospital.example"]}}
+    project.load(STAYS).configure(**mailing)
     with Service(project.config_file) as service:
         assert service.get("/healthz").status_code == 200
         assert service.wait_for_event("run_succeeded")["rows_read"] == len(STAYS)
@@ -43,6 +44,19 @@ def test_it_runs_at_start_serves_and_mails_the_results_and_ends_cleanly(project,
         assert scrape.value("run_failures") == 0
         assert service.get("/").status_code < 400
         service.wait_for_event("sent")
+
+        # A broken config leaves the last one running.
+        flagged = scrape.value("flagged", group="all")
+        project.config_file.write_text("[[models]]\nnam = 1")
+        service.wait_for_event("config_failed")
+        assert service.scrape().value("config_up") == 0
+        assert service.scrape().value("flagged", group="all") == flagged
+        assert 'unknown key "nam"' in Page(service.get("/").text).text
+
+        project.configure(**mailing, threshold=0.05)  # and the next run is an hour away
+        wait_for(lambda: service.scrape().value("flagged", group="all") > flagged)
+        assert service.scrape().value("config_up") == 1
+
         assert service.stop() == 0
         assert service.events("stopped")
     assert [mail.to for mail in smtp.mails] == [["ml@hospital.example"]]
@@ -196,19 +210,3 @@ def test_a_store_from_a_newer_release_is_refused_untouched(project, command):
         assert list(store.iterdump()) == before
     assert result.code == 2
     assert "from a newer riskwatch" in result.out + result.err
-
-
-def test_a_changed_config_is_picked_up_and_a_broken_one_leaves_the_last_running(project):
-    with Service(project.load(STAYS).config_file) as service:
-        service.wait_for_event("run_succeeded")
-        flagged = service.scrape().value("flagged", group="all")
-        project.config_file.write_text("[[models]]\nnam = 1")
-        service.wait_for_event("config_failed")
-        assert service.scrape().value("config_up") == 0
-        assert service.scrape().value("flagged", group="all") == flagged
-        assert 'unknown key "nam"' in Page(service.get("/").text).text
-
-        project.configure(threshold=0.05)  # and the next run is an hour away
-        wait_for(lambda: service.scrape().value("flagged", group="all") > flagged)
-        assert service.scrape().value("config_up") == 1
-        assert service.stop() == 0

@@ -19,6 +19,7 @@ from monitor.errors import InputError, UnavailableError
 from monitor.results.counts import FLAGGED
 from monitor.results.slices import OVERALL
 from monitor.stats.intervals import Estimate
+from monitor.store.database import Store
 from monitor.store.models import load_history
 from monitor.store.schema import known_formats, migrate
 from monitor.store.tables import VERSION_TABLE, metadata
@@ -195,8 +196,9 @@ def test_the_migrations_make_the_tables_that_the_code_expects(project):
 
 
 def test_replicas_that_start_together_migrate_once(project):
+    replicas = [Store(project.config.store.url) for _ in range(4)]
     with ThreadPoolExecutor(4) as threads:
-        list(threads.map(lambda store: store.migrate(), [project.store for _ in range(4)]))
+        list(threads.map(Store.migrate, replicas))
     assert project.stored(f"SELECT * FROM {VERSION_TABLE}") == [(known_formats()[-1],)]
 
 

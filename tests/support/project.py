@@ -72,8 +72,9 @@ def toml(value):
 
 
 class Project:
-    def __init__(self, folder, source_url=None, store_url=None):
-        self.folder = folder
+    def __init__(self, folder, source_url=None, store_url=None, empty_store=None):
+        """`empty_store` is a migrated SQLite file, which a first run copies to save the time."""
+        self.folder, self._empty_store = folder, empty_store
         self.source_url = source_url or f"sqlite:///{folder / 'hospital.db'}"
         self.store_url = store_url or f"sqlite:///{folder / 'riskwatch.db'}"
         self.config_file = folder / "riskwatch.toml"
@@ -164,6 +165,10 @@ class Project:
     def run(self, as_of=LATER, **options):
         """The first model's run. Raises its error."""
         config, moment = self.config, pd.Timestamp(as_of).to_pydatetime()
+        file = self.folder / "riskwatch.db"
+        is_the_store = config.store.url.get_secret_value() == f"sqlite:///{file}"
+        if self._empty_store and is_the_store and not file.exists():
+            shutil.copyfile(self._empty_store, file)
         outcomes = run_models(config, config.models, self.store, RunOptions(moment, **options))
         outcome = next(iter(outcomes.values()))
         if isinstance(outcome, RiskwatchError):

@@ -24,7 +24,7 @@ def wait_for(condition, what=None):
         with suppress(httpx.TransportError):
             if found := condition():
                 return found
-        time.sleep(0.05)
+        time.sleep(0.1)
     raise AssertionError(what() if what else "The condition never held.")
 
 

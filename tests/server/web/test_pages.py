@@ -31,13 +31,18 @@ def serving(app):
             thread.join()
 
 
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
-def test_a_reader_clicks_through_every_page(hospital, monkeypatch, viewport):
+def test_a_reader_clicks_through_every_page(hospital, browser, monkeypatch, viewport):
     monkeypatch.setenv("RISKWATCH_TOKEN", "sesame")
     login = {"username": "ada", "password": "sesame"}
     with (
         serving(make_app(hospital)) as url,
-        chromium() as browser,
         open_tab(browser, viewport, http_credentials=login) as tab,
     ):
         page = tab.page
