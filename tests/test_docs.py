@@ -12,7 +12,7 @@ from monitor.cli import app
 from monitor.config import limits
 from monitor.config.base import Section
 from monitor.config.root import Config
-from monitor.export import records
+from monitor.export.stored import FIELDS
 from monitor.stats.metrics import METRICS
 
 ROOT = Path(__file__).parents[1]
@@ -78,7 +78,7 @@ def test_every_metric_is_listed_with_its_meaning():
 
 def test_every_rule_and_exported_field_is_listed():
     assert set(RULES) <= set(code_in(page("alerts"), page("feeds")).split())
-    for fields in (records.METRIC_FIELDS, records.DRIFT_FIELDS, records.ALERT_FIELDS):
+    for fields in FIELDS.values():
         assert f"`{' '.join(fields)}`" in page("commands")
 
 

@@ -1,6 +1,6 @@
 """Running a config, and reading what is stored."""
 
-from datetime import date
+from datetime import UTC, date, datetime
 from os import PathLike
 from pathlib import Path
 from typing import get_args
@@ -18,6 +18,7 @@ from monitor.pipeline.summary import run_and_sum_up, send_what_is_due
 from monitor.pipeline.views import store_as_of
 from monitor.store.database import Store
 from monitor.store.snapshots import load_snapshot
+from monitor.text.freshness import aged_unless_just_run
 
 
 @naming_bad_arguments
@@ -74,7 +75,8 @@ def read_results(
                 connection, chosen.name, curves=False, small_slices=not published
             )
             if snapshot:
+                snapshot = aged_unless_just_run(snapshot, loaded.service, datetime.now(UTC))
                 records += stored_records(snapshot, what, period, dates)
     frame = pd.DataFrame(records, columns=list(FIELDS[what]))
-    figures = ("before", "after", "value", "ci_low", "ci_high")
+    figures = ("before", "after", "value", "ci_low", "ci_high", "target", "weeks_needed")
     return frame.astype({name: float for name in figures if name in frame})

@@ -5,9 +5,11 @@ from typing import Any
 
 from monitor.config.model import Model
 from monitor.export.records import alert_records
+from monitor.export.requirements import requirement_records
 from monitor.results.alerts import Alert, incidents
 from monitor.results.snapshot import Snapshot
 from monitor.text.alerts import ENDINGS, acknowledgement_text, silence_notes
+from monitor.text.requirements import Table, table_text
 from monitor.text.terminal import printable
 from monitor.text.verdict import verdict
 
@@ -43,7 +45,8 @@ def alert_list_text(model: Model, snapshot: Snapshot, history: bool = False) -> 
     blocks = (
         "\n".join([head, *(wrap(printable(line)) for line in lines)]) for head, lines in entries
     )
-    return "".join(f"{block.rstrip()}\n\n" for block in blocks)
+    table = table_text(Table.of(snapshot))
+    return "".join(f"{block.rstrip()}\n\n" for block in (*blocks, table) if block)
 
 
 def alert_list_record(model: Model, snapshot: Snapshot, history: bool) -> dict[str, Any]:
@@ -56,6 +59,7 @@ def alert_list_record(model: Model, snapshot: Snapshot, history: bool) -> dict[s
         "summary": judged.sentence,
         "cannot_tell": judged.blindness or None,
         "alerts": [r for r in alert_records(snapshot) if history or r["state"] in states],
+        "requirements": list(requirement_records(snapshot)),
         "standing_gaps": [
             {
                 "rule": g.rule,

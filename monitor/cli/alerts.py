@@ -20,7 +20,7 @@ def alerts(
     as_of: options.ViewAsOf = None,
     format: options.TextOrJson = "text",
 ) -> None:
-    """Show what is firing, what cannot be seen, and the standing gaps."""
+    """Show what is firing, what cannot be seen, the standing gaps and the requirements."""
     from monitor.cli.alert_list import alert_list_record, alert_list_text
     from monitor.export.records import to_json
     from monitor.store.runs import standing

@@ -1,5 +1,6 @@
 """`riskwatch export`."""
 
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import typer
@@ -9,7 +10,9 @@ from monitor.cli.output import emit, say
 
 
 def export(
-    what: Annotated[Literal["metrics", "drift", "alerts", "changes"], typer.Argument()],
+    what: Annotated[
+        Literal["metrics", "drift", "alerts", "requirements", "changes"], typer.Argument()
+    ],
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
     model: options.ModelName = None,
     format: Annotated[Literal["json", "csv"], typer.Option()] = "json",
@@ -27,11 +30,12 @@ def export(
     ] = False,
     out: options.Out = None,
 ) -> None:
-    """Print stored metrics, drift, alerts or changes as flat records."""
+    """Print stored metrics, drift, alerts, requirements or changes as flat records."""
     from monitor.decisions.selection import Selection
     from monitor.export import records
     from monitor.export.stored import FIELDS, stored_records
     from monitor.store.snapshots import load_snapshot
+    from monitor.text.freshness import aged_unless_just_run
 
     config, _ = options.open_config(config_file)
     models, dates = config.select(model), Selection(start, end).dates
@@ -44,6 +48,7 @@ def export(
             if snapshot is None:
                 say(f'"{chosen.name}" has no results yet. Run `riskwatch run` first.')
             else:
+                snapshot = aged_unless_just_run(snapshot, config.service, datetime.now(UTC))
                 flat += stored_records(snapshot, what, period, dates)
     text = records.to_json(flat) if format == "json" else records.to_csv(flat, FIELDS[what])
     emit(text, out, options.input_files(config_file, config))

@@ -6,10 +6,11 @@ from typing import Literal
 
 from monitor.export import records
 from monitor.export.changes import CHANGE_FIELDS, change_records
+from monitor.export.requirements import REQUIREMENT_FIELDS, requirement_records
 from monitor.results.periods import Window
 from monitor.results.snapshot import Snapshot
 
-What = Literal["metrics", "drift", "alerts", "changes"]
+What = Literal["metrics", "drift", "alerts", "requirements", "changes"]
 Pooling = Literal["window", "trailing", "reference", "year"]
 
 FIELDS = {
@@ -17,6 +18,7 @@ FIELDS = {
     "drift": records.DRIFT_FIELDS,
     "alerts": records.ALERT_FIELDS,
     "changes": CHANGE_FIELDS,
+    "requirements": REQUIREMENT_FIELDS,
 }
 
 
@@ -26,6 +28,8 @@ def stored_records(
     """The windows that start within `dates`, or the alerts that were open at any time in them."""
     if what == "changes":
         return list(change_records(snapshot, dates))
+    if what == "requirements":  # They are of the present, so no dates choose among them.
+        return list(requirement_records(snapshot))
     if what == "alerts":
         return list(records.alert_records(replace(snapshot, alerts=snapshot.alerts_within(dates))))
     start, end = (day.isoformat() for day in dates)

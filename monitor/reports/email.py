@@ -22,6 +22,7 @@ from monitor.text import words
 from monitor.text.advice import what_to_do
 from monitor.text.alerts import silence_notes
 from monitor.text.policy import switch_words
+from monitor.text.requirements import Table
 from monitor.text.verdict import miss_text, verdict
 
 _MOST_LISTED = 5  # of alerts, and of gaps: Gmail cuts a body off near 102 KB
@@ -59,6 +60,7 @@ def write_email(
         "as_of": method.as_of(model, scope),
         "unknown": focus.group if focus and focus not in known_slices(snapshot) else "",
         "verdict": judged,
+        "requirements": Table.of(snapshot),
         "firing": firing,
         "advice": [step.replace("`", "") for step in what_to_do(model, snapshot, focus)][
             :_MOST_LISTED

@@ -48,6 +48,7 @@ from monitor.text.alerts import (
     silence_notes,
 )
 from monitor.text.outcomes import every_score_definition, funnel_rows
+from monitor.text.requirements import LEGEND, Table
 from monitor.text.status import noise_text
 from monitor.text.verdict import verdict
 
@@ -74,6 +75,7 @@ def render_report(
         scope,
         model=model,
         verdict=verdict(model, seen, focus),
+        requirements=Table.of(seen),
         outdated=config_fingerprint(model) != snapshot.config_fingerprint,
         as_of=method.as_of(model, scope),
         coverage=method.coverage(model, scope),
@@ -116,7 +118,8 @@ def render_evaluation(name: str, spec: TableSpec, period: Period, today: date) -
         findings=period.findings,
         status=without_names(judge_file(period), masked.unnamed),
     )
-    scope = Scope(snapshot, spec.score_kind, unit="stay" if spec.stays else "row")
+    unit = "stay" if spec.stays else "row"
+    scope = Scope(snapshot, spec.score_kind, unit=unit)
     positive = "" if spec.positive is None else f' being "{spec.positive}"'
     how = {
         "Outcome": every_score_definition(spec.stays.rules)
@@ -129,7 +132,10 @@ def render_evaluation(name: str, spec: TableSpec, period: Period, today: date) -
         "Version": f"riskwatch {snapshot.version}.",
     }
     summary = file_summary(scope)
-    return _render("file", scope, method=how, summary=summary, today=today, link=None)
+    table = Table(snapshot.status.requirements, "file")
+    return _render(
+        "file", scope, method=how, summary=summary, requirements=table, today=today, link=None
+    )
 
 
 def _render(template: str, scope: Scope, **more: Any) -> str:
@@ -172,6 +178,7 @@ def templates() -> Environment:
         alert_title=alert_title,
         METRICS=METRICS,
         ENDINGS=ENDINGS,
+        REQUIREMENTS_LEGEND=LEGEND,
         acknowledgement_text=acknowledgement_text,
         evidence_text=evidence_text,
         silence_notes=silence_notes,

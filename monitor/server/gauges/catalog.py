@@ -10,6 +10,7 @@ from monitor.stats.metrics import METRICS, Metric, Needs
 MODEL = ("model",)
 SLICE = (*MODEL, "dimension", "group")
 ALERT = (*SLICE, "rule", "topic", "severity", "id")
+REQUIREMENT = (*SLICE, "metric")
 CHALLENGER = (*SLICE, "challenger", "metric", "at")
 
 
@@ -93,6 +94,13 @@ OTHER_GAUGES = (
     Gauge("cannot_tell", SLICE, "1 if the evidence is old or unsound, overall or at a site."),
     Gauge("verdict_info", (*SLICE, "verdict", "summary"),
           "1, with the report's verdict and its sentence. Overall and by site."),
+    Gauge("requirement_state", REQUIREMENT,
+          "1 if a requirement is met, -1 if it is not, 0 if it is undecided."),
+    Gauge("requirement_target", REQUIREMENT, "The figure that the metric is held to."),
+    Gauge("requirement_wait_seconds", REQUIREMENT,
+          "About how much longer an undecided requirement needs: the report's weeks needed."),
+    Gauge("requirement_info", (*REQUIREMENT, "title", "target", "figure", "dates", "state"),
+          "1, with the words of a row of the report's table of requirements."),
     Gauge("alert_firing", ALERT, "1 for each alert that is firing."),
     Gauge("alert_acknowledged", ALERT, "1 if a firing alert is acknowledged, else 0."),
     Gauge("alert_info", (*MODEL, "id", "lead", "summary"),

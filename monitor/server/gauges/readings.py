@@ -23,9 +23,12 @@ from monitor.store.periods import current, load_periods
 from monitor.store.runs import standing
 from monitor.store.snapshots import load_snapshot
 from monitor.store.tables import periods
+from monitor.text.requirements import Row, Table
 from monitor.text.verdict import ShownVerdict, verdict
 
 _VERDICTS = {"better": 1, "not distinguishable": 0, "worse": -1}
+_WEEK = timedelta(weeks=1).total_seconds()
+_STATES = {"met": 1, "undecided": 0, "not met": -1}
 
 
 def model_readings(
@@ -43,22 +46,31 @@ def model_readings(
     early = early or _newest(snapshot, {e.window_start for e in snapshot.estimates})
     drift = _newest(snapshot, {d.window_start for d in snapshot.drift})
 
+    withheld = snapshot.trailing.withheld if snapshot.trailing else frozenset()
+    table = Table.of(snapshot).by_slice
+    required = [row for key in table if key not in withheld for row in table[key]]
+
     of_slices = [
         *_trailing(snapshot),
         *(_metrics(model.name, latest, LATEST_METRICS, "latest_") if latest else ()),
         *(_early(snapshot, early) if early else ()),
         *(_drift(snapshot, drift) if drift else ()),
         *_status(snapshot),
+        *(reading for row in required for reading in _requirement_details(model, row)),
     ]
     # A site without a verdict could fail unseen, so verdicts are never dropped.
     verdicts = list(_verdicts(snapshot, model))
     room = max_series - len(verdicts)
-    kept = _within_limit(of_slices, ["overall", *model.shown_dimensions], room)
+    dimensions = ["overall", *model.shown_dimensions]
+    # Every slice's states come before any slice's figures, which take some thirty times the room.
+    states = [reading for row in required for reading in _requirement_state(model, row)]
+    kept = _within_limit(states, dimensions, room)
+    kept += _within_limit(of_slices, dimensions, room - len(kept))
     shown = {"trailing": snapshot.trailing, "latest": latest, "early": early, "drift": drift}
     return [
         *verdicts,
         *kept,
-        Reading("series_dropped", (model.name,), len(of_slices) - len(kept)),
+        Reading("series_dropped", (model.name,), len(states) + len(of_slices) - len(kept)),
         *_alerts(snapshot),
         *_context(snapshot, model, {name: period for name, period in shown.items() if period}),
         *_freshness(connection, snapshot, calendar),
@@ -143,6 +155,21 @@ def _status(snapshot: Snapshot) -> Iterator[Reading]:
     for key, rule in sorted({(gap.slice, gap.rule) for gap in status.standing_gaps}):
         if key not in withheld:
             yield Reading("standing_gap", (model, *key, rule), 1)
+
+
+def _requirement_state(model: Model, row: Row) -> Iterator[Reading]:
+    one = row.requirement
+    labels = (model.name, *one.slice, one.metric)
+    yield Reading("requirement_state", labels, _STATES[one.state])
+    yield from _estimate("requirement_wait_seconds", labels, Estimate(one.weeks_needed), _WEEK)
+
+
+def _requirement_details(model: Model, row: Row) -> Iterator[Reading]:
+    one = row.requirement
+    labels = (model.name, *one.slice, one.metric)
+    yield from _estimate("requirement_target", labels, Estimate(one.target))
+    cells = (row.metric, row.target, row.figure, row.dates, row.outcome)
+    yield Reading("requirement_info", (*labels, *cells), 1)
 
 
 def _verdicts(snapshot: Snapshot, model: Model) -> Iterator[Reading]:

@@ -15,6 +15,7 @@ from monitor.store.database import Store
 from monitor.store.runs import standing
 from monitor.store.snapshots import load_snapshot
 from monitor.text.freshness import aged
+from monitor.text.requirements import Table
 from monitor.text.verdict import ShownVerdict, verdict
 
 GLANCE_WINDOWS = 26  # enough for a verdict and the small trends
@@ -33,6 +34,10 @@ class Results:
     @cached_property
     def verdict(self) -> ShownVerdict:
         return verdict(self.model, self.snapshot, runs=self.runs)
+
+    @cached_property
+    def requirements(self) -> Table:
+        return Table.of(self.snapshot) if self.snapshot else Table(())
 
 
 @dataclass(frozen=True)

@@ -180,7 +180,8 @@ def test_the_cap_drops_whole_slices_from_the_end_and_says_how_many_series(projec
     cap = sizes.total() - 1
     capped = scrape(project.configure({"service": {"max_series": cap}}, subgroups=["sex"]))
     assert whole.value("series_dropped") == 0
-    assert capped.value("series_dropped") == sizes["Male"]
+    states = [capped.find(f"requirement_{g}", group="Male") for g in ("state", "wait_seconds")]
+    assert capped.value("series_dropped") == sizes["Male"] - sum(map(len, states))
     assert capped.value("series_limit") == cap
     assert [s.labels["group"] for s in capped.find("recall")] == [
         *("all", "East", "North", "South", "Female")
