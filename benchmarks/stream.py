@@ -212,7 +212,9 @@ class Stream:
             # Only events are counted again, since nothing else depends on which labels are in.
             seen = events["known"].to_numpy() <= now
             parts = [replace(part, codes=part.codes[event][seen]) for part in parts]
-            labels = count_labels(events[seen], parts, self.model, window)
+            labels = count_labels(
+                events[seen], parts, self.model, window, edges=self.profile.rank_edges
+            )
             new = period.counts.newcomers
             if new is not None:
                 return self._count(

@@ -12,6 +12,9 @@ from alembic import op
 revision = "0004"
 down_revision = "0003"
 
+# Earlier formats counted every rank score between these edges.
+_RANK_EDGES = np.sinh((np.arange(1, 32) - 4) / 4)
+
 
 def upgrade() -> None:
     _add_the_secret()
@@ -140,6 +143,9 @@ def _update_models() -> None:
                 end=end,
             )
             state.setdefault("profiles", []).extend([[str(s), end], profile] for (s,) in starts[:1])
+        # A profile outlasts a purge of its rows, and later windows must be counted as those were.
+        for _, profile in state.get("profiles", ()):
+            profile["rank_edges"] = _RANK_EDGES.tolist()
         _update(
             "UPDATE rw_models SET status = :status, run_state = :state WHERE name = :name",
             status=json.dumps(status), state=json.dumps(state), name=name,
@@ -182,8 +188,21 @@ def _complete_counts() -> None:
             arrays["event_days"] = _events_by_day(
                 arrays["events"][:feeds], arrays["arrivals"][:feeds]
             )
+        if not arrays["risk"].any():
+            _add_rank_scores(arrays)
         packed = _packed(index, arrays, features)
         _update("UPDATE rw_periods SET counts = :packed WHERE id = :id", packed=packed, id=period)
+
+
+def _add_rank_scores(arrays: dict[str, Any]) -> None:
+    """A rank had no summed risk. Each row now adds the score at the middle of its band."""
+    gaps = np.diff(_RANK_EDGES)
+    bounds = np.array([_RANK_EDGES[0] - gaps[0], *_RANK_EDGES, _RANK_EDGES[-1] + gaps[-1]])
+    middles = (bounds[:-1] + bounds[1:]) / 2
+    arrays["risk"] = arrays["rows"] * middles
+    for part in arrays.keys() & {"newcomers", "held"}:  # each stacks rows, events and risk
+        arrays[part] = arrays[part].astype(float)
+        arrays[part][:, 2] = arrays[part][:, 0] * middles
 
 
 def _flags_by_day(made: Any, days: int) -> Any:

@@ -119,8 +119,10 @@ def _remedy(findings: Findings, pool: Period, problem: Problem, broken: Sequence
     if PAGING_RULES[problem.rule].remedy == "threshold":
         target = _recall_to_restore(findings, problem)
         plan = _threshold_plan(pool, problem, target)
-    else:
+    elif PAGING_RULES[problem.rule].remedy == "recalibration":
         plan = _recalibration_plan(pool, key)
+    else:
+        plan = "try"
     is_broken = any(not alert.slice.excludes(key) or alert.covers(key) for alert in broken)
     return Remedy(problem.rule, key, plan, target, isinstance(problem, StandingGap), is_broken)
 

@@ -11,6 +11,7 @@ from monitor.ingest.rows import as_probability
 from monitor.measure.features import count_features, feature_roles, new_names
 from monitor.measure.newcomers import without_newcomers
 from monitor.measure.partitions import count_by_slice, count_kept
+from monitor.measure.rank_bands import rank_bands, rank_edges
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.counts import (
     DELAY_STEPS,
@@ -43,15 +44,18 @@ def count_window(
     mature: bool,
     profile: ReferenceProfile | None,
     held: Bools | None = None,
+    edges: Sequence[float] = (),
 ) -> WindowCounts:
-    """Rows that are `held` are counted too, since only their labels can show a feed mended."""
+    """Rows that are `held` are counted too, since only their labels can show a feed mended.
+
+    Rank scores are counted between the `edges`, which by default are those of the profile.
+    """
     start, end = (instant(Calendar.of(model).midnight(day)) for day in window)
     made, flagged, outcome = (frame[name].to_numpy() for name in ("time", "flagged", "outcome"))
     event, labelled = outcome == 1, outcome != UNKNOWN
     probability = _probability(frame, model)
-    cell = _cells(frame, probability)
+    cell, risk = _cells(frame, model, edges or (profile.rank_edges if profile else ()))
     counted = labelled if mature else np.ones(len(frame), bool)
-    risk = np.zeros(len(frame)) if probability is None else probability
 
     override = frame["override"].to_numpy() if "override" in frame else np.full(len(frame), UNKNOWN)
     reviewed = flagged & (override != UNKNOWN)
@@ -99,16 +103,15 @@ def count_window(
 
 def count_labelled(frame: pd.DataFrame, partitions: Sequence[Partition], model: Model) -> Bands:
     """The rows that have an outcome, by slice, flag, care and band."""
-    probability, outcome = _probability(frame, model), frame["outcome"].to_numpy()
-    labelled, cell = outcome != UNKNOWN, _cells(frame, probability)
-    risk = np.zeros(len(frame)) if probability is None else probability
+    outcome = frame["outcome"].to_numpy()
+    labelled, (cell, risk) = outcome != UNKNOWN, _cells(frame, model)
     weights = labelled, outcome == 1, risk * labelled
     return Bands(*(count_by_slice(partitions, cell, _CELLS, each) for each in weights))
 
 
 def cells_of(frame: pd.DataFrame, model: Model) -> tuple[Ints, ...]:
     """Each row's flag, care and band, as places along those axes of the counts."""
-    return np.unravel_index(_cells(frame, _probability(frame, model)), _CELLS)
+    return np.unravel_index(_cells(frame, model)[0], _CELLS)
 
 
 def count_labels(
@@ -117,6 +120,7 @@ def count_labels(
     model: Model,
     window: Window,
     cell: Ints | None = None,
+    edges: Sequence[float] = (),
 ) -> dict[str, Any]:
     """The counts that grow as labels arrive."""
     calendar = Calendar.of(model)
@@ -124,7 +128,7 @@ def count_labels(
         frame[name].to_numpy() for name in ("time", "flagged", "outcome", "known")
     )
     event = outcome == 1
-    cell = _cells(frame, _probability(frame, model)) if cell is None else cell
+    cell = _cells(frame, model, edges)[0] if cell is None else cell
     if model.labels.time or model.labels.recorded:
         known = np.where(np.isnat(known), made, np.maximum(known, made))
     else:
@@ -169,7 +173,7 @@ def _singles(
     risk = np.zeros(len(scores)) if risk is None else unrounded(risk)
     until_last = frame["days"].to_numpy()[stay] * 86400 - scores["since"]
     sharing = np.bincount(stay, until_last <= model.horizon.total_seconds())
-    cell = frame["flagged"].to_numpy()[stay] * SCORE_BANDS + score_band(scores["score"], risk)
+    cell = frame["flagged"].to_numpy()[stay] * SCORE_BANDS + _risk_band(risk)
     sums = [
         count_by_slice(partitions, cell, (2, SCORE_BANDS), w, stay)
         for w in (None, scores["near"], risk)
@@ -188,9 +192,14 @@ def _probability(frame: pd.DataFrame, model: Model) -> Floats | None:
     return None if probability is None else unrounded(probability)
 
 
-def _cells(frame: pd.DataFrame, probability: Floats | None) -> Ints:
-    band = score_band(frame["score"].to_numpy(), probability)
-    return np.asarray((frame["flagged"].to_numpy() * 2 + _is_treated(frame)) * SCORE_BANDS + band)
+def _cells(frame: pd.DataFrame, model: Model, edges: Sequence[float] = ()) -> tuple[Ints, Floats]:
+    """Each row's cell, and what it adds to that cell's `risk`."""
+    if (risk := _probability(frame, model)) is not None:
+        band = _risk_band(risk)
+    else:  # With no reference to cut the bands, these rows' own scores cut them.
+        scores = frame["score"].to_numpy()
+        band, risk = rank_bands(scores, edges or rank_edges(scores))
+    return (frame["flagged"].to_numpy() * 2 + _is_treated(frame)) * SCORE_BANDS + band, risk
 
 
 def _day_of_window(times: Instants, model: Model, window: Window) -> Ints:
@@ -199,13 +208,10 @@ def _day_of_window(times: Instants, model: Model, window: Window) -> Ints:
     return np.searchsorted(np.array(midnights), times, side="right") - 1
 
 
-def score_band(score: Floats, probability: Floats | None) -> Ints:
-    """Even in log-odds. A rank has no set range, so its bands widen as it grows."""
+def _risk_band(probability: Floats) -> Ints:
+    """The bands are even in log-odds."""
     low, high = _LOG_ODDS_RANGE
-    if probability is None:
-        position = 4 + 4 * np.arcsinh(score)
-    else:
-        position = (logit(probability) - low) / (high - low) * SCORE_BANDS
+    position = (logit(probability) - low) / (high - low) * SCORE_BANDS
     return np.asarray(np.clip(position, 0, SCORE_BANDS - 1), int)
 
 

@@ -35,12 +35,14 @@ class ExpectedRisk:
         self._line: Floats | None = None if is_rank else np.array([0.0, 1.0])
         self._by_band: Floats = np.ones((2, SCORE_BANDS))
         self._by_slice: Floats = np.ones((len(slices), 2, 1))
-        self._place_of_rank: Floats = np.arange(SCORE_BANDS) / 4
+        self._place_of_rank: Floats = np.zeros((2, SCORE_BANDS))
+        self._ranks: Bands | None = None  # everyone's, by flag and band
         if counts is None:
             return
-        untreated, treated = counts.by_care()
-        if is_rank and treated.rows.any():
-            self._place_of_rank = _normal_scores(untreated.rows[0] + treated.rows[0])
+        untreated = counts.by_care()[0]
+        if is_rank and counts.rows[0].any():
+            self._ranks = counts.each(lambda counts: counts[0].sum(axis=-2))
+            self._place_of_rank = _normal_scores(self._ranks.rows)
         whole = untreated.each(lambda counts: counts[0])
         x = self._place(whole).ravel()
         design = np.array([np.ones_like(x), x])
@@ -48,14 +50,31 @@ class ExpectedRisk:
             self._line = fit[0]
         fitted = untreated.rows * self.of(untreated)
         self._by_band = _correction(whole.events, fitted[0])
+        by_band = self._in_bands_of(untreated, self._by_band)
         self._by_slice = _correction(
-            *(a.sum(axis=-1, keepdims=True) for a in (untreated.events, fitted * self._by_band))
+            *(a.sum(axis=-1, keepdims=True) for a in (untreated.events, fitted * by_band))
         )
 
     def _place(self, bands: Bands) -> Floats:
         if self._is_rank:
-            return np.broadcast_to(self._place_of_rank, bands.rows.shape)
+            return self._in_bands_of(bands, self._place_of_rank)
         return logit(bands.mean_risk)
+
+    def _in_bands_of(self, bands: Bands, learnt: Floats) -> Floats:
+        """What was `learnt` by flag and band, for each cell of other counts.
+
+        Ranks are not always cut into the same bands, so each cell takes the reference's band whose
+        score is nearest. If that band had rows under one flag only, those rows speak for both.
+        """
+        if self._ranks is None:
+            return np.broadcast_to(learnt, bands.rows.shape)
+        whole = self._ranks.over_flags()
+        filled = np.flatnonzero(whole.rows)
+        filled = filled[np.argsort(whole.mean_score[filled])]
+        scores = whole.mean_score[filled]
+        nearest = filled[np.searchsorted((scores[:-1] + scores[1:]) / 2, bands.mean_score)]
+        learnt = np.where(self._ranks.rows > 0, learnt, learnt[::-1])
+        return np.asarray(learnt[np.arange(2)[:, None], nearest])
 
     @property
     def is_known(self) -> bool:
@@ -66,7 +85,14 @@ class ExpectedRisk:
         if self._line is None:
             return np.full(bands.rows.shape, np.nan)
         risk = expit(self._line[0] + self._line[1] * self._place(bands))
-        return np.asarray(np.clip(risk * self._by_band * self._by_slice, 1e-6, 0.99))
+        risk = risk * self._in_bands_of(bands, self._by_band) * self._by_slice
+        return np.asarray(np.clip(risk, 1e-6, 0.99))
+
+    def for_everyone(self) -> Self:
+        """With every slice given the rates of the whole population."""
+        other = copy(self)
+        other._by_slice = np.ones_like(self._by_slice)
+        return other
 
     def for_slices(self, slices: Sequence[Slice]) -> Self:
         """For counts of other slices. A slice that the reference lacks is like the whole."""
@@ -77,7 +103,13 @@ class ExpectedRisk:
 
     @property
     def fingerprint(self) -> str:
-        learnt = (self._line, self._place_of_rank, self._by_band, self._by_slice)
+        learnt = (
+            self._line,
+            self._place_of_rank,
+            self._by_band,
+            self._by_slice,
+            *(self._ranks or ()),
+        )
         return fingerprint(repr(self._slices), *(a.tobytes() for a in learnt if a is not None))
 
 
@@ -137,7 +169,7 @@ def summed_counts(windows: Sequence[Period]) -> tuple[list[Slice], Bands]:
     for window in windows:
         if counts := window.counts:
             every = np.stack([counts.rows, counts.events, counts.risk], axis=1)
-            every = every if counts.held is None else (every - counts.held).clip(0)
+            every = every if counts.held is None else every - counts.held
             for key, of_slice in zip(window.watched_slices, every, strict=False):
                 sums[key] = sums.get(key, 0) + of_slice
     return list(sums), Bands(*np.stack(list(sums.values()), axis=1))

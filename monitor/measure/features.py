@@ -9,6 +9,7 @@ import pandas as pd
 from monitor.config.model import Model
 from monitor.disclosure.names import common_names
 from monitor.measure.partitions import count_kept, partition
+from monitor.measure.rank_bands import rank_edges
 from monitor.results.counts import SCORE_FEATURE, Bins, ReferenceProfile
 from monitor.results.fingerprint import fingerprint
 from monitor.results.slices import Partition
@@ -56,6 +57,7 @@ def profile_by_column(
         counts,
         _mean_size(run_sizes(run_starts(subjects), len(subjects))),
         _mean_size(columns(["subject", "event"]).dropna().value_counts(sort=False).to_numpy()),
+        rank_edges(columns(["score"])["score"].to_numpy()) if model.score_kind == "rank" else (),
     )
 
 

@@ -144,6 +144,8 @@ class _Feed:
         events = sum(int(counts.events[at].sum()) for _, counts, at in entries)
         if rows := max(sum(self._rows_in(entry, delays, until) for entry in entries), events):
             return wilson(events / rows, rows, z=1.0)[0]
+        if self._model.score_kind == "rank":
+            return 0.0
         risk = sum(float(counts.risk[at].sum()) for _, counts, at in entries)
         return risk / max(sum(int(counts.rows[at].sum()) for _, counts, at in entries), 1) / 2
 

@@ -44,6 +44,7 @@ class WindowOrder:
     profile: ReferenceProfile | None
     known_fingerprint: str | None  # of the stored result, which stands if nothing has changed
     held_sites: tuple[str, ...] = ()
+    rank_edges: tuple[float, ...] = ()
 
 
 def measure_window(rows: Rows, model: Model, order: WindowOrder, digest: str) -> Period:
@@ -72,7 +73,9 @@ def measure_window(rows: Rows, model: Model, order: WindowOrder, digest: str) ->
         findings=merge_findings(
             [*rows.findings, *groups_that_look_alike(rows.frame, model.dimensions)]
         ),
-        counts=count_window(rows.frame, watched, model, window, mature, order.profile, held),
+        counts=count_window(
+            rows.frame, watched, model, window, mature, order.profile, held, order.rank_edges
+        ),
         funnel=funnel(rows.frame, mature),
         versions=_versions(rows.frame, model),
         nests=find_nests(parts),

@@ -95,7 +95,11 @@ def _order(
     span = Calendar.of(model).whole_windows(reference) if reference else None
     profile = profiles.get(span) if span and window.start >= span.start else None
     status, held = job.to_measure[window]
-    return WindowOrder(window, status, profile, standing.fingerprint if standing else None, held)
+    # A new reference's own windows are counted in its bands, even before it comes into force.
+    newest = max((one for one in profiles if one.start <= window.start), default=None)
+    edges = profiles[newest].rank_edges if newest else ()
+    known = standing.fingerprint if standing else None
+    return WindowOrder(window, status, profile, known, held, edges)
 
 
 def _window(rows: Rows, reader: Reader, order: WindowOrder) -> Period | None:
@@ -111,6 +115,7 @@ def _window(rows: Rows, reader: Reader, order: WindowOrder) -> Period | None:
         config_fingerprint(model),
         status + still_open,
         order.profile.fingerprint if order.profile else "",
+        *map(repr, order.rank_edges),
     )
     return None if digest == order.known_fingerprint else measure_window(rows, model, order, digest)
 

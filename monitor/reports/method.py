@@ -15,7 +15,8 @@ from monitor.text.policy import policy_shift, policy_words
 SCORE_KINDS = {
     "probability": "A probability, from 0 to 1.",
     "percent": "A probability, in percent.",
-    "rank": "A rank, not a probability, so calibration and net benefit do not apply.",
+    "rank": "A rank, not a probability, so calibration and net benefit do not apply. Outcomes are "
+    "judged against the event rate that each rank had in the reference.",
 }
 ROUNDING = {
     "Shareable": 'Counts from 0 to 10 are given as "10 or fewer". Others are moved by a patient or '

@@ -28,7 +28,7 @@ class WindowCounts:
 
     # slice, flagged, treated, score band. Rows of a mature window that have no label are left out.
     rows: Ints
-    risk: Floats  # summed probability; zero for a rank score
+    risk: Floats  # summed probability; for a rank score, the summed middle score of its band
     events: Ints  # known so far
     made: Ints  # slice, flagged, step of the window in which the prediction was made
     # slice, flagged, step of horizon + label_lag that an event took to be known; last is "later"
@@ -62,7 +62,7 @@ class Bands(NamedTuple):
 
     rows: Floats
     events: Floats
-    risk: Floats  # summed
+    risk: Floats  # summed; for a rank score, the summed score
 
     def each(self, change: Callable[[Floats], Floats]) -> "Bands":
         return Bands(*map(change, self))
@@ -78,8 +78,12 @@ class Bands(NamedTuple):
         return self.each(lambda counts: counts.sum(axis=-2))
 
     @property
+    def mean_score(self) -> Floats:
+        return np.asarray(self.risk / np.maximum(self.rows, 1e-12))
+
+    @property
     def mean_risk(self) -> Floats:
-        return np.asarray(np.clip(self.risk / np.maximum(self.rows, 1e-12), 1e-6, 1 - 1e-6))
+        return np.asarray(np.clip(self.mean_score, 1e-6, 1 - 1e-6))
 
 
 class DaySums(NamedTuple):
@@ -131,6 +135,7 @@ class ReferenceProfile:
     # Counted here because a subject's predictions span windows. How many rows share, on average:
     subject_repeats: float = 1.0  # a row's subject
     event_repeats: float = 1.0  # an event
+    rank_edges: tuple[float, ...] = ()  # between the bands that rank scores are counted in
 
     @property
     def rows(self) -> int:

@@ -34,8 +34,30 @@ class Remedies:
     pool: Period
 
     def text(self, remedy: Remedy) -> str:
-        is_threshold = PAGING_RULES[remedy.rule].remedy == "threshold"
-        return self._threshold(remedy) if is_threshold else self._recalibration(remedy)
+        kinds = {
+            "threshold": self._threshold,
+            "recalibration": self._recalibration,
+            "new rates": self._new_rates,
+        }
+        return kinds[PAGING_RULES[remedy.rule].remedy](remedy)
+
+    def _new_rates(self, remedy: Remedy) -> str:
+        rule, key = PAGING_RULES[remedy.rule], remedy.slice
+        return sentences(
+            f"The same ranks bring {'more' if rule.bad == 'high' else 'fewer'} "
+            f"{plural(self.model.outcome)} {where(key)} than they did in the reference.",
+            rule.words.caution,
+            "If that lasts once the input is mended,"
+            if remedy.has_broken_input
+            else "Look for a broken input or a new version of the model. If there is neither,",
+            f"run {self._command('threshold --recall ' + self._recall_aim, key)} to see whether "
+            "the threshold still suits, and then",
+            "record a new reference." if key == OVERALL else "accept the page.",
+        )
+
+    @property
+    def _recall_aim(self) -> str:
+        return f"{self.model.alerts.recall_floor or 0.7:g}"
 
     def _threshold(self, remedy: Remedy) -> str:
         key, target, title = remedy.slice, remedy.target, PAGING_RULES[remedy.rule].title

@@ -58,7 +58,8 @@ class CountSeries:
             return series
         gather = partial(by_window_and_slice, windows, series.slices)
         every = np.array([series.rows, series.events, series.risk])
-        rows, events, risk = (every - np.moveaxis(gather(attrgetter("held")), 2, 0)).clip(0)
+        rows, events, risk = every - np.moveaxis(gather(attrgetter("held")), 2, 0)
+        rows, events, risk = rows.clip(0), events.clip(0), risk * (rows > 0)
         held = gather(attrgetter("held_predictions"))
         return replace(series, rows=rows, events=events, risk=risk, held=held)
 

@@ -35,6 +35,14 @@ class Baseline:
     past: CountSeries  # the mature windows from its start on, which noise is learnt from
     # The reference, and the first windows of each newer slice that has come to be judged by those.
     history: CountSeries | None
+    # What a rank score is held to. It is a field, so that it is kept by a copy that has an
+    # acceptance's weeks as its reference.
+    rank_rates: ExpectedRisk | None = None
+
+    def __post_init__(self) -> None:
+        if self.rank_rates is None and self.reference and self.model.risk_kind == "rank":
+            rates = self.expected.for_everyone() if self.expected.is_known else None
+            object.__setattr__(self, "rank_rates", rates)
 
     @property
     def slices(self) -> int:

@@ -1,6 +1,6 @@
 """Every rule, declared once. Messages, the report and the checks of the docs read this list."""
 
-from monitor.alerts.rules import blindness, inputs, limits, recall, risk, slope, workload
+from monitor.alerts.rules import blindness, inputs, limits, ranks, recall, risk, slope, workload
 from monitor.alerts.rules.declaration import BlindnessRule, PagingRule, Rule, WarningRule
 from monitor.alerts.rules.feeds import warnings as feeds
 from monitor.config.model import Model
@@ -14,6 +14,7 @@ _DECLARED: tuple[Rule, ...] = (
     recall.RECALL_LOW,
     *risk.LEVEL_OF_RISK,
     slope.CALIBRATION_SLOPE,
+    *ranks.RANK_RATES,
     blindness.RUNS_FAILING,
     blindness.BLIND,
     *feeds.FEED_RULES.values(),

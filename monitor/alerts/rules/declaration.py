@@ -31,6 +31,7 @@ class Requires(Flag):
 
     NOTHING = 0
     PROBABILITY = auto()
+    RANK = auto()
     REFERENCE = auto()
     REFERENCE_LABELS = auto()
     OVERRIDES = auto()
@@ -42,6 +43,7 @@ class Requires(Flag):
     def met_by(cls, model: Model, era: ReferenceEra) -> "Requires":
         met = {
             cls.PROBABILITY: model.risk_kind != "rank",
+            cls.RANK: model.risk_kind == "rank",
             cls.REFERENCE: era.reference,
             cls.REFERENCE_LABELS: era.labelled_reference,
             cls.OVERRIDES: model.predictions.override,
@@ -121,7 +123,7 @@ class PagingRule(Rule):
     # Whose events, if lost from the label feed, would raise it with nothing wrong in the model.
     imitated_by: tuple[Literal["flagged", "unflagged", "both"], ...] = ()
     words: PageWords
-    remedy: Literal["threshold", "recalibration"]
+    remedy: Literal["threshold", "recalibration", "new rates"]
 
     def form(self, result: SliceResult | None) -> str:
         return self.judged(result)[0] if result else self.metric

@@ -14,6 +14,7 @@ from monitor.alerts.rules import page_words
 from monitor.alerts.rules.declaration import PageWords, PagingRule, Requires, Target
 from monitor.config.model import Model
 from monitor.results.alerts import Alert
+from monitor.results.counts import Bands
 from monitor.results.figures import Harm
 from monitor.results.periods import SliceResult, has_care
 from monitor.results.status import Detection, Miss, StandingGap
@@ -38,14 +39,22 @@ class RiskTest(PagingTest):
         shift: Floats = np.zeros(baseline.slices)
         error = shift
         if baseline.history:
-            bands = baseline.history.calibrated.over_windows().over_flags()
+            bands = self._bands(baseline.history).over_windows().over_flags()
             shift, error = level_of_risk(bands.rows, logit(bands.mean_risk), bands.events)
             shift, error = map(baseline.or_overall, (shift, error * np.sqrt(baseline.repeats)))
         self.usual = np.exp(shift)
         # Widened by one standard error, since the reference is a sample.
         error = np.sqrt(error**2 + self.reference_noise)
-        furthest = np.maximum(self.direction * shift + error, np.log(TOLERATED_ODDS))
+        furthest = np.maximum(self.direction * shift + error, self._least_tolerated(error))
         self.tolerated = np.exp(self.direction * furthest)
+
+    def _bands(self, series: CountSeries) -> Bands:
+        """The rows that are judged, with the risk that was predicted for them."""
+        return series.calibrated
+
+    def _least_tolerated(self, error: Floats) -> float:
+        """In log-odds. `error` is the standard error of each slice's usual level."""
+        return float(np.log(TOLERATED_ODDS))
 
     def _states(self, series: CountSeries) -> tuple[Floats, Floats]:
         """By window and slice."""
@@ -58,27 +67,27 @@ class RiskTest(PagingTest):
         return tolerated[-1], harmful[-1]
 
     def evidence(self, series: CountSeries, arrival: Arrival | None) -> Floats:
-        bands = series.calibrated
+        bands = self._bands(series)
         tolerated, harmful = (odds[..., None, None] for odds in self._states(series))
         known = arrival.at_most[..., None] if arrival else 1.0
         gained = risk_evidence(bands.rows, bands.events, bands.mean_risk, tolerated, harmful, known)
         return np.asarray(gained.sum(axis=(-1, -2)))
 
     def evidence_if_harmed(self, recent: CountSeries) -> Floats:
-        bands = recent.calibrated.over_flags().each(lambda counts: counts.mean(axis=0))
+        bands = self._bands(recent).over_flags().each(lambda counts: counts.mean(axis=0))
         tolerated, harmful = (odds[:, None] for odds in self.states(recent))
         events = bands.rows * scale_odds(bands.mean_risk, harmful)
         gained = risk_evidence(bands.rows, events, bands.mean_risk, tolerated, harmful)
         return np.asarray(gained.sum(axis=-1))
 
     def excess(self, series: CountSeries, known: Floats) -> tuple[Floats, Floats]:
-        bands = series.calibrated
+        bands = self._bands(series)
         due = scale_odds(bands.mean_risk, self.usual[:, None, None]) * known[..., None]
         beyond = ((bands.events - bands.rows * due) * (due > 0)).sum(axis=(-1, -2))
         return self.direction * beyond, (bands.rows * due * (1 - due)).sum(axis=(-1, -2))
 
     def ratio(self, stretch: PooledWindows) -> Ratio:
-        _, events, risk, known = _sums(stretch)
+        _, events, risk, known = self._sums(stretch)
         expected = risk.sum(axis=-1)
         scale = expected / np.maximum((risk * known).sum(axis=-1), 1e-12)
         observed = events.sum(axis=-1) * scale
@@ -86,7 +95,7 @@ class RiskTest(PagingTest):
         return Ratio(np.array([observed, expected]), variances, is_share=False)
 
     def figures(self, bad: PooledWindows, at: int) -> Harm:
-        rows, events, risk, known = (sums[at] for sums in _sums(bad))
+        rows, events, risk, known = (sums[at] for sums in self._sums(bad))
         estimate = adjusted_ratio(events, rows, risk, known, bad.doubt(known, at), bad.repeats[at])
         reference = None
         if history := self.baseline.history_of(at):
@@ -96,11 +105,10 @@ class RiskTest(PagingTest):
         beyond = float(self.direction * (observed - expected) / bad.repeats[at])
         return Harm(estimate=estimate, reference=reference, until=bad.end, events=beyond)
 
-
-def _sums(stretch: PooledWindows) -> tuple[Floats, ...]:
-    """Untreated rows, events and risk, and the share of events that are in, by slice and flag."""
-    by_flag = stretch.series.calibrated.each(lambda counts: counts.sum(axis=-1))
-    return *by_flag.each(stretch.total), stretch.share_known(by_flag.risk)
+    def _sums(self, stretch: PooledWindows) -> tuple[Floats, ...]:
+        """Rows, events and risk, and the share of events that are in, by slice and flag."""
+        by_flag = self._bands(stretch.series).each(lambda counts: counts.sum(axis=-1))
+        return *by_flag.each(stretch.total), stretch.share_known(by_flag.risk)
 
 
 def _is_not_rounding(result: SliceResult) -> bool:
@@ -109,22 +117,27 @@ def _is_not_rounding(result: SliceResult) -> bool:
     return has_care(result) or intercept is None or intercept.bounds[0] > 0
 
 
-def _finding(is_under: bool, model: Model, alert: Alert, harm: Harm) -> str:
-    outcomes, other_causes = plural(model.outcome), None
+def other_causes(are_more: bool, model: Model, harm: Harm) -> str | None:
+    """What else can explain more events than expected, or fewer."""
     if model.predictions.intervention:
-        other_causes = (
+        return (
             f"Only {plural(model.unit)} with no intervention count here, so a change in who is "
             "given one can explain this."
         )
-    elif not (is_under or harm.suspect_labels):
-        other_causes = "Care that prevents them can explain this, as can missing labels."
+    if are_more or harm.suspect_labels:
+        return None
+    return "Care that prevents them can explain this, as can missing labels."
+
+
+def _finding(is_under: bool, model: Model, alert: Alert, harm: Harm) -> str:
+    outcomes = plural(model.outcome)
     opening = page_words.opening(alert, harm, "Risk", _state(is_under))
     figure = page_words.figure(harm, f"observed over expected {outcomes}")
     against = "" if harm.reference is None else f", against {page_words.standard(harm)}"
     return sentences(
         f"{opening}{figure and figure + against}.",
         page_words.toll(model, harm, "more" if is_under else "fewer", "than the model predicted"),
-        other_causes,
+        other_causes(is_under, model, harm),
     )
 
 
@@ -143,7 +156,7 @@ def _gap(model: Model, gap: StandingGap) -> tuple[str, str]:
     return finding, f"observed over expected {plural(model.outcome)} was "
 
 
-def _noise(model: Model, found: Detection) -> str:
+def noise_in_words(model: Model, found: Detection) -> str:
     return f"the odds of {one(model.outcome)} by about {percent(np.expm1(found.noise or 0))}"
 
 
@@ -163,7 +176,7 @@ LEVEL_OF_RISK = (
         bad="high",
         target=lambda _: Target(1.0, high=TOLERATED_ODDS, is_real=_is_not_rounding),
         says=page_words.page_saying(partial(_finding, True)),
-        words=PageWords(_miss, _gap, "Underpredicts", _noise),
+        words=PageWords(_miss, _gap, "Underpredicts", noise_in_words),
         runbook="RiskwatchRiskUnderestimated",
     ),
     _rule(
