@@ -37,6 +37,7 @@ class ExpectedRisk:
         self._by_slice: Floats = np.ones((len(slices), 2, 1))
         self._place_of_rank: Floats = np.zeros((2, SCORE_BANDS))
         self._ranks: Bands | None = None  # everyone's, by flag and band
+        self.events = 0.0  # that it was learnt from
         if counts is None:
             return
         untreated = counts.by_care()[0]
@@ -44,6 +45,7 @@ class ExpectedRisk:
             self._ranks = counts.each(lambda counts: counts[0].sum(axis=-2))
             self._place_of_rank = _normal_scores(self._ranks.rows)
         whole = untreated.each(lambda counts: counts[0])
+        self.events = float(whole.events.sum())
         x = self._place(whole).ravel()
         design = np.array([np.ones_like(x), x])
         if fit := fit_logistic(design, whole.events.ravel(), 0.0, whole.rows.ravel()):

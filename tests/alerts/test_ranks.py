@@ -108,4 +108,4 @@ def test_an_accepted_rate_is_still_given_against_the_reference(counted):
     ranked(counted, stays, accepted=[accepted | {"dimension": "site", "group": "North"}])
     assert pages(counted.run(week(26))) == []
     (gap,) = counted.snapshot().status.standing_gaps
-    assert gap.slice == NORTH and gap.estimate.ci_low < 1.8 < gap.estimate.ci_high
+    assert gap.slice == NORTH and gap.estimate.value == pytest.approx(1.8, rel=0.12)

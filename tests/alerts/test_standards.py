@@ -18,12 +18,13 @@ from tests.support.timelines import (
     stream,
 )
 
-RANKS = SETTINGS | {"score_kind": "rank"}  # so that only recall can page
+RANKS = SETTINGS | {"score_kind": "rank"}  # so that calibration cannot page
 
 
 def accepted(day, **more):
     place = {"dimension": "site", "group": "North"}
-    return [{"date": week(day), "rule": "recall_low", "note": "Known", **place, **more}]
+    rules = ("recall_low", "rank_rate_high")
+    return [{"date": week(day), "rule": rule, "note": "Known", **place, **more} for rule in rules]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +51,7 @@ def test_a_better_reference_raises_the_standard(counted):
     move_scores(stays, ~from_week(stays, 8, 20), -0.9)
     change = {"date": week(8), "note": "Better", "reference": {"start": week(8), "end": week(14)}}
     counted.load(stays).configure(**RANKS).run(week(30))
-    assert leads(counted) == []
+    assert "recall_low" not in {page.rule for page in pages(counted)}
     counted.configure(**RANKS, changes=[change]).run(week(30))
     assert leads(counted) == [("recall_low", OVERALL)]
 

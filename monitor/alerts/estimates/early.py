@@ -66,7 +66,7 @@ def adjusted_recall(events: Floats, known: Floats, doubt: Floats, repeats: float
     odds, low, high = (
         x / max(1 - x, 1e-12) for x in (share, *wilson(share, events.sum() / repeats))
     )
-    bounds = _widened(odds, low, high, float(doubt.sum()) if comparable else 0.0)
+    bounds = widened(odds, low, high, float(doubt.sum()) if comparable else 0.0)
     adjusted = np.array([odds, *bounds]) * (known[MISSED] / known[FLAGGED] if comparable else 1.0)
     return _estimate((adjusted / (1 + adjusted)).round(10))
 
@@ -104,10 +104,10 @@ def _arrived(
     count, size = float(events.sum()), max(float(rows.sum()), float(events.sum()))
     low, high = (bound * size for bound in wilson(count / size, size / repeats))
     log_variance = float(weights**2 @ np.where(weights > 0, doubt, 0))
-    return np.array([count, *_widened(count, low, high, log_variance)])
+    return np.array([count, *widened(count, low, high, log_variance)])
 
 
-def _widened(value: float, low: float, high: float, log_variance: float) -> tuple[float, float]:
+def widened(value: float, low: float, high: float, log_variance: float) -> tuple[float, float]:
     """An interval with an independent error of the logarithm added in."""
     if value <= 0:
         return 0.0, high * exp(Z95 * sqrt(log_variance))

@@ -1,5 +1,6 @@
 """The pages for rank scores: the same ranks bring more events than in the reference, or fewer."""
 
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import Self
@@ -8,6 +9,8 @@ import numpy as np
 
 from monitor.alerts.counts.series import WHOLE, CountSeries
 from monitor.alerts.detectors.paging_test import TOLERATED_ODDS, Baseline, PagingTest
+from monitor.alerts.estimates.early import widened
+from monitor.alerts.estimates.pooled import PooledWindows
 from monitor.alerts.rules import page_words
 from monitor.alerts.rules.declaration import PageWords, PagingRule, Requires
 from monitor.alerts.rules.risk import RiskTest, noise_in_words, other_causes
@@ -46,6 +49,14 @@ class RankTest(RiskTest):
     def _least_tolerated(self, error: Floats) -> float:
         """The rates come from one season's sample, and are no ideal that is known exactly."""
         return float(np.log(TOLERATED_ODDS) + error[WHOLE])
+
+    def figures(self, bad: PooledWindows, at: int) -> Harm:
+        """The interval allows for the reference's rates being a sample too."""
+        harm = super().figures(bad, at)
+        if not (self._rates and (ratio := harm.estimate) and ratio.value is not None):
+            return harm
+        low, high = widened(ratio.value, *ratio.bounds, bad.repeats[at] / self._rates.events)
+        return replace(harm, estimate=replace(ratio, ci_low=low, ci_high=high))
 
     def holding(self, slices: Bools, other: PagingTest, tolerated: Floats | None = None) -> Self:
         """An earlier reference's limits may go on, but its rates give no figure for later ranks."""
