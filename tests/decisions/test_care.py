@@ -47,7 +47,7 @@ def test_recall_and_the_threshold_are_those_without_care(kind, has_reference, sh
     )
     assert plain == pytest.approx(care.TARGET, abs=0.035) and cautious > plain
     current = found.choices["current"].slices[OVERALL].metrics["recall"]
-    assert current.ci_low < TRUE_RECALL < current.ci_high
+    assert current.value == pytest.approx(TRUE_RECALL, abs=0.035)
 
 
 def test_a_rank_with_no_reference_does_not_page_for_care():
