@@ -47,8 +47,9 @@ class RankTest(RiskTest):
         return bands.each(lambda counts: counts * is_judged)
 
     def _least_tolerated(self, error: Floats) -> float:
-        """The rates come from one season's sample, and are no ideal that is known exactly."""
-        return float(np.log(TOLERATED_ODDS) + error[WHOLE])
+        """The rates are no ideal: they may be off by a season of their own, and by chance."""
+        season = np.log(TOLERATED_ODDS)
+        return float(season + np.hypot(season, error[WHOLE]))
 
     def figures(self, bad: PooledWindows, at: int) -> Harm:
         """The interval allows for the reference's rates being a sample too."""
@@ -97,7 +98,7 @@ _rule = partial(
     needs=Requires.RANK,
     # No period stores this figure for a rank score, so a page quotes that of its own windows.
     metric="observed_expected",
-    metric_under_care=None,
+    metric_under_care="untreated_observed_expected",
     chart="events",
     use="flags",
     target=lambda _: None,
