@@ -57,7 +57,8 @@ def judge_changes(facts: Facts, alerts: Sequence[Alert]) -> tuple[ModelChange, .
 def _judged(facts: Facts, change: ModelChange, layout: Layout) -> ModelChange:
     series, eras = facts.series.mature, [era for era in facts.eras if era.is_mature] or facts.eras
     era = [eras[0], *(one for one in eras if one.watched_from <= change.day)][-1]
-    has = Requires.met_by(facts.model, era)
+    # A rank that comes to mean something else is no better or worse for that alone.
+    has = Requires.met_by(facts.model, era) & ~Requires.RANK
     # Any one test of a metric can measure it.
     rules = {rule.metric: rule for rule in PAGING_RULES.values() if rule.needs in has}
     found = {}
