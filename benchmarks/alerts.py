@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.stream import (
     FAULTY_SITE,
     FLOOR,
+    LOWERS_AUC_BY_007,
     NEW_SITE,
     ONSET,
     REFERENCE_WEEKS,
@@ -63,6 +64,7 @@ FAULTS = {
     "Odds of 1.5 times overall": Case(odds=1.5),
     "Odds of 1.5 times at one site": Case(site=FAULTY_SITE, odds=1.5),
     "A new site's scores are 0.7 too low": Case(new_site=True, site=NEW_SITE, scores=-0.7),
+    "ROC-AUC falls by 0.07, and the scores' spread does not move": Case(signal=LOWERS_AUC_BY_007),
 }
 
 

@@ -44,6 +44,7 @@ def _recall(cut):
 # True recall sits on the floor, which is the hardest place to stay quiet in.
 CUT = brentq(lambda cut: _recall(cut) - FLOOR, -6, 2)
 TO_RECALL_055 = CUT - brentq(lambda cut: _recall(cut) - 0.55, -6, 2)
+LOWERS_AUC_BY_007 = 0.71  # a `signal`
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,13 @@ class Case:
     rank: bool = False
     rare: bool = False  # a 2% outcome, with scores stored to two decimals
     season: float = 0.0  # the amplitude of an input's yearly wave, in standard deviations
+    floors: tuple = (("recall_floor", FLOOR),)
     # The rest begin at ONSET, at `site` or everywhere.
     site: str | None = None
     scores: float = 0.0  # move, and risk does not
     patients: float = 0.0  # scores and risk move together
     odds: float = 1.0  # of the outcome
+    signal: float = 1.0  # the correlation of scores with true log-odds; neither's spread moves
     missing: bool = False  # an input
     new_site: bool = False  # it adds a quarter to the volume
     care: bool = False  # reaches 90% of flagged patients, and halves their events
@@ -84,7 +87,7 @@ def make_model(case):
             "predictions": {**source, "score": "score", "override": "override", **care},
             "labels": {**source, "recorded": "recorded"},
             "features": {"numeric": ["x1", "x2", "x3", "x4"], "categorical": ["source"]},
-            "alerts": {"recall_floor": FLOOR},
+            "alerts": dict(case.floors),
         }
     )
 
@@ -129,8 +132,13 @@ def week_of_rows(rng, week, effects, case, threshold):
     weekday = np.sort(rng.choice(7, count, p=_WEEKDAY_SHARES))
     log_odds = rng.normal(-4.6, 1.2, count) if case.rare else rng.normal(_MEAN_LOG_ODDS, 1, count)
     log_odds += _WEEKDAY_RISK[weekday] + case.patients * here
+    true_log_odds = log_odds
+    if case.signal < 1:
+        other = rng.normal(0, np.sqrt(1 - case.signal**2), count)
+        blurred = _MEAN_LOG_ODDS + case.signal * (log_odds - _MEAN_LOG_ODDS) + other
+        true_log_odds = np.where(here, blurred, log_odds)
     risk = expit(
-        log_odds + case.noise * effects[rows["group:site"].codes] + np.log(case.odds) * here
+        true_log_odds + case.noise * effects[rows["group:site"].codes] + np.log(case.odds) * here
     )
     score = expit(log_odds + case.scores * here)
     score = score.round(2) if case.rare else score

@@ -63,6 +63,19 @@ groups:
           description: *in_its_own_words
           runbook: docs/runbook.md#riskwatchblind
 
+      # Every other page about a model, so that a new rule needs no entry here. Failing runs have
+      # their own rule below.
+      - alert: RiskwatchPage
+        expr: |
+          riskwatch:alert_firing:held{
+            severity="page",
+            rule!~"recall_low|risk_underestimated|risk_overestimated|calibration_slope|blind|runs_failing"
+          }
+        annotations:
+          summary: "{{ $labels.model }} has a {{ $labels.rule }} page ({{ $labels.dimension }} {{ $labels.group }})"
+          description: *in_its_own_words
+          runbook: docs/runbook.md#riskwatchpage
+
       - alert: RiskwatchWarning
         expr: riskwatch:alert_firing:held{severity="warning"}
         annotations:

@@ -39,7 +39,20 @@ tests:
         values: _ 1 1 stale
       - series: riskwatch_alert_info{job="riskwatch", id="a6", summary="Words of a6."}
         values: _ 1 1 stale
+      - series: riskwatch_alert_firing{job="riskwatch", model="m", dimension="site", group="North", rule="roc_auc_low", severity="page", id="a7"}
+        values: _ 1 1 stale
+      - series: riskwatch_alert_info{job="riskwatch", id="a7", summary="Words of a7."}
+        values: _ 1 1 stale
     alert_rule_test:
+      - eval_time: 1m
+        alertname: RiskwatchPage
+        exp_alerts:
+          - exp_labels: {job: riskwatch, model: m, dimension: site, group: North, rule: roc_auc_low, severity: page, id: a7}
+            exp_annotations:
+              summary: m has a roc_auc_low page (site North)
+              description: Words of a7.
+              runbook: docs/runbook.md#riskwatchpage
+      - {eval_time: 3m, alertname: RiskwatchPage, exp_alerts: []}
       - {eval_time: 0m, alertname: RiskwatchBlind, exp_alerts: []}
       - eval_time: 1m
         alertname: RiskwatchBlind

@@ -1,13 +1,15 @@
 """What a verdict is reached from. A run, a review and a single file each supply their own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from monitor.alerts.rules import is_failure
+from monitor.alerts.standards.outlook import Outlook
 from monitor.config.alerts import Alerts
 from monitor.config.model import Model
 from monitor.results.alerts import Alert, Incident, incidents
+from monitor.results.figures import Harm
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus
@@ -25,10 +27,12 @@ class Findings:
     reference: Period | None = None
     year: Period | None = None
     is_incomplete: bool = False  # some of the period's rows or labels could not be seen
+    outlook: Outlook | None = None  # only a run has the counts for it
+    floors: Alerts = field(default_factory=Alerts)  # for a single file
 
     @property
     def settings(self) -> Alerts:
-        return self.model.alerts if self.model else Alerts()
+        return self.model.alerts if self.model else self.floors
 
     @cached_property
     def uses(self) -> list[Use]:
@@ -48,6 +52,16 @@ class Findings:
         """The pages about the model, less those that only echo a fault that lies elsewhere."""
         every = incidents(self.alerts)
         return [a for one in every for a in one.alerts if is_failure(a) and a.slice in one.places]
+
+    def inherited_by(self, key: Slice) -> list[Alert]:
+        """A page of a wider slice holds here too, unless this slice's own figures rule it out."""
+        return [
+            page
+            for page in self.placed_pages
+            if page.slice != key and page.slice.contains(key)
+            if not any(own.rule == page.rule and own.covers(key) for own in self.alerts)
+            if not (isinstance(page.figures, Harm) and key in page.figures.spares)
+        ]
 
     def watched(self, period: Period | None) -> list[Slice]:
         """Its slices, less tiers and versions, which have tables of their own and no verdict."""

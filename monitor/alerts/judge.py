@@ -36,7 +36,10 @@ def judge(facts: Facts, drift_since: date = date.min) -> Assessment:
     )
     firing = [alert for alert in alerts if alert.state == "firing"]
     reference = facts.reference if pages.cusums else None  # until then its labels are still due
-    findings = Findings(model, facts.trailing, facts.windows, firing, reference, facts.year)
+    outlook = stages.look_around(facts, pages.cusums, status)
+    findings = Findings(
+        model, facts.trailing, facts.windows, firing, reference, facts.year, outlook=outlook
+    )
     return Assessment(
         with_verdicts(findings, status),
         tuple(alerts),

@@ -22,12 +22,14 @@ from monitor.alerts.rules.blindness import blind_pages
 from monitor.alerts.rules.declaration import Requires
 from monitor.alerts.rules.feeds.effects import hides
 from monitor.alerts.rules.watch import Found, Watch
-from monitor.alerts.standards.targets import as_it_stands, standing_gaps
+from monitor.alerts.standards.outlook import Outlook
+from monitor.alerts.standards.targets import standing_gaps
 from monitor.results.alerts import Alert
 from monitor.results.calendar import DAY
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Switch
-from monitor.results.slices import Slice
+from monitor.results.periods import Period, Window
+from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import (
     BlindSpot,
     EarlyEstimate,
@@ -191,7 +193,7 @@ def _baseline(facts: Facts, cusums: Cusums | None) -> Baseline:
 def take_stock(facts: Facts, warnings: Warnings, pages: Pages) -> MonitorStatus:
     """What holds besides the alerts: standing gaps, new slices, and what could be detected."""
     model, series, cusums = facts.model, facts.series, pages.cusums
-    reference, headline = facts.reference, facts.trailing
+    reference = facts.reference
     found = standing_gaps(model.alerts, reference, cusums) if reference and cusums else []
     accepted = {(gap.rule, gap.slice) for gap in pages.accepted_gaps}
     gaps = [*pages.accepted_gaps, *(gap for gap in found if (gap.rule, gap.slice) not in accepted)]
@@ -199,11 +201,24 @@ def take_stock(facts: Facts, warnings: Warnings, pages: Pages) -> MonitorStatus:
     suspect = (fault for fault in facts.unaccepted_faults if fault.effect == "suspect")
     return MonitorStatus(
         detections=tuple(detections(model, cusums, recent, present)) if cusums else (),
-        standing_gaps=tuple(as_it_stands(gap, headline) for gap in gaps),
+        standing_gaps=tuple(gaps),
         distributions=tuple(d for one in warnings.present_features for d in one.distributions()),
         new_slices=tuple(new_slices(facts.eras[-1], _baseline(facts, cusums))),
         suspect_windows=tuple((f.slice, start) for f in suspect for start in sorted(f.windows)),
     )
+
+
+def look_around(facts: Facts, cusums: Cusums | None, status: MonitorStatus) -> Outlook:
+    """How far back each slice may be pooled, and what is still being waited for."""
+    calendar, first = facts.calendar, facts.eras[0].span
+    breaks = [place_and_day for change in facts.changes for place_and_day in change.reached]
+    breaks += [(key, start + DAY) for key, start in status.suspect_windows]
+
+    def weeks_until(window: Window | Period | None) -> float:
+        return max((calendar.matures(window) - facts.as_of) / (7 * DAY), 0) if window else 0
+
+    waits = weeks_until(facts.windows[0]), weeks_until(first)
+    return Outlook(_baseline(facts, cusums), facts.series, breaks, *waits)
 
 
 def blind_spots(facts: Facts, cusums: Cusums | None) -> Iterator[BlindSpot]:

@@ -7,37 +7,42 @@ from functools import cached_property
 from monitor.alerts.advice import steps_for
 from monitor.alerts.findings import Findings
 from monitor.alerts.rules import PAGING_RULES, is_failure
-from monitor.alerts.standards.targets import lagging_groups, misses
+from monitor.alerts.standards.requirements import requirements
+from monitor.alerts.standards.targets import lagging_groups
 from monitor.results.alerts import Alert, Incident, incidents
-from monitor.results.figures import Harm
+from monitor.results.requirements import Requirement
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus
-from monitor.results.too_few import has_too_few
 from monitor.results.verdicts import Badge, Reason, Use, Verdict
-
-# Guessing has a ROC-AUC of 0.5. A model is vouched for only if its whole interval is over the first
-# of these. If its interval also lies under the second, the fault is its own and not the sample's.
-_NEAR_GUESSING, _OF_SOME_USE = 0.55, 0.6
 
 Fault = tuple[str, Slice]  # a paging rule, and where it is met
 
 
 def with_verdicts(findings: Findings, status: MonitorStatus) -> MonitorStatus:
-    """Add the misses of the headline period, and every slice's verdict and advice."""
+    """Add every slice's requirements, verdict and advice."""
     headline, year = findings.headline, findings.year
-    sound = findings.sound_slices(headline, status)
-    # A few events in one short period miss a target by chance too often, among many groups.
-    measured = [key for key in sound if headline and not has_too_few(headline.slices[key])]
+    recent = (headline, *findings.windows)
+    keys = [OVERALL, *(key for period in recent for key in findings.watched(period))]
+    # A slice with no prediction since before the headline has nothing left to show.
+    present = [headline, *(w for w in findings.windows if not headline or w.start >= headline.end)]
+    of_present = (key for period in present for key in findings.watched(period))
+    required = requirements(findings, status, list(dict.fromkeys([OVERALL, *of_present])))
+    met = {(one.metric, one.slice) for one in required if one.state == "met"}
+    gaps = (
+        replace(gap, lasts=(PAGING_RULES[gap.rule].metric, gap.slice) not in met)
+        for gap in status.standing_gaps
+    )
     status = replace(
         status,
-        misses=tuple(misses(findings.settings, headline, measured)) if headline else (),
-        lagging=lagging_groups(headline, findings.watched(headline), sound),
+        requirements=tuple(required),
+        standing_gaps=tuple(gaps),
+        lagging=lagging_groups(
+            headline, findings.watched(headline), findings.sound_slices(headline, status)
+        ),
         lagging_over_the_year=lagging_groups(
             year, findings.watched(year), findings.sound_slices(year, status)
         ),
     )
-    recent = (headline, *findings.windows)
-    keys = [OVERALL, *(key for period in recent for key in findings.watched(period))]
     keys += [*(alert.slice for alert in findings.alerts), *(one.slice for one in status.doubts)]
     verdicts = (_Case(findings, status, key).verdict() for key in dict.fromkeys(keys))
     return replace(status, verdicts=tuple(verdicts))
@@ -53,11 +58,13 @@ class _Case:
 
     def verdict(self) -> Verdict:
         reason, faults = self._reason(), self._faults
-        uses = self.findings.uses
+        uses: list[Use] = [*self.findings.uses, "ranking"]
         unreliable = {use: self._places(faults, use) for use in uses}
-        can_vouch = not (self._is_unseen or self._lack or self._is_guessing)
-        reliable = [use for use in uses if can_vouch and self.key not in unreliable[use]]
-        exceptions = [key for use in reliable for key in self._exceptions(use, unreliable[use])]
+        shown = [use for use in uses if self.key not in unreliable[use] and self._is_decided(use)]
+        reliable = shown[:-1] if "ranking" in shown and not self._is_unseen else []
+        exceptions = [
+            key for use in shown if reliable for key in self._exceptions(use, unreliable[use])
+        ]
         named = {*exceptions, *(key for _, key in faults)}
         failing_at = [self.key] * bool(self._inherited)
         failing_at += [key for incident in self._failing for key in incident.places]
@@ -67,8 +74,9 @@ class _Case:
             self._badge(),
             unreliable=tuple((use, tuple(places)) for use, places in unreliable.items() if places),
             reliable=tuple(reliable),
+            is_as_before=self._is_as_before,
             exceptions=tuple(dict.fromkeys(exceptions)),
-            unjudged=tuple(key for key in self._too_small if reliable and key not in named),
+            unjudged=tuple(key for key in self._undecided_groups if reliable and key not in named),
             failing_at=tuple(dict.fromkeys(failing_at)) if reason == "failing" else (),
             firing=tuple(incident.lead.key for incident in self._firing),
             silenced=tuple(incident.lead.key for incident in self._silenced),
@@ -84,7 +92,6 @@ class _Case:
         applies: dict[Reason, object] = {
             "failing": self._failing or any(not page.silenced for page in self._inherited),
             "unseen": self._is_unseen,
-            "guessing": self._is_guessing,
             "check labels": any(incident.pages for incident in self._firing),
             "short": self._shortfalls and (self._firing or not (self._silenced or self._inherited)),
             "warning": self._firing,
@@ -109,29 +116,9 @@ class _Case:
         return [incident for incident in self._firing if is_failure(incident.lead)]
 
     @cached_property
-    def _inherited(self) -> list[Alert]:
-        """A page of a wider slice holds here too, unless this slice's own figures rule it out."""
-        own = {alert.rule for alert in self._alerts}
-        return [
-            page
-            for page in self.findings.placed_pages
-            if page.slice != self.key and page.slice.contains(self.key) and page.rule not in own
-            if not (isinstance(page.figures, Harm) and self.key in page.figures.spares)
-        ]
-
-    @cached_property
     def _is_unseen(self) -> bool:
         doubts = self.status.doubts
         return self.findings.is_incomplete or any(doubt.applies_to(self.key) for doubt in doubts)
-
-    @cached_property
-    def _shortfalls(self) -> list[str]:
-        """The rules whose targets it misses now, or has missed since the reference."""
-        missed = (miss.rule for miss in self.status.misses if miss.slice == self.key)
-        gaps = (
-            gap.rule for gap in self.status.standing_gaps if gap.slice == self.key and gap.lasts
-        )
-        return list(dict.fromkeys([*missed, *gaps]))
 
     @cached_property
     def _faults(self) -> list[Fault]:
@@ -149,24 +136,32 @@ class _Case:
         return [*faults, *((rule, self.key) for rule in short)]
 
     @cached_property
-    def _ranking(self) -> tuple[float, float] | None:
-        """The interval of the headline ROC-AUC, where it has one and labels are not in doubt."""
-        headline = self.findings.headline
-        result = headline and headline.slices.get(self.key)
-        if not (headline and result) or self.status.lacks_outcomes(self.key, headline):
-            return None
-        # Care that works can bring the observed figure down to guessing. Leaving out the treated
-        # lowers it too, as it leaves out the highest scores, so the higher of the two is taken.
-        figures = (result.metrics.get(name) for name in ("roc_auc", "untreated_roc_auc"))
-        bounds = [auc.bounds for auc in figures if auc and auc.ci_low is not None]
-        if not bounds or has_too_few(result):
-            return None
-        return max(low for low, _ in bounds), max(high for _, high in bounds)
+    def _inherited(self) -> list[Alert]:
+        return self.findings.inherited_by(self.key)
+
+    @cached_property
+    def _required(self) -> list[Requirement]:
+        return self.status.requirements_of(self.key)
+
+    @cached_property
+    def _shortfalls(self) -> list[str]:
+        """The rules whose requirements it does not meet, unless only a page says so."""
+        not_met = (one for one in self._required if one.state == "not met")
+        return [one.rule for one in not_met if one.is_missed or not one.is_paging]
 
     @property
-    def _is_guessing(self) -> bool:
-        low, high = self._ranking or (1, 1)
-        return low <= _NEAR_GUESSING and high < _OF_SOME_USE
+    def _is_as_before(self) -> bool:
+        of_flags = (one for one in self._required if PAGING_RULES[one.rule].use == "flags")
+        return any(one.is_against_the_past for one in of_flags)
+
+    def _is_decided(self, use: Use) -> bool:
+        """Evidence that a page has placed elsewhere does not count against the rest."""
+        placed = {rule for rule, _ in self._faults}
+        return bool(self._required) and not any(
+            one.state == "undecided" and not (one.obstacle == "evidence" and one.rule in placed)
+            for one in self._required
+            if PAGING_RULES[one.rule].use == use
+        )
 
     @cached_property
     def _lack(self) -> Reason | None:
@@ -174,19 +169,14 @@ class _Case:
         headline = self.findings.headline
         if headline is None:
             return "not mature" if self.findings.windows else "no predictions"
-        if (result := headline.slices.get(self.key)) is None:
+        if self.key not in headline.slices:
             return "no rows"
-        if result.positives is None or has_too_few(result):
-            return "too few"
-        return "unclear ranking" if self._ranking and self._ranking[0] <= _NEAR_GUESSING else None
+        return "undecided" if any(one.state != "met" for one in self._required) else None
 
     @property
-    def _too_small(self) -> list[Slice]:
-        headline = self.findings.headline
-        if headline is None or self.key != OVERALL:
-            return []
-        results = ((key, headline.slices[key]) for key in self.findings.watched(headline))
-        return [key for key, result in results if result.positives is None or has_too_few(result)]
+    def _undecided_groups(self) -> list[Slice]:
+        found = (one.slice for one in self.status.requirements if one.state == "undecided")
+        return [key for key in dict.fromkeys(found) if self.key == OVERALL != key]
 
     def _places(self, faults: Iterable[Fault], use: Use) -> list[Slice]:
         found = [key for rule, key in faults if PAGING_RULES[rule].use == use]
@@ -211,7 +201,7 @@ class _Case:
         here = [incident for incident in self.findings.incidents if self.key in incident.places]
         status, key = self.status, self.key
         gaps = {gap.rule for gap in status.standing_gaps if gap.slice == key}
-        misses = (PAGING_RULES[m.rule] for m in status.misses if m.slice == key != OVERALL)
+        misses = (PAGING_RULES[m.rule] for m in self._required if m.is_missed and key != OVERALL)
         applies: dict[Badge, object] = {
             "page": any(incident.lead.rule in PAGING_RULES for incident in here),
             "blind": any(doubt.slice == key for doubt in status.doubts),

@@ -15,11 +15,11 @@ from monitor.measure.slices import measure_slices
 from monitor.results.periods import SliceResult
 from monitor.results.slices import Slice
 from monitor.sources.opening import group_role
-from monitor.stats.metrics import METRICS, WITHOUT_CARE
+from monitor.stats.metrics import METRICS
 from monitor.stats.shares import CELLS
 
 _OWN_COLUMNS = ("id", "time", "score", "days_to_event")
-_FOR_RECALL = (*WITHOUT_CARE, *CELLS)
+_FOR_RECALL = ("recall", *CELLS)
 _UNDER_CARE = ("false_negatives", "recall_without_care")
 
 

@@ -1,15 +1,18 @@
 """The step between judging and wording. It changes digits, and no verdict, badge, alert or step."""
 
 from dataclasses import replace
+from functools import partial
 
 from monitor.disclosure.changes import disclosed_change
 from monitor.disclosure.digits import ABSENT, REFERENCE, Digits, coarse_evidence
 from monitor.disclosure.drift import disclosed_distributions, disclosed_drift, disclosed_movement
+from monitor.disclosure.requirements import quoting, with_coarse_target
 from monitor.disclosure.rounding import in_twentieths, rough, rounded
 from monitor.results.alerts import Alert
 from monitor.results.assessment import Assessment
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Blindness, Departure, Figures, Harm, Loss, Shift
+from monitor.results.requirements import Requirement
 from monitor.results.slices import Slice
 from monitor.results.status import Detection, EarlyEstimate, StandingGap
 from monitor.results.too_few import FEW
@@ -17,6 +20,7 @@ from monitor.stats.intervals import Estimate
 
 # The fewest rows that the rules need behind a warning of drift, and behind one of a share.
 _ROWS_OF_DRIFT, _ROWS_OF_A_SHARE = 200, 20
+_NOT_HEADLINES = ("window", "reference", "year")
 
 
 def disclosed(digits: Digits, judged: Assessment) -> Assessment:
@@ -34,7 +38,10 @@ def disclosed(digits: Digits, judged: Assessment) -> Assessment:
         distributions=tuple(disclosed_distributions(digits, status.distributions, judged.drift)),
         doubts=tuple(doubts),
         changes=tuple(disclosed_change(digits, change) for change in status.changes),
+        requirements=tuple(_target(digits, one) for one in status.requirements),
     )
+    headline = next((p for p in digits.published if p.kind not in _NOT_HEADLINES), None)
+    status = quoting(status, headline, partial(_pooled, digits))
     estimates = (e for e in judged.estimates if digits.shown(e.window_start, e.slice))
     drift = (d for d in judged.drift if digits.shown(d.window_start, d.slice))
     return replace(
@@ -44,6 +51,24 @@ def disclosed(digits: Digits, judged: Assessment) -> Assessment:
         estimates=tuple(_early(digits, early) for early in estimates),
         drift=tuple(disclosed_drift(digits, one) for one in drift),
     )
+
+
+def _target(digits: Digits, one: Requirement) -> Requirement:
+    if digits.is_exact(one.slice):
+        return one
+    return with_coarse_target(
+        one, *(e.value for e in digits.figures(REFERENCE, one.slice, one.form))
+    )
+
+
+def _pooled(digits: Digits, one: Requirement) -> Estimate:
+    key = one.slice
+    if digits.is_exact(key):
+        return one.estimate
+    windows = digits.inexact_windows.get(key, ())
+    during = [start for start in windows if one.start and start >= one.start]
+    is_shown = digits.has_shown_outcomes(key)
+    return digits.estimate(one.estimate, key, during, one.metric) if is_shown else ABSENT
 
 
 def _early(digits: Digits, early: EarlyEstimate) -> EarlyEstimate:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from math import hypot, inf, sqrt
+from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from monitor.results.periods import Period, SliceResult
 from monitor.results.slices import Slice
 from monitor.results.too_few import NOT_ENOUGH
 from monitor.stats.gaps import Proportion
-from monitor.stats.intervals import Z95, Estimate, wilson
+from monitor.stats.intervals import Z95, Estimate, widened, wilson
 from monitor.stats.measure import MIN_SUBJECTS, support
 from monitor.stats.metrics import METRICS, WITHOUT_CARE, Metric, Needs
 from monitor.stats.sample import Ints
@@ -161,10 +161,6 @@ def _share(metric: Metric, exact: Estimate, was: Mapping[str, int], blur: Blur) 
     noise = sqrt(blur.variance * float(np.sum(np.square(hits - value * rows)[:4]))) / whole
     low, high = widened(value, *wilson(value, size / effect), noise)
     return Estimate(value, max(low, 0.0), min(high, 1.0), BLURRED)
-
-
-def widened(value: float, low: float, high: float, noise: float) -> tuple[float, float]:
-    return value - hypot(value - low, Z95 * noise), value + hypot(high - value, Z95 * noise)
 
 
 def without_outcomes(result: SliceResult) -> SliceResult:

@@ -7,13 +7,13 @@ from math import floor, inf, sqrt
 from typing import Protocol
 
 from monitor.config.model import Model
-from monitor.disclosure.blurring import BLURRED, widened
+from monitor.disclosure.blurring import BLURRED
 from monitor.disclosure.noise import SCALE, draws, seed_of, variance
 from monitor.disclosure.rounding import rough, rounded
 from monitor.disclosure.small_slices import WITHHELD
 from monitor.results.periods import Period, SliceResult
 from monitor.results.slices import Slice
-from monitor.stats.intervals import Z95, Estimate
+from monitor.stats.intervals import Z95, Estimate, widened
 
 ABSENT = Estimate(None, reason=WITHHELD)
 REFERENCE = None  # in place of a window's first day

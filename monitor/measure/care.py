@@ -18,7 +18,8 @@ from monitor.measure.expected import ExpectedRisk
 from monitor.results.counts import FLAGGED, Bands
 from monitor.results.periods import SliceResult
 from monitor.results.slices import Partition, Slice
-from monitor.stats.intervals import Estimate, spanning, wilson
+from monitor.stats.banded_auc import banded_auc
+from monitor.stats.intervals import Estimate, share_among, spanning
 from monitor.stats.measure import FEW
 from monitor.stats.metrics import METRICS, WITHOUT_CARE
 from monitor.stats.sample import Floats
@@ -51,14 +52,21 @@ class CareCounts(NamedTuple):
         return np.where([key.dimension == "tier" for key in self.slices], levels[0], levels)
 
 
-def events_without_care(risk: ExpectedRisk, counts: Bands, known: Floats | float = 1.0) -> Floats:
-    """Of counts that end with slice, flag, care and band. The last two axes are summed away."""
+def bands_without_care(risk: ExpectedRisk, counts: Bands, known: Floats | float = 1.0) -> Bands:
+    """Of counts that end with slice, flag, care and band. The axis of care is summed away."""
     untreated, treated = counts.by_care()
-    seen, prevented = untreated.events.sum(axis=-1), treated.events.sum(axis=-1)
+    prevented = treated.events
     if treated.rows.any():
-        expected = (treated.rows * risk.of(treated)).sum(axis=-1) * known
+        expected = treated.rows * risk.of(treated) * np.asarray(known)[..., None]
         prevented = np.where(np.isnan(expected), prevented, expected)
-    return np.asarray(seen + prevented)
+    return Bands(
+        untreated.rows + treated.rows, untreated.events + prevented, untreated.risk + treated.risk
+    )
+
+
+def events_without_care(risk: ExpectedRisk, counts: Bands, known: Floats | float = 1.0) -> Floats:
+    """As `bands_without_care`, summed over the bands."""
+    return np.asarray(bands_without_care(risk, counts, known).events.sum(axis=-1))
 
 
 def untreated_level(risk: ExpectedRisk, counts: Bands, known: Floats | float = 1.0) -> Floats:
@@ -85,16 +93,24 @@ def with_care_allowed_for(
     results: Mapping[Slice, SliceResult], care: CareCounts
 ) -> dict[Slice, SliceResult]:
     """Each slice that has outcomes gains the metrics that are declared `WITHOUT_CARE`."""
-    seen, every = (events_without_care(care.risk, care.counts, n) for n in (0.0, 1.0))
+    seen, every = (bands_without_care(care.risk, care.counts, n) for n in (0.0, 1.0))
     treated, levels = care.counts.by_care()[1].rows, care.levels
 
     def figure_at(name: str, result: SliceResult, at: int, level: float) -> Estimate:
-        events = seen[at] + level * (every[at] - seen[at])
-        of_events = events[FLAGGED], events.sum()
-        hits, among = of_events if name == "recall" else (events.sum(), result.labelled or 0)
-        share = min(float(hits / among), 1.0)
-        size = max(among / design_effect(name, result.counts, result.metrics), 1)
-        return Estimate(share, *wilson(share, float(size)), "care_adjusted")
+        rows = every.rows[at]
+        events = seen.events[at] + level * (every.events[at] - seen.events[at])
+        if name == "roc_auc":
+            repeats = design_effect("recall", result.counts, result.metrics)
+            found = banded_auc(rows[None], events[None]).estimate(0, repeats)
+        else:
+            hits, among = {
+                "recall": (events[FLAGGED].sum(), events.sum()),
+                "precision": (events[FLAGGED].sum(), rows[FLAGGED].sum()),
+                "prevalence": (events.sum(), result.labelled or 0),
+            }[name]
+            repeats = design_effect(name, result.counts, result.metrics)
+            found = share_among(hits, among, min(repeats, among))
+        return replace(found, method="care_adjusted")
 
     def figure(name: str, result: SliceResult, at: int) -> Estimate:
         if not (treated[at].any() and result.labelled):
@@ -106,7 +122,11 @@ def with_care_allowed_for(
     allowed = dict(results)
     for at, key in enumerate(care.slices):
         if (result := results.get(key)) and result.positives is not None:
-            added = {form: figure(name, result, at) for name, form in WITHOUT_CARE.items()}
+            added = {
+                form: figure(name, result, at)
+                for name, form in WITHOUT_CARE.items()
+                if name in result.metrics
+            }
             every_metric = {**result.metrics, **added}
             in_order = {name: every_metric[name] for name in METRICS if name in every_metric}
             allowed[key] = replace(result, metrics=in_order)

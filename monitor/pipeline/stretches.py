@@ -14,6 +14,7 @@ from monitor.config.model import Model
 from monitor.decisions.cohort import within
 from monitor.disclosure.masks import Masks
 from monitor.disclosure.names import without_names
+from monitor.disclosure.requirements import quoting
 from monitor.disclosure.small_slices import shown
 from monitor.errors import RiskwatchError
 from monitor.ingest.flagging import stated_thresholds
@@ -71,7 +72,8 @@ def review_model(
     finally:
         forget_files()
     review = ModelReview(model, as_of, chosen, before, reference, monitored, failure, seed)
-    return replace(review, status=without_names(judge_dates(review), chosen.period.unnamed))
+    status = quoting(judge_dates(review), shown(chosen.period))
+    return replace(review, status=without_names(status, chosen.period.unnamed))
 
 
 def dates_before(dates: Window) -> Window:

@@ -1,16 +1,14 @@
-"""A file's verdict in words. With no floor and no reference, a file is never called healthy."""
+"""A file's verdict in words. With no past, a file is never called healthy."""
 
 from typing import NamedTuple
 
+from monitor.alerts.rules import PAGING_RULES
 from monitor.reports.gaps import gaps
 from monitor.reports.groups import listing
 from monitor.reports.scope import Scope
 from monitor.results.slices import OVERALL
 from monitor.text import words
 from monitor.text.verdict import miss_text
-
-_GUESSING = "Not clearly better than guessing"
-_TITLES = {"guessing": _GUESSING, "unclear ranking": _GUESSING, "short": "Predicted risks are off"}
 
 
 class Summary(NamedTuple):
@@ -29,15 +27,18 @@ def file_summary(scope: Scope) -> Summary:
     right = "." if precision is None else f", and {precision:.0%} of flags were right."
     groups = listing(scope)
     compared = gaps(scope, groups) if groups else None
-    ranking = words.figure("roc_auc", scope.estimate(scope.headline, "roc_auc"))
-    title = _TITLES.get(reason)
+    shortfall = scope.verdict.shortfall
+    title = PAGING_RULES[shortfall].title if shortfall else None
     if title is None and (status.lagging or scope.verdict.exceptions):
         title = "Recall differs between groups" if status.lagging else "Some groups fall short"
     is_told = (miss for miss in status.misses if miss.slice in (OVERALL, *scope.verdict.exceptions))
     text = words.sentences(
         caught + right,
-        f"Its ROC-AUC is {ranking}, where guessing gives 0.50." if title == _GUESSING else None,
         *[miss_text(scope.snapshot, miss) for miss in is_told][:3],
         compared.sentence if compared else None,
     )
-    return Summary(title or "No clear fault", "warning" if title else "waiting", text)
+    return Summary(
+        title or ("Not enough data" if reason == "undecided" else "No clear fault"),
+        "warning" if title else "waiting",
+        text,
+    )

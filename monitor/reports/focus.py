@@ -60,7 +60,7 @@ def only_slice(snapshot: Snapshot, key: Slice) -> Snapshot:
             switches=tuple(s for s in status.switches if not s.slice.excludes(key)),
             changes=tuple(c.only_in(key) for c in status.changes if c.days_in(key)),
             doubts=tuple(d for d in status.doubts if d.applies_to(key)),
-            misses=tuple(miss for miss in status.misses if miss.slice == key),
+            requirements=tuple(status.requirements_of(key)),
             verdicts=(status.verdict_on(key),),
             suspect_windows=tuple(w for w in status.suspect_windows if not w[0].excludes(key)),
         ),

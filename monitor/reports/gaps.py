@@ -95,7 +95,7 @@ def _sentence(
     if not (compared or lower):
         return "No group's recall could be compared with the rest."
     failing = dict(scope.verdict.unreliable).get("flags", ())
-    short = (miss.slice for miss in scope.misses("flags"))
+    short = (miss.slice for miss in scope.misses("recall"))
     low = [words.where(k) for k in dict.fromkeys([*failing, *short]) if k not in {OVERALL, *lower}]
     left_out = words.listing([words.slice_name(key) for key in others])
     unknown = f"Not compared, for lack of sound data: {left_out}." if others else None

@@ -9,9 +9,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from monitor.alerts.other_periods import judge_file
+from monitor.alerts.rules import PAGING_RULES
 from monitor.config.model import DEFAULT_MIN_CELL, Model
 from monitor.disclosure.masks import Masks
 from monitor.disclosure.names import without_names
+from monitor.disclosure.requirements import quoting
 from monitor.disclosure.rounding import rounded
 from monitor.disclosure.small_slices import shown
 from monitor.ingest.table import TableSpec
@@ -116,7 +118,7 @@ def render_evaluation(name: str, spec: TableSpec, period: Period, today: date) -
         version(),
         trailing=shown(masked),
         findings=period.findings,
-        status=without_names(judge_file(period), masked.unnamed),
+        status=without_names(quoting(judge_file(period), shown(masked)), masked.unnamed),
     )
     unit = "stay" if spec.stays else "row"
     scope = Scope(snapshot, spec.score_kind, unit=unit)
@@ -175,6 +177,7 @@ def templates() -> Environment:
         anchor="",  # goes before an id, on a page that has several models
         say=words,
         rule_title=rule_title,
+        paging_rules=PAGING_RULES,
         alert_title=alert_title,
         METRICS=METRICS,
         ENDINGS=ENDINGS,

@@ -6,19 +6,19 @@ from datetime import date
 from functools import cached_property
 from typing import Self
 
-from monitor.alerts.rules import PAGING_RULES, judged_form
+from monitor.alerts.rules import judged_form
 from monitor.config.model import SCORE_CEILING, Grain, Model, ScoreKind
 from monitor.config.timeline import Change, SilentPeriod
 from monitor.disclosure.small_slices import WITHHELD
 from monitor.reports.focus import only_slice
 from monitor.results.calendar import DAY
 from monitor.results.periods import Basis, Period, SliceResult, has_care
+from monitor.results.requirements import Requirement
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
 from monitor.results.soundness import Doubt
-from monitor.results.status import Miss
 from monitor.results.too_few import is_few, published
-from monitor.results.verdicts import Badge, Use, Verdict
+from monitor.results.verdicts import Badge, Verdict
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 from monitor.text.policy import policy_shift
@@ -105,13 +105,13 @@ class Scope:
     def badges(self) -> dict[Slice, Badge]:
         return {one.slice: one.badge for one in self.snapshot.status.verdicts if one.badge}
 
-    def misses(self, use: Use) -> list[Miss]:
-        return [miss for miss in self.snapshot.status.misses if PAGING_RULES[miss.rule].use == use]
+    def misses(self, metric: str) -> list[Requirement]:
+        return [miss for miss in self.snapshot.status.misses if miss.metric == metric]
 
     @property
-    def under_the_floor(self) -> list[Miss]:
+    def under_the_floor(self) -> list[Requirement]:
         """The groups that are, and that have no page or standing gap of their own to say so."""
-        found = (miss for miss in self.misses("flags") if miss.slice != self.key)
+        found = (miss for miss in self.misses("recall") if miss.slice != self.key and self.floor)
         badges = self.badges
         return [miss for miss in found if badges.get(miss.slice) == "under"]
 

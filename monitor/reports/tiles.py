@@ -8,7 +8,8 @@ from monitor.reports.scope import Scope
 from monitor.reports.trends import RECENT, Trend, trend
 from monitor.results.alerts import Alert
 from monitor.results.periods import Period
-from monitor.results.status import Miss, StandingGap
+from monitor.results.requirements import Requirement
+from monitor.results.status import StandingGap
 from monitor.stats.metrics import METRICS
 from monitor.text import words
 
@@ -63,7 +64,7 @@ def _recall(scope: Scope) -> Tile:
     concern = ""
     if scope.floor is not None:
         context += f" The floor is {scope.floor:.2f}."
-        own = (miss for miss in scope.misses("flags") if miss.slice == scope.key)
+        own = (miss for miss in scope.misses("recall") if miss.slice == scope.key)
         concern = next((PAGING_RULES[miss.rule].words.badge for miss in own), "")
     return replace(tile, context=context, concern=concern)
 
@@ -115,7 +116,7 @@ def _calibration(scope: Scope) -> Tile:
     if scope.has_care and (of_all := scope.value("observed_expected")) is not None:
         context += f" With treated {scope.units} too, the ratio is {of_all:.2f}."
     status, inherited = scope.snapshot.status, (key[0] for key in scope.verdict.inherited)
-    known: Sequence[Alert | StandingGap | Miss]
+    known: Sequence[Alert | StandingGap | Requirement]
     known = (*scope.snapshot.firing, *(g for g in status.standing_gaps if g.lasts), *status.misses)
     names = (*(one.rule for one in known if one.slice == scope.key), *inherited)
     rules = (PAGING_RULES[name] for name in names if name in PAGING_RULES)

@@ -1,11 +1,12 @@
 """What a model must show before it is vouched for, and how far it has shown it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal
 
 from monitor.results.slices import Slice
-from monitor.stats.intervals import Estimate
+from monitor.stats.intervals import Estimate, widened
+from monitor.stats.metrics import METRICS
 
 RequirementState = Literal["met", "not met", "undecided"]
 Source = Literal[
@@ -40,6 +41,7 @@ class Requirement:
     # The windows that it was judged on: the headline's, or more of them for a small slice.
     start: date | None = None
     end: date | None = None
+    noise: float = 0.0  # the standard deviation that was added for noisy weeks
     obstacle: Obstacle | None = None
     weeks_needed: int | None = None  # until it would probably be decided; None if that is not known
     is_paging: bool = False
@@ -50,3 +52,13 @@ class Requirement:
     @property
     def is_against_the_past(self) -> bool:
         return self.source in ("reference", "expected")
+
+
+def with_noise(metric: str, estimate: Estimate, noise: float) -> Estimate:
+    """With an interval that allows for weeks that differ by more than chance."""
+    if estimate.value is None or estimate.ci_low is None or not noise:
+        return estimate
+    low, high = widened(estimate.value, *estimate.bounds, noise)
+    is_share = METRICS[metric].unit == "ratio"
+    low = max(low, 0.0) if estimate.ci_low >= 0 else low
+    return replace(estimate, ci_low=low, ci_high=min(high, 1.0) if is_share else high)

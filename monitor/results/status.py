@@ -69,18 +69,6 @@ class Detection:
 
 
 @dataclass(frozen=True)
-class Miss:
-    """A headline figure whose whole interval misses its target, whether or not a rule has paged."""
-
-    rule: str
-    slice: Slice
-    metric: str  # the form of the rule's metric that was judged
-    target: float
-    is_above: bool
-    is_worse_than_whole: bool  # clearly, so it is not just the whole population's miss again
-
-
-@dataclass(frozen=True)
 class Accepted:
     day: date
     note: str
@@ -98,7 +86,7 @@ class StandingGap:
     target: float
     is_above: bool = False  # the figure was over its target, and not under
     summary: str = ""
-    lasts: bool = True  # the headline figure still misses the target, or cannot say
+    lasts: bool = True  # its requirement is not yet met
     caught: tuple[int, int] | None = None  # flagged events and all, where too few for a rate
     accepted: Accepted | None = None
     headline: Headline | None = None
@@ -127,12 +115,19 @@ class MonitorStatus:
     suspect_windows: tuple[tuple[Slice, date], ...] = ()  # whose outcomes may be missing
     switches: tuple[Switch, ...] = ()
     changes: tuple[ModelChange, ...] = ()
-    misses: tuple[Miss, ...] = ()
     requirements: tuple[Requirement, ...] = ()  # by slice, the whole model's first
     # The groups whose recall is clearly lower than everyone else's, widest gap first.
     lagging: tuple[Slice, ...] = ()
     lagging_over_the_year: tuple[Slice, ...] = ()
     verdicts: tuple[Verdict, ...] = ()  # the whole model's, and then each slice's
+
+    @property
+    def misses(self) -> list[Requirement]:
+        """Those whose whole interval misses the target, paging or not."""
+        return [one for one in self.requirements if one.is_missed]
+
+    def requirements_of(self, key: Slice) -> list[Requirement]:
+        return [one for one in self.requirements if one.slice == key]
 
     def verdict_on(self, key: Slice) -> Verdict:
         """A slice that has never had a prediction shares any doubt about the model's feeds."""

@@ -12,17 +12,17 @@ from monitor.results.alerts import AlertKey
 from monitor.results.slices import Slice
 
 VerdictState = Literal["healthy", "needs attention", "cannot tell", "not enough data yet"]
-Use = Literal["flags", "risk estimates"]  # what people may rely on a model for
+# What people may rely on a model for. Both of the others rest on its ranking.
+Use = Literal["flags", "risk estimates", "ranking"]
 Badge = Literal["page", "blind", "under", "warning", "gap"]
 Reason = Literal[
-    "failing", "unseen", "guessing", "check labels", "short", "warning", "silenced",
-    "no predictions", "not mature", "no rows", "too few", "unclear ranking", "sound",
+    "failing", "unseen", "check labels", "short", "warning", "silenced",
+    "no predictions", "not mature", "no rows", "undecided", "sound",
 ]  # fmt: skip
 # Most urgent first. The first reason that applies gives the verdict.
 STATES: dict[Reason, VerdictState] = {
     "failing": "needs attention",
     "unseen": "cannot tell",
-    "guessing": "needs attention",
     "check labels": "needs attention",
     "short": "needs attention",
     "warning": "needs attention",
@@ -30,8 +30,7 @@ STATES: dict[Reason, VerdictState] = {
     "no predictions": "not enough data yet",
     "not mature": "not enough data yet",
     "no rows": "not enough data yet",
-    "too few": "not enough data yet",
-    "unclear ranking": "not enough data yet",
+    "undecided": "not enough data yet",
     "sound": "healthy",
 }
 
@@ -77,8 +76,9 @@ class Verdict:
     badge: Badge | None = None  # the worst thing known of it, for a table of groups
     unreliable: tuple[tuple[Use, tuple[Slice, ...]], ...] = ()  # for what, and where
     reliable: tuple[Use, ...] = ()  # everywhere else, apart from the exceptions
+    is_as_before: bool = False  # its flags are only shown to be as good as they were
     exceptions: tuple[Slice, ...] = ()
-    unjudged: tuple[Slice, ...] = ()  # groups with too few outcomes to be vouched for
+    unjudged: tuple[Slice, ...] = ()  # groups with a requirement that is undecided
     failing_at: tuple[Slice, ...] = ()
     # The alert that leads each incident, most urgent first.
     firing: tuple[AlertKey, ...] = ()

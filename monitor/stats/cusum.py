@@ -15,9 +15,9 @@ def scale_odds(probability: Floats, factor: Floats | float) -> Floats:
     return np.asarray(factor * probability / (1 - probability + factor * probability))
 
 
-def recall_evidence(flagged: Floats, missed: Floats, tolerated: Floats, harmful: Floats) -> Floats:
+def share_evidence(hits: Floats, misses: Floats, tolerated: Floats, harmful: Floats) -> Floats:
     return np.asarray(
-        flagged * np.log(harmful / tolerated) + missed * np.log((1 - harmful) / (1 - tolerated))
+        hits * np.log(harmful / tolerated) + misses * np.log((1 - harmful) / (1 - tolerated))
     )
 
 

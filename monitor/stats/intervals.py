@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import isfinite, sqrt
+from math import hypot, isfinite, sqrt
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,19 @@ def spanning(middle: Estimate, others: Sequence[Estimate]) -> Estimate:
         return middle
     lows, highs = zip(*(e.bounds for e in (middle, *others) if e.ci_low is not None), strict=True)
     return replace(middle, ci_low=min(lows), ci_high=max(highs))
+
+
+def widened(value: float, low: float, high: float, noise: float) -> Bounds:
+    """With an independent error added in, whose standard deviation is `noise`."""
+    return value - hypot(value - low, Z95 * noise), value + hypot(high - value, Z95 * noise)
+
+
+def share_among(hits: float, rows: float, repeats: float = 1.0) -> Estimate:
+    """`repeats` rows say no more than one independent row would."""
+    if not rows > 0:
+        return Estimate(None, reason="no rows")
+    share = min(float(hits / rows), 1.0)
+    return Estimate(share, *wilson(share, float(rows / repeats)), "wilson")
 
 
 def percentile(resamples: Floats, level: float = 0.95) -> Bounds | None:

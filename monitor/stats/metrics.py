@@ -306,6 +306,12 @@ _DECLARED = (
     Metric("prevalence_without_care", "Prevalence, allowing for care",
            "Share of predictions that an event followed, or would have without care.",
            None, Needs.LABELS | Needs.CARE, in_percent=True, share_of="labelled"),
+    Metric("precision_without_care", "Precision, allowing for care",
+           "Share of flags that an event followed, or would have without care.",
+           None, _CONFUSION | Needs.CARE, "higher", share_of="labelled flags"),
+    Metric("roc_auc_without_care", "ROC-AUC, allowing for care",
+           "ROC-AUC, counting the events that care is expected to have prevented.",
+           None, Needs.LABELS | Needs.CARE, "higher", is_free_of_counts=True),
     Metric("label_delay_median", "Median label delay", "Median days from an event to its record.",
            lambda t: _label_delay(t, 0.5), _DELAY, "lower", None, "days", "none", "no events",
            trend=("delays", 1), is_free_of_counts=True),
@@ -321,5 +327,7 @@ _DECLARED = (
 # fmt: on
 
 METRICS = {metric.name: metric for metric in _DECLARED}
-# The shares of events that have a form in which treated rows count as the events to expect of them.
-WITHOUT_CARE = {"recall": "recall_without_care", "prevalence": "prevalence_without_care"}
+# The metrics that have a form in which treated rows count as the events to expect of them.
+WITHOUT_CARE = {
+    name: f"{name}_without_care" for name in ("recall", "prevalence", "precision", "roc_auc")
+}

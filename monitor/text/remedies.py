@@ -39,14 +39,17 @@ class Remedies:
             "recalibration": self._recalibration,
             "new rates": self._new_rates,
         }
-        return kinds[PAGING_RULES[remedy.rule].remedy](remedy)
+        rule = PAGING_RULES[remedy.rule]
+        if rule.remedy is None:
+            return sentences(f"{rule.title} {where(remedy.slice)}.", rule.words.advice)
+        return kinds[rule.remedy](remedy)
 
     def _new_rates(self, remedy: Remedy) -> str:
         rule, key = PAGING_RULES[remedy.rule], remedy.slice
         return sentences(
             f"The same ranks bring {'more' if rule.bad == 'high' else 'fewer'} "
             f"{plural(self.model.outcome)} {where(key)} than they did in the reference.",
-            rule.words.caution,
+            rule.words.advice,
             "If that lasts once the input is mended,"
             if remedy.has_broken_input
             else "Look for a broken input or a new version of the model. If there is neither,",
@@ -144,7 +147,7 @@ class Remedies:
             )
         elif remedy.plan == "proposal" and (update := self._advice.recalibration):
             action = f"{self._update(update)} {run} {command} for the formula."
-        return sentences(finding, PAGING_RULES[remedy.rule].words.caution, action)
+        return sentences(finding, PAGING_RULES[remedy.rule].words.advice, action)
 
     def _update(self, update: Recalibration) -> str:
         pairs = {"the ratio": update.observed_expected, "the slope": update.calibration_slope}

@@ -1,6 +1,6 @@
 """A stored verdict in words. The age of the results is the only thing that is added to it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,13 +9,14 @@ from monitor.config.model import Model
 from monitor.results.alerts import Alert, AlertKey
 from monitor.results.calendar import DAY
 from monitor.results.periods import has_care
+from monitor.results.requirements import Requirement
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot, Standing
 from monitor.results.soundness import Doubt
-from monitor.results.status import Miss
 from monitor.results.too_few import published
 from monitor.results.verdicts import Verdict, VerdictState
 from monitor.stats.intervals import Estimate
+from monitor.stats.metrics import METRICS
 from monitor.text import words
 from monitor.text.alerts import alert_title, rule_title
 from monitor.text.freshness import staleness
@@ -25,9 +26,12 @@ _LACKS = {
     "no predictions": "No prediction has been read yet.",
     "not mature": "No {grain} has all of its outcomes yet, so the model cannot be judged.",
     "no rows": "There are no {units} here in the newest {grain}s with outcomes.",
-    "too few": "Too few {units} with each outcome are known to judge the model.",
-    "unclear ranking": "Too few {outcomes} are known to show that the scores are better than "
-    "guessing.",
+}
+_OBSTACLES = {
+    "no target": "There is no floor for {metrics}, and no mature reference to hold it to.",
+    "too few": "More {outcomes} are needed to judge {metrics} {place}.",
+    "labels": "Labels may be missing, so {metrics} {place} cannot be judged.",
+    "evidence": "The newest outcomes put {metrics} {place} in doubt, though nothing has paged.",
 }
 
 
@@ -78,7 +82,6 @@ def heading(judged: Verdict, failed: str = "failing") -> ShownVerdict:
     places = words.listing([words.where(key) for key in judged.failing_at], 3)
     details = {
         "failing": f"{failed} {places}",
-        "guessing": "little better than guessing",
         "check labels": "check the label feed",
         "short": "short of its target",
         "warning": "a warning only" if len(judged.firing) == 1 else "warnings only",
@@ -95,11 +98,14 @@ def quoted(snapshot: Snapshot, key: Slice, metric: str) -> Estimate:
     return published(result, metric) if result else Estimate(None, reason="withheld")
 
 
-def miss_text(snapshot: Snapshot, miss: Miss) -> str:
-    rule, estimate = PAGING_RULES[miss.rule], quoted(snapshot, miss.slice, miss.metric)
-    if estimate.value is None:
+def miss_text(snapshot: Snapshot, miss: Requirement) -> str:
+    rule, headline = PAGING_RULES[miss.rule], snapshot.trailing
+    if miss.estimate.value is None:
         return f"{rule.title} {words.where(miss.slice)}."
-    return rule.words.miss(miss, words.figure(rule.metric, estimate))
+    figure = words.figure(rule.metric, miss.estimate)
+    if headline and miss.start and miss.start < headline.start:
+        figure += f" since {words.long_day(miss.start)}"
+    return rule.words.miss(miss, figure)
 
 
 @dataclass(frozen=True)
@@ -117,8 +123,10 @@ class _Writer:
             sentence = _LACKS[reason].format(
                 grain=model.window,
                 units=words.plural(model.unit),
-                outcomes=words.plural(model.outcome),
             )
+            sentence = words.sentences(sentence, self._wait())
+        elif reason == "undecided":
+            sentence = words.sentences(*self._undecided(), self._wait())
         else:
             sentence = words.sentences(self._reliance(), *self._reasons())
         if (pool := self.snapshot.trailing) and self.judged.slice in pool.withheld:
@@ -142,10 +150,7 @@ class _Writer:
             return [self._soundness()]
         quiet = [self._clause(alert) for alert in self._alerts(judged.silenced)]
         said: list[str | None] = [self._firing(firing), *inherited]
-        if judged.reason == "guessing":
-            auc = words.figure("roc_auc", quoted(self.snapshot, judged.slice, "roc_auc"))
-            said.insert(0, f"Its ROC-AUC is {auc}, where guessing gives 0.50.")
-        elif judged.reason == "short":
+        if judged.reason == "short":
             shortfall = self._shortfall()
             said.insert(
                 0,
@@ -154,6 +159,29 @@ class _Writer:
         elif judged.reason == "silenced":
             said.insert(0, "Nothing is firing.")
         return [*said, f"Silenced: {words.listing(quiet, 3)}." if quiet else None]
+
+    @cached_property
+    def _waiting(self) -> list[Requirement]:
+        required = self.snapshot.status.requirements_of(self.judged.slice)
+        return [one for one in required if one.state == "undecided"]
+
+    def _undecided(self) -> Iterator[str]:
+        for obstacle, sentence in _OBSTACLES.items():
+            titles = [
+                METRICS[one.metric].title for one in self._waiting if one.obstacle == obstacle
+            ]
+            if titles:
+                yield sentence.format(
+                    metrics=words.listing(list(map(words.lower_first, titles))),
+                    outcomes=words.plural(self.model.outcome),
+                    place=words.where(self.judged.slice),
+                )
+
+    def _wait(self) -> str | None:
+        needed = [one.weeks_needed or 0 for one in self._waiting]
+        if not (needed and all(needed)):
+            return None
+        return f"A verdict should take about {words.counted(max(needed), 'more week')}."
 
     def _alerts(self, keys: Sequence[AlertKey]) -> list[Alert]:
         holding = {alert.key: alert for alert in self.snapshot.alerts if alert.state == "firing"}
@@ -170,13 +198,21 @@ class _Writer:
         if not sound:
             return f"{warning}." if clauses else None
         but = f", except {_where(judged.exceptions, 'and')}" if judged.exceptions else ""
+        claim = "can be relied on"
         if clauses:
-            elsewhere = " elsewhere" if faults.keys() & set(sound) else ""
-            subject = "it" if faults.keys() <= set(sound) else f"its {sound[0]}"
-            text = f"{warning}; {subject} can be relied on{elsewhere}{but}."
+            elsewhere = " elsewhere" if faults.keys() & {*sound, "ranking"} else ""
+            is_whole = faults.keys() <= {*sound, "ranking"}
+            subject = "it" if is_whole else f"its {sound[0]}"
+            if judged.is_as_before and "flags" in sound:
+                claim = f"{'is' if is_whole else 'are'} as good as before"
+            text = f"{warning}; {subject} {claim}{elsewhere}{but}."
         else:
-            place = words.where(judged.slice)
-            text = f"On the outcomes so far, the model can be relied on {place}{but}."
+            subject = "the model"
+            if len(sound) < 1 + (self.model.risk_kind != "rank"):
+                subject = f"the model's {sound[0]}"
+            if judged.is_as_before and "flags" in sound:
+                claim = f"{'is' if subject == 'the model' else 'are'} as good as before"
+            text = f"On the outcomes so far, {subject} {claim} {words.where(judged.slice)}{but}."
         # The name of a very small group may identify a person, and is then not in the results.
         pool = self.snapshot.trailing
         nameable = {*pool.slices, *pool.withheld} if pool else set()

@@ -26,7 +26,7 @@ def test_a_stream_where_nothing_changes_raises_nothing(counted):
     counted.load(stream()).configure(**SETTINGS, features={"numeric": ["age"]}).run(week(20))
     snapshot = counted.snapshot()
     assert snapshot.alerts == () and snapshot.status.standing_gaps == ()
-    assert len(snapshot.status.detections) == 6 * 4
+    assert len(snapshot.status.detections) == 6 * 5
 
 
 def test_a_fault_at_one_site_pages_early_once_and_resolves_after_it_is_mended(counted):
@@ -76,7 +76,11 @@ def test_each_kind_of_miscalibration_raises_its_own_rule(
     stays = stream(16)
     redraw(stays, from_week(stays, 8), expit(true_log_odds(logit(stays["score"]))))
     counted.load(stays).configure(**SETTINGS).run(week(22))
-    (page,) = (a for a in pages(counted) if a.slice == OVERALL and a.rule != "recall_low")
+    (page,) = (
+        a
+        for a in pages(counted)
+        if a.slice == OVERALL and a.rule not in ("recall_low", "roc_auc_low")
+    )
     assert (page.rule, page.topic, page.figures.estimate.value > 1) == (rule, topic, is_over_one)
 
 

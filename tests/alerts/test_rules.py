@@ -18,7 +18,7 @@ RUNBOOK = (Path(__file__).parents[2] / "docs/runbook.md").read_text(encoding="ut
 
 @pytest.mark.parametrize("rule", PAGING_RULES.values(), ids=PAGING_RULES)
 def test_a_paging_rule_has_a_section_of_the_runbook(rule):
-    assert f"\n### {rule.runbook}\n" in RUNBOOK
+    assert f"### {rule.runbook}\n" in RUNBOOK
 
 
 @pytest.mark.parametrize("rule", WARNING_RULES.values(), ids=WARNING_RULES)

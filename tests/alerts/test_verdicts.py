@@ -37,7 +37,7 @@ def test_a_site_whose_own_figures_rule_the_fault_out_stays_healthy(counted):
 
 @pytest.mark.parametrize(
     ("per_week", "title"),
-    [(2500, "Needs attention: little better than guessing"), (60, "Not enough data yet")],
+    [(2500, "Needs attention: short of its target"), (60, "Not enough data yet")],
 )
 def test_scores_that_are_drawn_at_random_are_never_healthy(counted, per_week, title):
     stays = make_stays(12, per_week)

@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from monitor.alerts.detectors.departure import chance_either_way
 from monitor.stats.case_mix import split_change
-from monitor.stats.cusum import recall_evidence, risk_evidence, slope_evidence, walk
+from monitor.stats.cusum import risk_evidence, share_evidence, slope_evidence, walk
 from monitor.stats.delay import known_share
 from monitor.stats.shift import angle, noisy_p_value, pool_back, stability
 
@@ -19,7 +19,7 @@ def log_likelihood(risk):
 
 def test_recall_evidence_is_a_binomial_likelihood_ratio():
     expected = stats.binom.logpmf(25, 40, 0.55) - stats.binom.logpmf(25, 40, 0.7)
-    assert recall_evidence(25, 15, 0.7, 0.55) == pytest.approx(expected)
+    assert share_evidence(25, 15, 0.7, 0.55) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("known", [1.0, 0.4])

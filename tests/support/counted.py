@@ -32,6 +32,7 @@ from tests.support.stays import THRESHOLD
 _JUDGED = (
     "recall",
     "prevalence",
+    "precision",
     "roc_auc",
     "observed_expected",
     "calibration",

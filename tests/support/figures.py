@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 from monitor.alerts.findings import Findings
-from monitor.alerts.standards.targets import as_it_stands
 from monitor.alerts.verdict import with_verdicts
 from monitor.config.model import Model
 from monitor.results.alerts import Alert, by_urgency
@@ -52,7 +51,7 @@ def make_result(caught=150, missed=50, false_flags=450, left_alone=1350, **metri
         "recall": caught / events, "precision": caught / flags, "specificity": left_alone / others,
         "accuracy": (caught + left_alone) / rows, "flag_rate": flags / rows,
         "prevalence": events / rows, "roc_auc": 0.8, "average_precision": 0.4, "brier": 0.08,
-        "net_benefit": 0.06, "observed_expected": 1.25,
+        "net_benefit": 0.06, "observed_expected": 1.25, "calibration_slope": 1.0,
     }  # fmt: skip
     figures = {name: Estimate(count) for name, count in counts.items()}
     figures |= {name: around(rate) for name, rate in rates.items()}
@@ -83,5 +82,4 @@ def judged(model, snapshot, **changed):
     pool, status = snapshot.trailing, snapshot.status
     firing = by_urgency(alert for alert in snapshot.alerts if alert.state == "firing")
     findings = Findings(model, pool, snapshot.windows, firing, snapshot.reference, snapshot.year)
-    gaps = tuple(as_it_stands(gap, pool) for gap in status.standing_gaps)
-    return replace(snapshot, status=with_verdicts(findings, replace(status, standing_gaps=gaps)))
+    return replace(snapshot, status=with_verdicts(findings, status))

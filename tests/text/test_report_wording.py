@@ -57,7 +57,11 @@ def page(model=MODEL, focus=None, shareable=False, **fields):
 @pytest.mark.parametrize(
     ("floor", "fields", "sentence"),
     [
-        (None, {}, f"{FLAGGED}."),
+        (None, {}, "There is no floor for recall, and no mature reference to hold it to."),
+        (
+            None, {"reference": make_period(kind="reference")},
+            f"On the outcomes so far, the model is as good as before overall. {QUIET}.",
+        ),
         (0.6, {}, f"{FLAGGED}, against a floor of 60."),
         (0.78, {}, f"{FLAGGED}: under the floor of 78, but within the reach of chance."),
         (
@@ -66,17 +70,18 @@ def page(model=MODEL, focus=None, shareable=False, **fields):
             "alert is firing, but recall overall is 0.75 (0.70 to 0.80), under the floor of 0.90.",
         ),
         (
-            None, {"alerts": (DRIFT, *ONE_FAULT)},
+            0.6, {"alerts": (DRIFT, *ONE_FAULT)},
             "Do not rely on the model's flags at North; it can be relied on elsewhere. Recall is "
             "low at North. There is also 1 warning.",
         ),
         (
-            None, {"alerts": (make_alert("labels_quiet", OVERALL, severity="warning"),)},
+            0.6, {"alerts": (make_alert("labels_quiet", OVERALL, severity="warning"),)},
             f"{RELIED}. Nothing is paging, but there is a warning: labels have stopped overall.",
         ),
         (
-            None, {"status": MonitorStatus((), (GAP,))},
-            f"{RELIED}, except at North. {QUIET}. 1 group has a standing gap.",
+            0.6, {"status": MonitorStatus((), (GAP,))},
+            f"{RELIED}, except at North. {QUIET}, against a floor of 60. 1 group has "
+            "a standing gap.",
         ),
     ],
 )  # fmt: skip
@@ -203,11 +208,11 @@ def test_the_page_of_one_file(fields, section, text):
     assert text in Page(html).sections[section]
 
 
-def email(focus=None, slices=SITES, **fields):
+def email(focus=None, slices=SITES, model=MODEL, **fields):
     """Its subject, text and HTML. One window is too few for charts, which are slow to draw."""
-    snapshot = make_snapshot(MODEL, slices, **fields)
+    snapshot = make_snapshot(model, slices, **fields)
     snapshot = replace(snapshot, windows=snapshot.windows[-1:])
-    written = write_email(MODEL, snapshot, "", focus=focus)
+    written = write_email(model, snapshot, "", focus=focus)
     html = message_from_bytes(written.mime, policy=default).get_body(("html",)).get_content()
     return written.subject, written.text, html
 
@@ -229,7 +234,7 @@ def email(focus=None, slices=SITES, **fields):
 def test_an_emails_subject(options, subject):
     calibrated = make_result(observed_expected=around(1.0))
     options = {"slices": dict.fromkeys([OVERALL, NORTH, SOUTH], calibrated), **options}
-    assert email(**options)[0] == subject
+    assert email(model=make_model(alerts={"recall_floor": 0.6}), **options)[0] == subject
 
 
 def test_an_emails_text_gives_each_figure_with_its_interval():

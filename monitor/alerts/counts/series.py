@@ -122,6 +122,16 @@ class CountSeries:
         return self.by_flag[..., FLAGGED]
 
     @property
+    def mean_repeats(self) -> Floats:
+        """By slice."""
+        return np.asarray(self.repeats.mean(axis=0))
+
+    @property
+    def by_care_and_band(self) -> Bands:
+        """Window, slice, flagged, treated, band."""
+        return Bands(self.rows, self.events, self.risk)
+
+    @property
     def bands(self) -> Bands:
         """Window, slice, flagged, band."""
         return Bands(self.rows, self.events, self.risk).each(lambda a: a.sum(axis=CARE_AXIS))

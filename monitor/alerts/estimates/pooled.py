@@ -33,7 +33,7 @@ class PooledWindows:
 
     def total(self, by_window: Floats) -> Floats:
         """The sum over the windows for which it is known how many labels are in."""
-        return np.asarray((by_window * self._usable).sum(axis=0))
+        return np.asarray((by_window.T * self._usable.T).T.sum(axis=0))
 
     def share_known(self, weights: Floats) -> Floats:
         return self.total(weights * self.known) / np.maximum(self.total(weights), 1e-12)

@@ -1,6 +1,17 @@
 """Every rule, declared once. Messages, the report and the checks of the docs read this list."""
 
-from monitor.alerts.rules import blindness, inputs, limits, ranks, recall, risk, slope, workload
+from monitor.alerts.rules import (
+    blindness,
+    inputs,
+    limits,
+    precision,
+    ranking,
+    ranks,
+    recall,
+    risk,
+    slope,
+    workload,
+)
 from monitor.alerts.rules.declaration import BlindnessRule, PagingRule, Rule, WarningRule
 from monitor.alerts.rules.feeds import warnings as feeds
 from monitor.config.model import Model
@@ -15,6 +26,8 @@ _DECLARED: tuple[Rule, ...] = (
     *risk.LEVEL_OF_RISK,
     slope.CALIBRATION_SLOPE,
     *ranks.RANK_RATES,
+    ranking.ROC_AUC_LOW,
+    precision.PRECISION_LOW,
     blindness.RUNS_FAILING,
     blindness.BLIND,
     *feeds.FEED_RULES.values(),

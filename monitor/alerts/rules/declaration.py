@@ -10,6 +10,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 
 from monitor.alerts.counts.eras import ReferenceEra
+from monitor.alerts.counts.series import CountSeries
 from monitor.alerts.detectors.paging_test import Baseline, PagingTest
 from monitor.alerts.rules.watch import Found, Watch
 from monitor.config.alerts import Alerts
@@ -17,10 +18,11 @@ from monitor.config.model import Model
 from monitor.results.alerts import Alert, Severity
 from monitor.results.figures import Harm, Loss, Silence
 from monitor.results.periods import SliceResult, has_care
+from monitor.results.requirements import Requirement, Source
 from monitor.results.slices import Slice
-from monitor.results.status import Detection, Miss, StandingGap
+from monitor.results.status import Detection, StandingGap
 from monitor.results.verdicts import Use
-from monitor.stats.intervals import Estimate
+from monitor.stats.intervals import Bounds, Estimate
 from monitor.stats.sample import Floats
 
 Sentences = Sequence[str | None]
@@ -37,6 +39,7 @@ class Requires(Flag):
     OVERRIDES = auto()
     LABEL_TIMES = auto()
     LABEL_FEED = auto()  # outcomes are given, and not worked out from stays
+    PRECISION_FLOOR = auto()
     PRESENT = auto()  # it needs no reference, so it sees all of history once, in the era in force
 
     @classmethod
@@ -49,6 +52,7 @@ class Requires(Flag):
             cls.OVERRIDES: model.predictions.override,
             cls.LABEL_TIMES: model.labels.time or model.labels.recorded,
             cls.LABEL_FEED: not model.labels.kind,
+            cls.PRECISION_FLOOR: model.alerts.precision_floor,
             cls.PRESENT: era.ended is None,
         }
         return reduce(or_, (need for need, is_met in met.items() if is_met), cls.NOTHING)
@@ -84,31 +88,48 @@ class Rule:
 
 @dataclass(frozen=True)
 class Target:
-    """A figure misses its target when its whole interval lies under `low` or over `high`."""
+    """What a figure must reach. One that is not missed is met once harm has been ruled out."""
 
     aim: float
-    low: float = -np.inf
-    high: float = np.inf
-    needs_many_events: bool = True  # it is not judged on too few events for a rate to be shown
+    source: Source
+    tolerated: Bounds  # it is missed when the whole interval lies outside these
+    harmless: Bounds  # and harm is ruled out when the whole interval lies inside these
+    needs_many_events: bool = True  # a standing gap is not found from few events
     # A further check, for a figure that can miss its target for an innocent reason.
     is_real: Callable[[SliceResult], bool] = lambda _: True
 
-    def is_missed_by(self, estimate: Estimate, result: SliceResult) -> bool:
+    @classmethod
+    def at_least(cls, aim: float, source: Source, harmful: float, doubt: float = 0) -> "Target":
+        """`doubt` is how much too high it may be, if it was itself measured."""
+        return cls(aim, source, (aim - doubt, np.inf), (harmful, np.inf))
+
+    def is_missed_by(self, estimate: Estimate) -> bool:
         low, high = estimate.bounds
-        has_enough = result.support != "insufficient" or not self.needs_many_events
-        return has_enough and (high < self.low or low > self.high) and self.is_real(result)
+        return high < self.tolerated[0] or low > self.tolerated[1]
+
+    def is_safe(self, estimate: Estimate) -> bool:
+        low, high = estimate.bounds
+        return estimate.ci_low is not None and self.harmless[0] < low and high < self.harmless[1]
+
+
+class Usual(NamedTuple):
+    """What a slice's metric used to be."""
+
+    value: float
+    source: Source
+    doubt: float = 0.0  # from the value to the lower end of its interval
 
 
 class PageWords(NamedTuple):
     """What is said of a paging rule, besides its page."""
 
-    miss: Callable[[Miss, str], str]  # a sentence, from a miss and its figure
-    gap: Callable[
-        [Model, StandingGap], tuple[str, str]
-    ]  # the finding, and what precedes its figure
+    miss: Callable[[Requirement, str], str]  # a sentence, from a miss and its figure
+    # The finding, and what precedes its figure.
+    gap: Callable[[Model, StandingGap], tuple[str, str]]
     badge: str  # for its tile
     noise: Callable[[Model, Detection], str] | None = None  # by how much weeks differ
-    caution: str | None = None  # before its remedy
+    advice: str | None = None  # before its remedy, or in place of one
+    state_prefix: str = ""  # of its tolerated and harmful states, if they are not of its metric
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,12 +139,17 @@ class PagingRule(Rule):
     metric: str
     metric_under_care: str  # the form of it that allows for recorded care
     use: Use  # what it shows that the model cannot be relied on for
-    target: Callable[[Alerts], Target | None]
+    target: Callable[[Alerts, Usual | None], Target | None]  # None if nothing is required
+    pooled: Callable[[Baseline, CountSeries], list[Estimate]]  # its metric, by slice, from counts
+    # The standard deviation between weeks until history says more, in its tests' units, and what
+    # one of those units is worth at a value of its metric.
+    prior_noise: float = 0.05
+    unit_at: Callable[[float], float] = lambda _: 1.0
     tests: tuple[Callable[["PagingRule", Baseline], PagingTest], ...]  # each has a CUSUM
     # Whose events, if lost from the label feed, would raise it with nothing wrong in the model.
     imitated_by: tuple[Literal["flagged", "unflagged", "both"], ...] = ()
     words: PageWords
-    remedy: Literal["threshold", "recalibration", "new rates"]
+    remedy: Literal["threshold", "recalibration", "new rates"] | None = None
 
     def form(self, result: SliceResult | None) -> str:
         return self.judged(result)[0] if result else self.metric

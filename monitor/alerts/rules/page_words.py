@@ -6,6 +6,7 @@ from monitor.alerts.rules.declaration import Sentences, harm_of
 from monitor.config.model import Model
 from monitor.results.alerts import Alert
 from monitor.results.figures import CaseMix, Harm
+from monitor.results.requirements import Requirement
 from monitor.text import words
 from monitor.text.words import about, listing, long_day, plural, where, with_interval
 
@@ -58,6 +59,25 @@ def standard(harm: Harm) -> str:
     is_accepted = harm.standard == "accepted level"
     when = "at the last acceptance" if is_accepted else f"in the {harm.standard}"
     return f"{harm.reference:.2f} {when}"
+
+
+def against(harm: Harm) -> str:
+    """Follows the figure: the levels that it is set beside, if it has any."""
+    levels = [] if harm.reference is None else [standard(harm)]
+    levels += [f"{harm.predicted:.2f} that its own scores predict"] if harm.predicted else []
+    levels += [f"a floor of {harm.floor:.2f}"] if harm.floor else []
+    return f", against {listing(levels)}" if levels and harm.estimate else ""
+
+
+def target(missed: Requirement) -> str:
+    """Follows "under"."""
+    if missed.target is None:
+        return "its target"
+    return {
+        "floor": f"the floor of {missed.target:.2f}",
+        "reference": f"the {missed.target:.2f} that the reference sets",
+        "expected": f"the {missed.target:.2f} that is expected of it",
+    }.get(missed.source, f"the minimum of {missed.target:.2f}")
 
 
 def figure(harm: Harm, name: str = "") -> str:

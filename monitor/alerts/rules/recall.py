@@ -1,6 +1,7 @@
 """The page for recall: too many events are not flagged."""
 
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,20 +13,22 @@ from monitor.alerts.estimates.early import adjusted_recall
 from monitor.alerts.estimates.expected import predicted_recall
 from monitor.alerts.estimates.pooled import PooledWindows, Ratio
 from monitor.alerts.rules import page_words
-from monitor.alerts.rules.declaration import PageWords, PagingRule, Target
+from monitor.alerts.rules.declaration import PageWords, PagingRule, Target, Usual
 from monitor.config.alerts import Alerts
 from monitor.config.model import Model
 from monitor.measure.care import at_either_level, events_without_care, untreated_level
 from monitor.results.alerts import Alert
 from monitor.results.counts import FLAGGED, MISSED
 from monitor.results.figures import Harm
-from monitor.results.status import Detection, Miss, StandingGap
-from monitor.stats.cusum import recall_evidence, scale_odds
-from monitor.stats.intervals import wilson
+from monitor.results.requirements import Requirement
+from monitor.results.status import Detection, StandingGap
+from monitor.stats.cusum import scale_odds, share_evidence
+from monitor.stats.intervals import Estimate, share_among, wilson
 from monitor.stats.sample import Floats
-from monitor.text.words import listing, plural, sentences, where
+from monitor.text.words import plural, sentences, where
 
 _HARMFUL_ODDS = 0.524  # takes 0.70 to 0.55
+_LEAST = 0.05  # whatever it used to be, flags that catch fewer events are of no use
 _PREDICTION_SLACK = 0.85  # in odds: scores never mean quite the same at a new site
 
 
@@ -88,7 +91,7 @@ class RecallTest(PagingTest):
         )
         odds = _known_odds(arrival.known) if arrival else 1.0
         states = (scale_odds(recall, odds) for recall in self._states(series))
-        return recall_evidence(events[..., FLAGGED], events[..., MISSED], *states)
+        return share_evidence(events[..., FLAGGED], events[..., MISSED], *states)
 
     def evidence_if_harmed(self, recent: CountSeries) -> Floats:
         events = (
@@ -97,7 +100,7 @@ class RecallTest(PagingTest):
             .mean(axis=0)
         )
         tolerated, recall = self.states(recent)
-        return np.asarray(events * recall_evidence(recall, 1 - recall, tolerated, recall))
+        return np.asarray(events * share_evidence(recall, 1 - recall, tolerated, recall))
 
     def excess(self, series: CountSeries, known: Floats) -> tuple[Floats, Floats]:
         by_flag = events_without_care(self.baseline.expected, series.established, known)
@@ -150,22 +153,30 @@ def _known_odds(known: Floats) -> Floats:
     return np.asarray(usable[..., FLAGGED] / usable[..., MISSED])
 
 
-def _target(settings: Alerts) -> Target | None:
+def _target(settings: Alerts, usual: Usual | None) -> Target:
     """A small group that catches 0 of 8 events has clearly missed the floor."""
-    floor = settings.recall_floor
-    return Target(floor, low=floor, needs_many_events=False) if floor else None
+    if floor := settings.recall_floor:
+        usual = Usual(floor, "floor")
+    elif usual is None or usual.value < _LEAST:
+        usual = Usual(_LEAST, "minimum")
+    harmful = float(scale_odds(np.asarray(min(usual.value, 0.99)), _HARMFUL_ODDS))
+    target = Target.at_least(usual.value, usual.source, harmful, usual.doubt)
+    return replace(target, needs_many_events=False)
+
+
+def _pooled(baseline: Baseline, series: CountSeries) -> list[Estimate]:
+    events = events_without_care(baseline.expected, series.by_care_and_band).sum(axis=0)
+    return list(map(share_among, events[:, FLAGGED], events.sum(axis=-1), series.mean_repeats))
 
 
 def _finding(model: Model, alert: Alert, harm: Harm) -> str:
     opening = page_words.opening(alert, harm, "Recall", "low") + page_words.figure(harm)
-    against = [] if harm.reference is None else [page_words.standard(harm)]
-    against += [f"{harm.predicted:.2f} that its own scores predict"] if harm.predicted else []
-    against += [f"a floor of {harm.floor:.2f}"] if harm.floor else []
+    against = page_words.against(harm)
     if harm.events is None or not against:
         return f"{opening}."
     usual = harm.predicted or harm.reference or harm.floor
     return sentences(
-        f"{opening}, against {listing(against)}.",
+        f"{opening}{against}.",
         page_words.toll(model, harm, "more", f"missed than at {usual:.2f}"),
         f"Treated {plural(model.unit)} count as the {plural(model.outcome)} to expect without care."
         if model.predictions.intervention
@@ -176,9 +187,9 @@ def _finding(model: Model, alert: Alert, harm: Harm) -> str:
     )
 
 
-def _miss(miss: Miss, figure: str) -> str:
-    care = "" if miss.metric == "recall" else ", allowing for care,"
-    return f"Recall {where(miss.slice)}{care} is {figure}, under the floor of {miss.target:.2f}."
+def _miss(miss: Requirement, figure: str) -> str:
+    care = "" if miss.form == miss.metric else ", allowing for care,"
+    return f"Recall {where(miss.slice)}{care} is {figure}, under {page_words.target(miss)}."
 
 
 def _gap(model: Model, gap: StandingGap) -> tuple[str, str]:
@@ -199,6 +210,8 @@ RECALL_LOW = PagingRule(
     metric_under_care="recall_without_care",
     use="flags",
     target=_target,
+    pooled=_pooled,
+    unit_at=lambda recall: recall * (1 - recall),
     tests=(RecallTest,),
     imitated_by=("flagged",),
     moves_with_policy=True,

@@ -17,13 +17,16 @@ from monitor.results.alerts import Alert
 from monitor.results.counts import Bands
 from monitor.results.figures import Harm
 from monitor.results.periods import SliceResult, has_care
-from monitor.results.status import Detection, Miss, StandingGap
+from monitor.results.requirements import Requirement
+from monitor.results.status import Detection, StandingGap
 from monitor.stats.cusum import level_of_risk, risk_evidence, scale_odds
+from monitor.stats.intervals import Estimate
 from monitor.stats.logistic import logit
 from monitor.stats.sample import Floats
 from monitor.text.words import one, percent, plural, sentences, where
 
 _HARMFUL = 1.5 / TOLERATED_ODDS  # times the tolerated, so that odds of 1.5 are harmful
+_HARMLESS_RATIOS = (0.7, 1.4)  # of events, at those odds and a risk of about a tenth
 
 
 class RiskTest(PagingTest):
@@ -111,6 +114,15 @@ class RiskTest(PagingTest):
         return *by_flag.each(stretch.total), stretch.share_known(by_flag.risk)
 
 
+def _pooled(baseline: Baseline, series: CountSeries) -> list[Estimate]:
+    rows, events, risk = series.calibrated.each(lambda counts: counts.sum(axis=(0, -1)))
+    all_in, no_doubt = np.ones(2), np.zeros(2)
+    return [
+        adjusted_ratio(events[at], rows[at], risk[at], all_in, no_doubt, repeats)
+        for at, repeats in enumerate(series.mean_repeats)
+    ]
+
+
 def _is_not_rounding(result: SliceResult) -> bool:
     """Scores that were rounded to 0 raise the ratio, and not the intercept."""
     intercept = result.metrics.get("calibration_intercept")
@@ -145,8 +157,8 @@ def _state(is_under: bool) -> str:
     return "underestimated" if is_under else "overestimated"
 
 
-def _miss(miss: Miss, figure: str) -> str:
-    among = "" if miss.metric == "observed_expected" else ", among the untreated,"
+def _miss(miss: Requirement, figure: str) -> str:
+    among = "" if miss.form == miss.metric else ", among the untreated,"
     state, place = _state(miss.is_above), where(miss.slice)
     return f"Risk is {state} {place}: observed over expected{among} is {figure}."
 
@@ -167,6 +179,9 @@ _rule = partial(
     metric_under_care="untreated_observed_expected",
     use="risk estimates",
     tests=(RiskTest,),
+    pooled=_pooled,
+    prior_noise=OUTCOME_NOISE,
+    unit_at=lambda ratio: ratio,
     remedy="recalibration",
 )
 LEVEL_OF_RISK = (
@@ -174,21 +189,23 @@ LEVEL_OF_RISK = (
         name="risk_underestimated",
         title="Risk is underestimated",
         bad="high",
-        target=lambda _: Target(1.0, high=TOLERATED_ODDS, is_real=_is_not_rounding),
+        target=lambda *_: Target(
+            1.0, "ideal", (-np.inf, TOLERATED_ODDS), _HARMLESS_RATIOS, is_real=_is_not_rounding
+        ),
         says=page_words.page_saying(partial(_finding, True)),
-        words=PageWords(_miss, _gap, "Underpredicts", noise_in_words),
+        words=PageWords(_miss, _gap, "Underpredicts", noise_in_words, state_prefix="odds ×"),
         runbook="RiskwatchRiskUnderestimated",
     ),
     _rule(
         name="risk_overestimated",
         title="Risk is overestimated",
         bad="low",
-        target=lambda _: Target(1.0, low=1 / TOLERATED_ODDS),
+        target=lambda *_: Target(1.0, "ideal", (1 / TOLERATED_ODDS, np.inf), _HARMLESS_RATIOS),
         imitated_by=("flagged", "unflagged", "both"),
         says=page_words.page_saying(partial(_finding, False)),
         words=PageWords(
-            _miss, _gap, "Overpredicts",
-            caution="Care that works also makes them fewer, so rule that out first.",
+            _miss, _gap, "Overpredicts", state_prefix="odds ×",
+            advice="Care that works also makes them fewer, so rule that out first.",
         ),
         runbook="RiskwatchRiskOverestimated",
     ),

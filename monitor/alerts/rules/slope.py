@@ -14,7 +14,8 @@ from monitor.config.model import Model
 from monitor.results.alerts import Alert
 from monitor.results.counts import Bands
 from monitor.results.figures import Harm
-from monitor.results.status import Miss, StandingGap
+from monitor.results.requirements import Requirement
+from monitor.results.status import StandingGap
 from monitor.stats.cusum import matching_intercept, slope_evidence
 from monitor.stats.intervals import Z95, Estimate
 from monitor.stats.logistic import expit, fit_logistic, logit
@@ -24,6 +25,12 @@ from monitor.text.words import where
 TOLERATED_SLOPE = 0.85  # or its reciprocal
 _HARMFUL = 0.65  # times the tolerated
 _FLATTEST = 0.1  # a slice whose reference was this flat has no slope left to lose
+_TARGET = Target(
+    1.0,
+    "ideal",
+    tolerated=(TOLERATED_SLOPE, 1 / TOLERATED_SLOPE),
+    harmless=(TOLERATED_SLOPE * _HARMFUL, 1 / (TOLERATED_SLOPE * _HARMFUL)),
+)
 
 
 class SlopeTest(PagingTest):
@@ -82,13 +89,23 @@ class SlopeTest(PagingTest):
         return self.worse * steeper, (weight * centred**2).sum(axis=-1)
 
     def figures(self, bad: PooledWindows, at: int) -> Harm:
-        slope, error = _fit(bad.series.calibrated.over_windows().over_flags(), at)
-        reach = float(Z95 * error * np.sqrt(bad.repeats[at]))
+        slope = _slope(bad.series.calibrated.over_windows().over_flags(), at, bad.repeats[at])
         return Harm(
-            estimate=Estimate(slope, slope - reach, slope + reach) if np.isfinite(slope) else None,
+            estimate=None if slope.value is None else slope,
             reference=float(self.usual[at]) if self.baseline.history_of(at) else None,
             until=bad.end,
         )
+
+
+def _pooled(baseline: Baseline, series: CountSeries) -> list[Estimate]:
+    bands = series.calibrated.over_windows().over_flags()
+    return [_slope(bands, at, repeats) for at, repeats in enumerate(series.mean_repeats)]
+
+
+def _slope(bands: Bands, at: int, repeats: float) -> Estimate:
+    slope, error = _fit(bands, at)
+    reach = float(Z95 * error * np.sqrt(repeats))
+    return Estimate(slope, slope - reach, slope + reach) if np.isfinite(slope) else Estimate(None)
 
 
 def _fit(bands: Bands, at: int) -> tuple[float, float]:
@@ -115,8 +132,8 @@ def _way(is_steep: bool) -> str:
     return "too moderate" if is_steep else "too extreme"
 
 
-def _miss(miss: Miss, figure: str) -> str:
-    among = "" if miss.metric == "calibration_slope" else ", among the untreated,"
+def _miss(miss: Requirement, figure: str) -> str:
+    among = "" if miss.form == miss.metric else ", among the untreated,"
     return (
         f"Predicted risks are {_way(miss.is_above)} {where(miss.slice)}: the calibration slope"
         f"{among} is {figure}, where 1 is ideal."
@@ -137,7 +154,8 @@ CALIBRATION_SLOPE = PagingRule(
     # Care for those at high risk flattens the observed slope. The tests leave treated rows out.
     metric_under_care="untreated_calibration_slope",
     use="risk estimates",
-    target=lambda _: Target(1.0, TOLERATED_SLOPE, 1 / TOLERATED_SLOPE),
+    target=lambda *_: _TARGET,
+    pooled=_pooled,
     tests=(partial(SlopeTest, flatter=True), partial(SlopeTest, flatter=False)),
     imitated_by=("flagged", "unflagged"),
     says=page_words.page_saying(_finding),

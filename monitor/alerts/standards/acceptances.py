@@ -159,14 +159,14 @@ def _at_level(
 def _gap(test: PagingTest, level: PagingTest, at: int, accepted: Acceptance) -> StandingGap:
     weeks, rule = level.baseline.reference, test.rule
     assert weeks
-    target = rule.target(test.baseline.model.alerts)
+    target = rule.target(test.baseline.model.alerts, None)
     estimate = level.figures(PooledWindows(weeks), at).estimate
     return StandingGap(
         rule.name,
         weeks.slices[at],
         rule.metric,
         estimate or Estimate(None, reason="not enough data"),
-        target.aim if target else float(test.usual[at]),
+        target.aim if target and target.source != "minimum" else float(test.usual[at]),
         is_above=test.worse > 0,
         accepted=Accepted(accepted.date, accepted.note, accepted.until),
     )

@@ -1,86 +1,70 @@
-"""The one test of whether a figure misses its target, for any period that is judged."""
+"""Shortfalls that never page: those that the reference had, and groups that lag the rest."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import product
 from math import log
 
 from monitor.alerts.detectors.cusums import Cusums
 from monitor.alerts.rules import PAGING_RULES, judged_form
+from monitor.alerts.rules.declaration import PagingRule
 from monitor.config.alerts import Alerts
 from monitor.results.gaps import group_gaps
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice
-from monitor.results.status import Miss, StandingGap
+from monitor.results.status import StandingGap
 from monitor.results.too_few import has_too_few
 from monitor.stats.intervals import Estimate
 
 
-def misses(settings: Alerts, period: Period, keys: Sequence[Slice]) -> list[Miss]:
-    """Worst first. The whole interval must miss, since half of all noise lies below any line."""
-    found = {}
-    for key, rule in product(keys, PAGING_RULES.values()):
-        target, result = rule.target(settings), period.slices[key]
-        metric, estimate = rule.judged(result)
-        if target and target.is_missed_by(estimate, result):
-            is_above = estimate.bounds[0] > target.aim
-            whole = rule.judged(period.slices[OVERALL])[1]
-            is_worse = _is_clearly_beyond(estimate, whole.value, is_above)
-            miss = Miss(rule.name, key, metric, target.aim, is_above, is_worse)
-            found[miss] = abs(log(max(estimate.value or 0, 1e-3) / target.aim))
-    return sorted(found, key=lambda miss: -found[miss])
-
-
-def _is_clearly_beyond(estimate: Estimate, level: float | None, is_above: bool) -> bool:
+def is_clearly_beyond(estimate: Estimate, level: float | None, is_above: bool) -> bool:
     low, high = estimate.bounds
     return level is None or (low > level if is_above else high < level)
 
 
 def standing_gaps(settings: Alerts, reference: Period, cusums: Cusums) -> list[StandingGap]:
-    """The misses that the reference already had. They page only if they get worse."""
+    """The targets that the reference already missed, worst first. They page only if worse."""
     keys = [key for key in reference.slices if key in cusums.series.slices]
-    found = [
-        m for m in misses(settings, reference, keys) if not _is_held_to_more(m, reference, cusums)
-    ]
-    everywhere = {miss.rule for miss in found if miss.slice == OVERALL}
-    gaps = []
-    for miss in found:
-        result = reference.slices[miss.slice]
-        estimate = result.metrics[miss.metric]
-        if miss.slice != OVERALL and miss.rule in everywhere:
-            # A slice that is only as far off as everyone is part of the overall gap.
-            low, high = PAGING_RULES[miss.rule].judged(reference.slices[OVERALL])[1].bounds
-            if estimate.bounds[0] <= high and low <= estimate.bounds[1]:
-                continue
-        caught = result.counts["true_positives"], result.positives or 0
-        gaps.append(
-            StandingGap(
-                miss.rule, miss.slice, miss.metric, estimate, miss.target, miss.is_above,
-                caught=caught if has_too_few(result) else None,
-            )
-        )  # fmt: skip
-    return gaps
+    found = (_gap(settings, reference, *one) for one in product(keys, PAGING_RULES.values()))
+    gaps = [gap for gap in found if gap and not _is_held_to_more(gap, cusums)]
+    overall = {gap.rule: gap.estimate.bounds for gap in gaps if gap.slice == OVERALL}
+
+    def is_its_own(gap: StandingGap) -> bool:
+        """A slice that is only as far off as everyone is part of the overall gap."""
+        if gap.slice == OVERALL or gap.rule not in overall:
+            return True
+        (low, high), (own_low, own_high) = overall[gap.rule], gap.estimate.bounds
+        return own_low > high or own_high < low
+
+    return sorted(filter(is_its_own, gaps), key=lambda gap: -distance(gap.estimate, gap.target))
 
 
-def _is_held_to_more(miss: Miss, reference: Period, cusums: Cusums) -> bool:
+def distance(estimate: Estimate, target: float) -> float:
+    return abs(log(max(estimate.value or 0, 1e-3) / target))
+
+
+def _gap(settings: Alerts, reference: Period, key: Slice, rule: PagingRule) -> StandingGap | None:
+    target, result = rule.target(settings, None), reference.slices[key]
+    metric, estimate = rule.judged(result)
+    if not (target and target.is_missed_by(estimate) and target.is_real(result)):
+        return None
+    if has_too_few(result) and target.needs_many_events:
+        return None
+    caught = result.counts["true_positives"], result.positives or 0
+    return StandingGap(
+        rule.name, key, metric, estimate, target.aim, estimate.bounds[0] > target.aim,
+        caught=caught if has_too_few(result) else None,
+    )  # fmt: skip
+
+
+def _is_held_to_more(gap: StandingGap, cusums: Cusums) -> bool:
     """A new reference that is clearly worse than the standard before it excuses nothing."""
-    at, estimate = cusums.series.slices.index(miss.slice), reference.slices[miss.slice].metrics
+    at = cusums.series.slices.index(gap.slice)
     return any(
         test.set_by[at].standard != "reference"
-        and (test.worse > 0) == miss.is_above
-        and _is_clearly_beyond(estimate[miss.metric], float(test.usual[at]), miss.is_above)
-        for test in (cusum.test for cusum in cusums.each if cusum.test.rule.name == miss.rule)
+        and (test.worse > 0) == gap.is_above
+        and is_clearly_beyond(gap.estimate, float(test.usual[at]), gap.is_above)
+        for test in (cusum.test for cusum in cusums.each if cusum.test.rule.name == gap.rule)
     )
-
-
-def as_it_stands(gap: StandingGap, headline: Period | None) -> StandingGap:
-    """A gap has closed once the headline's interval reaches the target that was missed."""
-    result = headline.slices.get(gap.slice) if headline else None
-    if result is None or has_too_few(result):
-        return gap
-    now = PAGING_RULES[gap.rule].judged(result)[1]
-    lasts = now.ci_low is None or _is_clearly_beyond(now, gap.target, gap.is_above)
-    return replace(gap, lasts=lasts)
 
 
 def lagging_groups(

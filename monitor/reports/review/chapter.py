@@ -13,10 +13,10 @@ from monitor.reports.scope import Scope
 from monitor.resources import version
 from monitor.results.alerts import Incident, incidents
 from monitor.results.periods import Period, Window
+from monitor.results.requirements import Requirement
 from monitor.results.review import ModelReview
 from monitor.results.slices import OVERALL
 from monitor.results.snapshot import Snapshot
-from monitor.results.status import Miss
 from monitor.results.verdicts import STATES
 from monitor.stats.intervals import Estimate
 from monitor.text import words
@@ -100,7 +100,7 @@ class Chapter:
         return stretch_notes(self.review, self.review.before) if self.review.before else []
 
     @cached_property
-    def misses(self) -> list[Miss]:
+    def misses(self) -> list[Requirement]:
         """The whole model's, and then each group's that is not just the same miss again."""
         found = self.review.status.misses
         everywhere = {miss.rule for miss in found if miss.slice == OVERALL}
@@ -135,7 +135,6 @@ class Chapter:
         short = short[:5]
         if len(self.review.status.misses) > len(short):
             short.append("Other groups miss a target too, and are marked in the model's tables.")
-        auc = self.scope.estimate(self.scope.headline, "roc_auc")
         unfinished = {key for key in self.scope.verdict.firing if key[0] not in PAGING_RULES}
         warnings = [
             words.lower_first(subject_of(i.lead))
@@ -144,9 +143,6 @@ class Chapter:
         ]
         found = [
             f"Paged: {'; '.join(paged)}." if paged else None,
-            f"Its ROC-AUC is {words.figure('roc_auc', auc)}, where guessing gives 0.50."
-            if self.scope.verdict.reason in ("guessing", "unclear ranking")
-            else None,
             *short,
             self.gaps.sentence if self.gaps and self.gaps.lower else None,
             f"Warnings that held at the end: {words.listing(warnings)}." if warnings else None,

@@ -85,7 +85,7 @@ def _chapter(chapter: Chapter, number: int) -> Markup:
                 "groups": groups,
                 "forest": groups and forests.group_columns(scope, groups),
                 "gaps": chapter.gaps,
-                "troubles": {miss.slice: "under" for miss in scope.misses("flags")},
+                "troubles": {miss.slice: "under" for miss in scope.misses("recall")},
                 "heat_maps": (),
                 "year_gaps": None,
                 "link": None,
