@@ -42,20 +42,6 @@ groups:
           description: *in_its_own_words
           runbook: docs/runbook.md#riskwatchcalibrationslope
 
-      - alert: RiskwatchRankRateHigh
-        expr: riskwatch:alert_firing:held{rule="rank_rate_high"}
-        annotations:
-          summary: "{{ $labels.model }} has more events at the same ranks ({{ $labels.dimension }} {{ $labels.group }})"
-          description: *in_its_own_words
-          runbook: docs/runbook.md#riskwatchrankratehigh
-
-      - alert: RiskwatchRankRateLow
-        expr: riskwatch:alert_firing:held{rule="rank_rate_low"}
-        annotations:
-          summary: "{{ $labels.model }} has fewer events at the same ranks ({{ $labels.dimension }} {{ $labels.group }})"
-          description: *in_its_own_words
-          runbook: docs/runbook.md#riskwatchrankratelow
-
       - alert: RiskwatchBlind
         expr: riskwatch:alert_firing:held{rule="blind"}
         annotations:

@@ -29,7 +29,7 @@ from monitor.results.calendar import DAY
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Switch
 from monitor.results.periods import Period, Window
-from monitor.results.slices import OVERALL, Slice
+from monitor.results.slices import Slice
 from monitor.results.status import (
     BlindSpot,
     EarlyEstimate,

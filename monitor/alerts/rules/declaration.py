@@ -139,8 +139,9 @@ class PagingRule(Rule):
     metric: str
     metric_under_care: str  # the form of it that allows for recorded care
     use: Use  # what it shows that the model cannot be relied on for
-    target: Callable[[Alerts, Usual | None], Target | None]  # None if nothing is required
-    pooled: Callable[[Baseline, CountSeries], list[Estimate]]  # its metric, by slice, from counts
+    target: Callable[[Alerts, Usual | None], Target | None] = lambda *_: None
+    # Its metric, by slice, from counts. Only a rule with a target needs it.
+    pooled: Callable[[Baseline, CountSeries], list[Estimate]] = lambda *_: []
     # The standard deviation between weeks until history says more, in its tests' units, and what
     # one of those units is worth at a value of its metric.
     prior_noise: float = 0.05

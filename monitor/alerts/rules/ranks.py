@@ -18,7 +18,8 @@ from monitor.config.model import Model
 from monitor.results.alerts import Alert
 from monitor.results.counts import Bands
 from monitor.results.figures import Harm
-from monitor.results.status import Miss, StandingGap
+from monitor.results.requirements import Requirement
+from monitor.results.status import StandingGap
 from monitor.stats.sample import Bools, Floats
 from monitor.text.words import plural, sentences, where
 
@@ -84,7 +85,7 @@ def _state(is_higher: bool) -> str:
     return "high" if is_higher else "low"
 
 
-def _miss(miss: Miss, figure: str) -> str:
+def _miss(miss: Requirement, figure: str) -> str:
     return f"The event rate by rank is {_state(miss.is_above)} {where(miss.slice)}: {figure}."
 
 
@@ -101,7 +102,6 @@ _rule = partial(
     metric_under_care="untreated_observed_expected",
     chart="events",
     use="flags",
-    target=lambda _: None,
     tests=(RankTest,),
     remedy="new rates",
 )
@@ -111,8 +111,8 @@ RANK_RATES = (
         title="The event rate by rank is high",
         bad="high",
         says=page_words.page_saying(partial(_finding, True)),
-        words=PageWords(_miss, _gap, "More events by rank", noise_in_words),
-        runbook="RiskwatchRankRateHigh",
+        words=PageWords(_miss, _gap, "More events by rank", noise_in_words, state_prefix="odds ×"),
+        runbook="rank_rate_high",
     ),
     _rule(
         name="rank_rate_low",
@@ -122,8 +122,9 @@ RANK_RATES = (
         says=page_words.page_saying(partial(_finding, False)),
         words=PageWords(
             _miss, _gap, "Fewer events by rank",
-            caution="Care that works also makes them fewer, so rule that out first.",
+            state_prefix="odds ×",
+            advice="Care that works also makes them fewer, so rule that out first.",
         ),
-        runbook="RiskwatchRankRateLow",
+        runbook="rank_rate_low",
     ),
 )  # fmt: skip
