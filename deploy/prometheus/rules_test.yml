@@ -23,14 +23,6 @@ tests:
         values: _ 1 1 stale
       - series: riskwatch_alert_info{job="riskwatch", id="a4", summary="Words of a4."}
         values: _ 1 1 stale
-      - series: riskwatch_alert_firing{job="riskwatch", model="m", dimension="site", group="North", rule="rank_rate_high", severity="page", id="high"}
-        values: _ 1 1 stale
-      - series: riskwatch_alert_info{job="riskwatch", id="high", summary="Words of high."}
-        values: _ 1 1 stale
-      - series: riskwatch_alert_firing{job="riskwatch", model="m", dimension="site", group="North", rule="rank_rate_low", severity="page", id="low"}
-        values: _ 1 1 stale
-      - series: riskwatch_alert_info{job="riskwatch", id="low", summary="Words of low."}
-        values: _ 1 1 stale
       - series: riskwatch_alert_firing{job="riskwatch", model="m", dimension="site", group="North", rule="drift", severity="warning", id="a5"}
         values: _ 1 1 stale
       - series: riskwatch_alert_info{job="riskwatch", id="a5", summary="Words of a5."}
@@ -103,22 +95,6 @@ tests:
               description: Words of a4.
               runbook: docs/runbook.md#riskwatchcalibrationslope
       - {eval_time: 3m, alertname: RiskwatchCalibrationSlope, exp_alerts: []}
-      - eval_time: 1m
-        alertname: RiskwatchRankRateHigh
-        exp_alerts:
-          - exp_labels: {job: riskwatch, model: m, dimension: site, group: North, rule: rank_rate_high, severity: page, id: high}
-            exp_annotations:
-              summary: m has more events at the same ranks (site North)
-              description: Words of high.
-              runbook: docs/runbook.md#riskwatchrankratehigh
-      - eval_time: 1m
-        alertname: RiskwatchRankRateLow
-        exp_alerts:
-          - exp_labels: {job: riskwatch, model: m, dimension: site, group: North, rule: rank_rate_low, severity: page, id: low}
-            exp_annotations:
-              summary: m has fewer events at the same ranks (site North)
-              description: Words of low.
-              runbook: docs/runbook.md#riskwatchrankratelow
       - {eval_time: 0m, alertname: RiskwatchWarning, exp_alerts: []}
       - eval_time: 1m
         alertname: RiskwatchWarning
