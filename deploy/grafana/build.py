@@ -10,6 +10,8 @@ from deploy.grafana.panels import (
     Json,
     bars,
     dashboard,
+    grid,
+    label_table,
     lines,
     named,
     now,
@@ -96,6 +98,32 @@ def verdict() -> Json:
     return verdicts("Verdict on the whole model", overall, "{{verdict}}: {{summary}}")
 
 
+def requirements() -> Json:
+    """From Prometheus and not from a view, because only the service knows when results are old."""
+    columns = {
+        "title": "Requirement",
+        "target": "Target",
+        "figure": "Figure",
+        "dates": "Dates",
+        "state": "State",
+    }
+    rows = gauge("requirement_info", SLICE, ", ".join(columns))
+    return label_table("Requirements: ${group:text}", "As in the report.", rows, columns)
+
+
+def requirements_by_group() -> list[Json]:
+    states, wait = (
+        gauge(f"requirement_{name}", DIMENSION, "group, metric")
+        for name in ("state", "wait_seconds")
+    )
+    names = {1: ("Met", "green"), 0: ("Undecided", "blue"), -1: ("Not met", "red")}
+    about = "To decide each requirement: 0 once it is decided, and a dash if that is not known."
+    return [
+        grid("Requirements", "As in the report.", states, names),
+        grid("Weeks still needed", about, f"{wait} / {7 * 86400} or 0 * abs({states} != 0)"),
+    ]
+
+
 def overview() -> Json:
     def firing(severity: str, colour: str) -> Json:
         count = now(gauge("alerts_firing", f'{MODEL}, severity="{severity}"'))
@@ -119,6 +147,7 @@ def overview() -> Json:
     since = age("period_end", MODEL, ', period="trailing"')
     rows = [
         [verdict()],
+        [requirements()],
         [
             firing("page", "red"),
             firing("warning", "orange"),
@@ -169,6 +198,7 @@ def slices() -> Json:
     evidence = now(gauge("evidence_ratio", DIMENSION, "group"), "{{group}}")
     rows = [
         [verdicts("Verdict by site", f'{MODEL}, dimension="site"', "{{verdict}}: {{group}}")],
+        requirements_by_group(),
         [table("Groups", f"{POOLED} Very small groups are withheld.", groups, "Not enough data")],
         [
             bars("Recall now", "The newest mature windows. Intervals are in the table.", recall),

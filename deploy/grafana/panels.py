@@ -129,6 +129,46 @@ def table(title: str, about: str, query: str, empty: str = "None") -> Json:
     return _panel("table", title, about, [sql(query, "table")], 9, noValue=empty, custom=cells)
 
 
+def _series_table(title: str, about: str, expression: str, steps: list[Json], height: int) -> Json:
+    target = now(expression) | {"format": "table"}
+    cells = {"cellOptions": {"type": "auto", "wrapText": True}}
+    panel = _panel("table", title, about, [target], height, noValue="–", custom=cells)
+    return panel | {"transformations": steps}
+
+
+def label_table(title: str, about: str, expression: str, columns: dict[str, str]) -> Json:
+    """One row for each series. `columns` gives the heading of each label that is shown."""
+    options = {
+        "excludeByName": {"Time": True, "Value": True},
+        "indexByName": {label: position for position, label in enumerate(columns)},
+        "renameByName": columns,
+    }
+    return _series_table(title, about, expression, [{"id": "organize", "options": options}], 7)
+
+
+def grid(
+    title: str, about: str, expression: str, names: dict[int, tuple[str, str]] | None = None
+) -> Json:
+    """Groups down and metrics across. `names` gives the text and colour that stand for a value."""
+    # A gap must stay null: as 0, it would read as one of the values.
+    axes = {"rowField": "group", "columnField": "metric", "valueField": "Value"}
+    steps = [{"id": "groupingToMatrix", "options": axes | {"emptyValue": "null"}}]
+    panel = _series_table(title, about, expression, steps, 9)
+    if names:
+        shown = {str(n): {"text": text, "color": colour} for n, (text, colour) in names.items()}
+        panel["fieldConfig"]["overrides"] = [
+            {
+                "matcher": {"id": "byType", "options": "number"},
+                "properties": [
+                    {"id": "mappings", "value": [{"type": "value", "options": shown}]},
+                    {"id": "thresholds", "value": _colours("text", None)},
+                    {"id": "custom.cellOptions", "value": {"type": "color-text"}},
+                ],
+            }
+        ]
+    return panel
+
+
 def variable(name: str, query: str) -> Json:
     text = " ".join(query.split())
     return {

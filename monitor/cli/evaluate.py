@@ -15,6 +15,10 @@ def _duration(meaning: str) -> Any:
     return typer.Option(metavar="DURATION", help=meaning)
 
 
+def _floor(metric: str) -> Any:
+    return typer.Option(metavar="X", help=f"The {metric} that the model must reach.")
+
+
 def evaluate(
     file: Annotated[
         Path,
@@ -30,6 +34,9 @@ def evaluate(
     by: options.By = None,
     subject: options.Subject = None,
     score_kind: options.ScoreKindOption = "probability",
+    recall_floor: Annotated[float | None, _floor("recall")] = None,
+    roc_auc_floor: Annotated[float | None, _floor("ROC-AUC")] = None,
+    precision_floor: Annotated[float | None, _floor("precision")] = None,
     episode: Annotated[
         str | None, typer.Option(metavar="COL", help="The stay, if it has many scores.")
     ] = None,
@@ -54,6 +61,8 @@ def evaluate(
     sheet: options.Sheet = None,
 ) -> None:
     """Measure one file of scores and labels, with no config."""
+    from monitor.alerts.other_periods import judge_file
+    from monitor.config.alerts import Alerts
     from monitor.config.as_of import parse_as_of
     from monitor.export import records
     from monitor.ingest.table import TableSpec, stay_columns
@@ -61,12 +70,18 @@ def evaluate(
     from monitor.pipeline.workers import on_one_thread
     from monitor.results.slices import OVERALL
     from monitor.sources.parts import parts_of
-    from monitor.text.tables import group_table, overall_table
+    from monitor.text.tables import group_table, overall_table, requirement_tables
 
     parsing = options.parsing(
         encoding=encoding, delimiter=delimiter, quotes=quotes, decimal=decimal,
         date_format=date_format, sheet=sheet,
     )  # fmt: skip
+    floors = options.as_section(
+        Alerts,
+        recall_floor=recall_floor,
+        roc_auc_floor=roc_auc_floor,
+        precision_floor=precision_floor,
+    )
     stays = stay_columns(
         episode, time, event_time, parse_as_of(as_of), datetime.now(UTC),
         horizon=horizon, snooze=snooze, min_lead=min_lead,
@@ -85,11 +100,13 @@ def evaluate(
         case "html":
             from monitor.reports.page import render_evaluation
 
-            text = render_evaluation(file.name, spec, period, datetime.now().astimezone().date())
+            today = datetime.now().astimezone().date()
+            text = render_evaluation(file.name, spec, period, today, floors)
         case _:
             text = f"Flagged at a score of {threshold:g} or more.\n\n"
             text += overall_table(period.slices[OVERALL])
             text += f"\n{group_table(period)}" if by else ""
+            text += requirement_tables(period, judge_file(period, floors))
     emit(text, out, parts_of(file))
     if period.findings:
         say("Data quality:")

@@ -3,18 +3,21 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 import typer
 
 from monitor.errors import InputError
 
 if TYPE_CHECKING:
+    from monitor.config.base import Section
     from monitor.config.model import Model
     from monitor.config.root import Config
     from monitor.config.sources import ParseOptions
     from monitor.results.snapshot import Snapshot
     from monitor.store.database import Store
+
+Settings = TypeVar("Settings", bound="Section")
 
 DEFAULT_CONFIG = Path("riskwatch.toml")
 
@@ -62,12 +65,17 @@ Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Of an Excel wor
 
 
 def parsing(**options: str | None) -> "ParseOptions":
-    from pydantic import ValidationError
-
     from monitor.config.sources import ParseOptions
 
+    return as_section(ParseOptions, **options)
+
+
+def as_section(kind: type[Settings], **options: object) -> Settings:
+    """Options that are also keys of the config, held to the same rules."""
+    from pydantic import ValidationError
+
     try:
-        return ParseOptions.model_validate({k: v for k, v in options.items() if v is not None})
+        return kind.model_validate({k: v for k, v in options.items() if v is not None})
     except ValidationError as error:
         first = error.errors()[0]
         flag = str(first["loc"][0]).replace("_", "-")

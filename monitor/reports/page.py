@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from monitor.alerts.other_periods import judge_file
 from monitor.alerts.rules import PAGING_RULES
+from monitor.config.alerts import Alerts
 from monitor.config.model import DEFAULT_MIN_CELL, Model
 from monitor.disclosure.masks import Masks
 from monitor.disclosure.names import without_names
@@ -106,7 +107,9 @@ def render_report(
     )
 
 
-def render_evaluation(name: str, spec: TableSpec, period: Period, today: date) -> str:
+def render_evaluation(
+    name: str, spec: TableSpec, period: Period, today: date, floors: Alerts
+) -> str:
     """The sections that apply to one file, which has no dates."""
     undated = datetime.min.replace(tzinfo=UTC)
     # There is no store to keep a secret, but whoever lacks the file lacks its fingerprint too.
@@ -118,10 +121,10 @@ def render_evaluation(name: str, spec: TableSpec, period: Period, today: date) -
         version(),
         trailing=shown(masked),
         findings=period.findings,
-        status=without_names(quoting(judge_file(period), shown(masked)), masked.unnamed),
+        status=without_names(quoting(judge_file(period, floors), shown(masked)), masked.unnamed),
     )
     unit = "stay" if spec.stays else "row"
-    scope = Scope(snapshot, spec.score_kind, unit=unit)
+    scope = Scope(snapshot, spec.score_kind, unit=unit, floor=floors.recall_floor)
     positive = "" if spec.positive is None else f' being "{spec.positive}"'
     how = {
         "Outcome": every_score_definition(spec.stays.rules)

@@ -3,9 +3,11 @@
 from monitor.disclosure.names import identifying_groups
 from monitor.results.periods import Period, SliceResult
 from monitor.results.slices import OVERALL
+from monitor.results.status import MonitorStatus
 from monitor.results.too_few import NOT_ENOUGH, has_too_few, published
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
+from monitor.text.requirements import Table, grid_text, table_text
 from monitor.text.terminal import text_table
 from monitor.text.words import counted
 
@@ -54,6 +56,13 @@ def group_table(period: Period) -> str:
     table = text_table(("Slice", "Rows", "Events", *(METRICS[name].title for name in names)), rows)
     left_out = f"\nNot listed: {counted(len(unnamed), 'group')} of one patient.\n"
     return table + left_out if unnamed else table
+
+
+def requirement_tables(period: Period, status: MonitorStatus) -> str:
+    """Of one file: the whole's table, and each group's states."""
+    table, unnamed = Table(status.requirements, "file"), identifying_groups([period], min_cell=2)
+    parts = table_text(table), grid_text(table, [k for k in period.slices if k not in unnamed])
+    return "".join(f"\n{part}" for part in parts if part)
 
 
 def _context(name: str, result: SliceResult) -> str:

@@ -7,6 +7,7 @@ from email.policy import default
 
 import pytest
 
+from monitor.config.alerts import Alerts
 from monitor.ingest.table import TableSpec
 from monitor.reports.email import write_email
 from monitor.reports.page import render_evaluation, render_report
@@ -204,7 +205,9 @@ def test_a_shareable_page_says_what_it_hides():
 )
 def test_the_page_of_one_file(fields, section, text):
     period = make_period(kind="table", **fields)
-    html = render_evaluation("scores.csv", TableSpec("score", "fell", 0.125), period, OPENED)
+    html = render_evaluation(
+        "scores.csv", TableSpec("score", "fell", 0.125), period, OPENED, Alerts()
+    )
     assert text in Page(html).sections[section]
 
 

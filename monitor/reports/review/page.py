@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
+from monitor.disclosure.requirements import quoting, with_coarse_target
 from monitor.disclosure.rounded_periods import rounded_period
 from monitor.disclosure.rounding import rounded
+from monitor.disclosure.small_slices import shown
 from monitor.errors import RiskwatchError
 from monitor.reports import forests, method, timelines
 from monitor.reports.catalogue import known_slices
@@ -17,7 +19,10 @@ from monitor.reports.sharing import shareable_snapshot
 from monitor.reports.tiles import tiles_of
 from monitor.reports.trends import trend
 from monitor.resources import version
+from monitor.results.requirements import Requirement
 from monitor.results.review import ModelReview, Stretch
+from monitor.results.too_few import published
+from monitor.text.requirements import Table
 
 _TRENDS = ("recall", "observed_expected", "precision", "roc_auc")
 
@@ -31,11 +36,19 @@ def shareable_review(review: ModelReview) -> ModelReview:
         holes = tuple(replace(hole, rows=rounded(hole.rows)) for hole in stretch.holes)
         return replace(stretch, period=period, holes=holes, exact=None)
 
+    def with_rounded_target(one: Requirement) -> Requirement:
+        results = (p.slices.get(one.slice) if p else None for p in (review.reference, reference))
+        return with_coarse_target(one, *(r and published(r, one.form).value for r in results))
+
+    chosen = of(review.chosen)
+    reference = review.reference and rounded_period(review.reference, seed, known)
+    required = tuple(map(with_rounded_target, review.status.requirements))
     return replace(
         review,
-        chosen=of(review.chosen),
+        chosen=chosen,
+        status=quoting(replace(review.status, requirements=required), shown(chosen.period)),
         before=review.before and of(review.before),
-        reference=review.reference and rounded_period(review.reference, seed, known),
+        reference=reference,
         monitored=monitored and shareable_snapshot(review.model, monitored),
         error=review.error and RiskwatchError("The cause is in the full review."),
     )
@@ -72,6 +85,7 @@ def _chapter(chapter: Chapter, number: int) -> Markup:
                 "scope": scope,
                 "snapshot": scope.snapshot,
                 "as_of": method.as_of(model, scope),
+                "requirements": Table(scope.snapshot.status.requirements, "review"),
                 "card": card(chapter),
                 "changes": chapter.changes,
                 "answers": answers(chapter),

@@ -11,11 +11,13 @@ from monitor.config.limits import MAX_WINDOWS
 from monitor.config.model import Model
 from monitor.export import records
 from monitor.export.changes import ChangeRecord, change_records
+from monitor.export.requirements import RequirementRecord, requirement_records
 from monitor.export.stored import Pooling
 from monitor.reports.links import report_path
 from monitor.resources import version
 from monitor.results.alerts import Severity, ShownState
 from monitor.results.counts import SCORE_FEATURE
+from monitor.results.requirements import RequirementState
 from monitor.server.web import schemas
 from monitor.server.web.examples import examples
 from monitor.server.web.filters import Dimension, Group, Paging, matching, require, require_slice
@@ -93,6 +95,22 @@ def api_routes(reader: Reader) -> APIRouter:
         elif snapshot:
             found = records.pool_records(snapshot, period)
         return paging.answer(matching(of_slices(chosen, found, dimension, group), metric=metric))
+
+    @router.get("/api/v1/models/{model}/requirements", response_model=list[RequirementRecord])
+    def list_requirements(
+        model: str,
+        paging: Paging,
+        state: Annotated[
+            RequirementState | None, Query(description="Only met, not met, or undecided.")
+        ] = None,
+        dimension: Dimension = None,
+        group: Group = None,
+    ) -> Response:
+        """Whether each requirement is met. The whole model's come first."""
+        chosen = reader.model(model)
+        snapshot = reader.results(chosen, 1).snapshot
+        found = requirement_records(snapshot) if snapshot else ()
+        return paging.answer(matching(of_slices(chosen, found, dimension, group), state=state))
 
     @router.get("/api/v1/models/{model}/drift", response_model=list[records.DriftRecord])
     def list_drift(

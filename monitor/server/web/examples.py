@@ -49,6 +49,9 @@ def examples(results: Results) -> dict[str, list[Example]]:
     changes = [of("changes", "The tables under Did the change work?", dimension=overall)]
     return {
         "models": [Example("The verdicts on the first page", "api/v1/models")],
+        "requirements": [
+            of("requirements", "The table under the report's verdict", dimension=overall)
+        ],
         "metrics": figures,
         "drift": [
             of(

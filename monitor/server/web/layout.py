@@ -58,7 +58,7 @@ def add_error_pages(app: FastAPI) -> None:
     def malformed(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
         name, limits = first["loc"][-1], first.get("ctx", {})
-        if choices := re.findall(r"'(\w+)'", limits.get("expected", "")):
+        if choices := re.findall(r"'(\w[\w ]*)'", limits.get("expected", "")):
             return _problem(request, 422, no_such(name, first["input"], choices))
         most = f", up to {limits['le']:,}" if "le" in limits else ""
         least = f", from {limits['ge']} up" if "ge" in limits else ""

@@ -6,6 +6,7 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from monitor.export import records as exported
+from monitor.export import requirements
 from monitor.server.web import add_web_view, schemas
 from tests.server.web.conftest import AWKWARD, MODEL, visit
 from tests.support.numbers import numbers
@@ -65,7 +66,7 @@ def test_an_archived_report_is_listed_and_served_under_its_own_model(client):
     assert client.get(f"/models/sepsis/archive/{entry['id']}").status_code == 404
 
 
-@pytest.mark.parametrize("what", ["metrics", "drift", "alerts", "reports"])
+@pytest.mark.parametrize("what", ["requirements", "metrics", "drift", "alerts", "reports"])
 def test_records_are_as_the_description_says(client, what):
     described = client.get("/openapi.json").json()
     answer = described["paths"][f"/api/v1/models/{{model}}/{what}"]["get"]["responses"]["200"]
@@ -73,7 +74,7 @@ def test_records_are_as_the_description_says(client, what):
     records = client.get(f"{API}/{what}").json()
     assert records[0].keys() == described["components"]["schemas"][name]["properties"].keys()
     for record in records:
-        (vars(schemas) | vars(exported))[name].model_validate(record)
+        (vars(schemas) | vars(exported) | vars(requirements))[name].model_validate(record)
 
 
 @pytest.mark.parametrize(
