@@ -62,7 +62,11 @@ class Row:
     def target(self) -> str:
         found = self.requirement
         if found.target is None:
-            return "None" if found.obstacle == "no target" else _UNSTATED.get(found.source, "None")
+            return (
+                "No target"
+                if found.obstacle == "no target"
+                else _UNSTATED.get(found.source, "No target")
+            )
         is_under = (found.metric, found.source) == ("roc_auc", "reference")
         return (_UNDER_THE_REFERENCE if is_under else _TARGETS[found.source]).format(self._target)
 

@@ -88,7 +88,7 @@ def test_it_fits_every_screen_in_a_wide_font_and_asks_for_nothing_else(browser, 
 def test_the_first_screen_needs_no_scrolling_and_no_javascript(browser, files):
     with open_tab(browser, java_script_enabled=False) as tab:
         tab.page.goto(files["demo"])
-        for selector in (".verdict", ".tile >> nth=4", ".coverage", "#alerts > li >> nth=0"):
+        for selector in (".verdict", ".requirements", ".tile >> nth=4", "#alerts h3 >> nth=0"):
             box = tab.page.locator(selector).bounding_box()
             assert box["y"] + box["height"] < DESKTOP["height"]
         folded = tab.page.locator("#alerts details").first

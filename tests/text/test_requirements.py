@@ -28,7 +28,7 @@ RANKING = replace(MET, metric="roc_auc", form="roc_auc", target=0.78)
         (replace(MET, target=0.7231, source="reference"), "0.72, as in the reference"),
         (replace(RANKING, source="reference"), "At least 0.78 (just under the reference)"),
         (replace(MET, target=1.0, source="ideal"), "Near 1"),
-        (replace(UNDECIDED, target=None, source="reference", obstacle="no target"), "None"),
+        (replace(UNDECIDED, target=None, source="reference", obstacle="no target"), "No target"),
         (replace(MET, target=None, source="reference"), "As in the reference"),
     ],
 )
