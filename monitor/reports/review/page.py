@@ -38,7 +38,8 @@ def shareable_review(review: ModelReview) -> ModelReview:
 
     def with_rounded_target(one: Requirement) -> Requirement:
         results = (p.slices.get(one.slice) if p else None for p in (review.reference, reference))
-        return with_coarse_target(one, *(r and published(r, one.form).value for r in results))
+        exact, seen = (published(r, one.form).value if r else None for r in results)
+        return with_coarse_target(one, exact, seen)
 
     chosen = of(review.chosen)
     reference = review.reference and rounded_period(review.reference, seed, known)
