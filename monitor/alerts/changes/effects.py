@@ -39,6 +39,9 @@ _LOOKS = 2  # a change is judged again each week, which errs about as often as t
 # The event rate's move across a change, in log-odds, is put down to a season up to this size, and
 # counts as this many standard deviations of doubt. Both are tuned on the benchmark of changes.
 _WIDEST_SEASON, _SEASON_DEVIATIONS = 0.35, 2.0
+# Healthier patients in a worse season leave the event rate as it was, and still lower recall. The
+# benchmark's seasons can hide a move of about this size.
+_HIDDEN_SEASON = 0.15
 
 
 def judge_changes(facts: Facts, alerts: Sequence[Alert]) -> tuple[ModelChange, ...]:
@@ -199,7 +202,7 @@ class _Comparison:
             )
             for side in (0, 1)
         ]
-        moved = min(float(np.ptp(logit(np.array(rates)))), _WIDEST_SEASON)
+        moved = min(float(np.hypot(np.ptp(logit(np.array(rates))), _HIDDEN_SEASON)), _WIDEST_SEASON)
         size = self.test.follows_event_rate * moved / _SEASON_DEVIATIONS
         # It comes on over the weeks in which the change reached its sites.
         starts = [self._weeks[after.windows[0]] for _, after in pairs]
