@@ -117,6 +117,9 @@ VERSIONS = {
     "Recall 0.70 to 0.55, everywhere, as a season raises recall": partial(
         rolled_out, rollout=EVERYWHERE, weeks=season(-0.2), scores=TO_RECALL_055
     ),
+    "Identical, everywhere, with twice the noise": partial(
+        rolled_out, rollout=EVERYWHERE, weeks=[Case(noise=2)] * WEEKS
+    ),
 }
 
 

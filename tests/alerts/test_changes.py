@@ -109,3 +109,4 @@ def test_a_model_with_no_sites_and_daily_windows_has_its_changes_judged(counted)
     (change,) = counted.run(week(14)).snapshot().status.changes
     assert {e.slice for e in change.effects} == {OVERALL} and change.kind == "policy"
     assert (effect(change).verdict, effect(change, "observed_expected").verdict) == ("better", SAME)
+    assert effect(change, "precision").difference.value < -0.03  # though no floor is set

@@ -62,6 +62,7 @@ def _judged(facts: Facts, change: ModelChange, layout: Layout) -> ModelChange:
     era = [eras[0], *(one for one in eras if one.watched_from <= change.day)][-1]
     # A rank that comes to mean something else is no better or worse for that alone.
     has = Requires.met_by(facts.model, era) & ~Requires.RANK
+    has |= Requires.PRECISION_FLOOR  # a lower threshold buys recall with precision, floor or none
     # Any one test of a metric can measure it.
     rules = {rule.metric: rule for rule in PAGING_RULES.values() if rule.needs in has}
     found = {}

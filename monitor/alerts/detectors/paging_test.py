@@ -94,7 +94,8 @@ class PagingTest(ABC):
     needs_coverage = True  # a window that is short of labels would mislead it
     direction = 0  # 1 if scores that are too low would set it off, and -1 if too high
     prior_noise = 0.05  # the standard deviation between windows, until history says more
-    # How far its state can move in a season that moves the log-odds of the event rate by 1.
+    # How far beyond its noise its state can move, in a season that moves the log-odds of the event
+    # rate by 1.
     follows_event_rate = 0.0
     worse = 1  # 1 if a higher state is the more harmful, and -1 if a lower
     standard: Standard = "reference"  # where `usual` comes from

@@ -30,6 +30,7 @@ class PrecisionTest(PagingTest):
     """It waits for mature windows, because a slow label feed imitates it."""
 
     direction, worse, prior_noise = -1, -1, OUTCOME_NOISE
+    follows_event_rate = 0.5  # as for the level of risk
 
     def __init__(self, rule: PagingRule, baseline: Baseline) -> None:
         super().__init__(rule, baseline)

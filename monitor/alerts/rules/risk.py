@@ -31,7 +31,7 @@ _HARMLESS_RATIOS = (0.7, 1.4)  # of events, at those odds and a risk of about a 
 
 class RiskTest(PagingTest):
     prior_noise = OUTCOME_NOISE
-    follows_event_rate = 1.0
+    follows_event_rate = 0.5  # it follows in full, and its own noise allows for about half of that
 
     def __init__(self, rule: PagingRule, baseline: Baseline) -> None:
         super().__init__(rule, baseline)
