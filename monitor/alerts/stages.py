@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
+from monitor.alerts.counts.eras import paging_eras
 from monitor.alerts.detectors.confirming import ScoreMove
 from monitor.alerts.detectors.cusums import Cusums
 from monitor.alerts.detectors.drift import FeatureSeries
@@ -79,9 +80,7 @@ def watch_for_warnings(facts: Facts) -> Warnings:
 
 
 def sum_evidence(facts: Facts, moves: Sequence[ScoreMove]) -> Cusums | None:
-    eras = [era for era in facts.eras if era.is_mature]
-    eras[1:] = [era for era in eras[1:] if era.labelled_reference]
-    if not eras:
+    if not (eras := paging_eras(facts.eras)):
         return None
     has = Requires.met_by(facts.model, eras[0])
     rules = [rule for rule in PAGING_RULES.values() if rule.needs in has]
@@ -210,7 +209,7 @@ def take_stock(facts: Facts, warnings: Warnings, pages: Pages) -> MonitorStatus:
 
 def look_around(facts: Facts, cusums: Cusums | None, status: MonitorStatus) -> Outlook:
     """How far back each slice may be pooled, and what is still being waited for."""
-    calendar, first = facts.calendar, facts.eras[0].span
+    calendar, first = facts.calendar, facts.eras[0].span or _reference_to_come(facts)
     breaks = [place_and_day for change in facts.changes for place_and_day in change.reached]
     breaks += [(key, start + DAY) for key, start in status.suspect_windows]
 
@@ -221,16 +220,26 @@ def look_around(facts: Facts, cusums: Cusums | None, status: MonitorStatus) -> O
     return Outlook(_baseline(facts, cusums), facts.series, breaks, *waits)
 
 
+def _reference_to_come(facts: Facts) -> Window | None:
+    """Of a model that started without a reference, until it has one to be judged by."""
+    model, calendar, era = facts.model, facts.calendar, facts.eras[-1]
+    if era.span:
+        return era.span if era.is_first_weeks and not era.is_mature else None
+    first = calendar.first_weeks({window.span: window.predictions for window in facts.windows})
+    recorded = model.reference_on(first.end)
+    return calendar.whole_windows(recorded) if recorded else first
+
+
 def blind_spots(facts: Facts, cusums: Cusums | None) -> Iterator[BlindSpot]:
     """What is not being judged, so that silence about it is not taken for safety."""
     era, settings, calendar = facts.eras[-1], facts.model.alerts, facts.calendar
-    if era.span and not era.is_mature:
+    if coming := _reference_to_come(facts):
+        yield BlindSpot("reference to come", calendar.today(calendar.matures(coming)), span=coming)
+    elif era.span and not era.is_mature:
         due = calendar.today(calendar.matures(era.span))
         yield BlindSpot("new reference" if cusums else "reference not mature", due)
     elif era.reference is None:
-        yield BlindSpot("reference empty" if era.span else "no reference")
-        if settings.recall_floor is None:
-            yield BlindSpot("no recall standard")
+        yield BlindSpot("reference empty")
     for accepted in facts.acceptances.in_force:
         if accepted.rule not in PAGING_RULES:
             what = f"{accepted.rule}, {Slice(accepted.dimension, accepted.group).in_words()}"

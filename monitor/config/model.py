@@ -14,7 +14,7 @@ from monitor.config.limits import MAX_FEATURES
 from monitor.config.policy import FlagPolicy, Top
 from monitor.config.report import ReportSettings
 from monitor.config.sources import Labels, Predictions
-from monitor.config.timeline import Acceptance, Change, Reference, SilentPeriod
+from monitor.config.timeline import Acceptance, Change, FirstWeeks, Reference, SilentPeriod
 from monitor.errors import did_you_mean
 from monitor.stats.stays import StayRules
 
@@ -246,6 +246,17 @@ class Model(Section):
         for change in self.changes:
             policy = change.applied_to(policy) if change.date <= day else policy
         return policy
+
+    def with_first_weeks(self, span: tuple[date, date] | None) -> Self:
+        """With these dates as its reference, unless it has been given one by their end."""
+        if span is None or self.reference_on(span[1]):
+            return self
+        return self.model_copy(update={"reference": FirstWeeks(start=span[0], end=span[1])})
+
+    @property
+    def first_weeks(self) -> FirstWeeks | None:
+        """Its reference, if that was not given."""
+        return self.reference if isinstance(self.reference, FirstWeeks) else None
 
     def reference_on(self, day: date) -> Reference | None:
         changed = [c.reference for c in self.changes if c.date <= day and c.reference]

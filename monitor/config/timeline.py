@@ -21,6 +21,10 @@ class Reference(Section):
         return self
 
 
+class FirstWeeks(Reference):
+    """The reference of a model that was given none. No one has vouched for the model in them."""
+
+
 class Change(Section):
     date: date
     note: str

@@ -30,6 +30,7 @@ from monitor.sources.opening import challenger_role, forget_files
 from monitor.stats.measure import FEW
 from monitor.stats.sample import UNKNOWN
 from monitor.store.database import Store
+from monitor.store.models import as_monitored
 from monitor.store.periods import load_counts
 from monitor.store.snapshots import load_snapshot
 
@@ -104,6 +105,7 @@ def configured_cohort(
     model, dates = config.select_one(name), selection.dates
     model = _with_challengers(keeping_ids(model), selection.challengers(model.score_kind))
     with Store(config.store.url).reading() as connection:
+        model = as_monitored(connection, model)
         last_run = load_snapshot(connection, model.name, curves=False)
         counted = load_counts(connection, model.name) if model.predictions.intervention else []
     cohort = narrowed(_mature_rows(model, last_run, now, dates), selection.groups)

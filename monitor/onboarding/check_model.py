@@ -25,6 +25,8 @@ from monitor.measure.partitions import partition
 from monitor.onboarding.check_run import check_run
 from monitor.onboarding.check_tables import check_tables
 from monitor.onboarding.checks import Check, failed, ok, warning
+from monitor.pipeline.first_weeks import with_reference
+from monitor.pipeline.plan import Plan
 from monitor.pipeline.workers import Workers
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.periods import SliceResult, Window
@@ -52,9 +54,9 @@ def check_model(
         opened = list(_columns(model))
         yield from opened
         if all(result.level == "ok" for result in opened):
-            seen, history = survey(model, now), _history(store, model)
-            yield from _data(model, seen)
-            yield from check_run(config, seen, history, workers)
+            plan = with_reference(Plan(survey(model, now), _history(store, model), None))
+            yield from _data(plan.model, plan.survey)
+            yield from check_run(config, plan.survey, plan.history, workers)
             yield from check_tables(model)
     except Exception as error:
         yield failed("data", safe_to_show(error))
@@ -161,9 +163,14 @@ def _join_rate(model: Model, seen: Survey) -> Check:
 def _reference(model: Model, sizes: dict[Window, int], now: datetime) -> Check:
     calendar = Calendar.of(model)
     reference = model.reference_on(calendar.today(now))
-    if reference is None:
-        return warning("reference", 'There is none, so drift is not measured. Set "reference".')
-    span = calendar.whole_windows(reference)
+    span = calendar.whole_windows(reference) if reference else calendar.first_weeks(sizes)
+    if reference is None or reference is model.first_weeks:
+        is_in_force = reference and calendar.status(span, now) == "mature"
+        return ok(
+            "reference",
+            f"None is given, so it {'is' if is_in_force else 'will be'} the first {model.window}s, "
+            f'{span.start} to {span.end - DAY}. If the model was not sound then, set "reference".',
+        )
     rows = sum(n for window, n in sizes.items() if span.start <= window.start < span.end)
     if not rows:
         return warning(

@@ -13,13 +13,14 @@ from monitor.config.sources import ParseOptions, Source
 from monitor.errors import InputError
 from monitor.onboarding.guesses import Guesses
 from monitor.results.calendar import DAY, Calendar
+from monitor.results.periods import Window
 from monitor.sources.columns import Column, Layout
 from monitor.sources.opening import open_table
 from monitor.text.acceptances import toml_value
 
 GUESS, FILL_IN = "# GUESS", "# FILL IN"
 _FEW_A_WEEK = 100
-_REFERENCE_DAYS = 91
+_EXAMPLE_DAY = Window(date(2025, 1, 6), date(2025, 1, 7))  # for a source that cannot be read
 
 _MEANINGS = {
     "id": "names one prediction",
@@ -190,12 +191,18 @@ def _windows(days: dict[date, int]) -> Iterator[str]:
 
     why = "when the model was known to work. Drift and decay are measured against it"
     calendar = Calendar(grain, ZoneInfo("UTC"), timedelta(0))
-    start = calendar.window_of(min(days, default=date(2025, 1, 1)) - DAY).end
-    end = calendar.window_of(start + min(_REFERENCE_DAYS, span // 3) * DAY).start
-    if end > start:
-        yield f"reference = {{ start = {start}, end = {end} }}  {GUESS}: {why}"
+    start, end = calendar.first_weeks(
+        {Window(day, day + DAY): rows for day, rows in days.items()} or {_EXAMPLE_DAY: 1}
+    )
+    reference = f"reference = {{ start = {start}, end = {end} }}"
+    # Nothing pages in a given reference, so one is given only if as much history follows it.
+    if days and max(days) - end >= end - start:
+        yield f"{reference}  {GUESS}: {why}"
     else:
-        yield f"# reference = {{ start = {start}, end = {start + _REFERENCE_DAYS * DAY} }}  # {why}"
+        yield f"# {reference}  # {why}"
+        yield f"# Left out, it is the first {grain}s" + (
+            ", which are those dates." if days else "."
+        )
 
 
 def _variable(what: str) -> str:

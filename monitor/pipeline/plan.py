@@ -256,6 +256,8 @@ class Plan:
 
         purged = [window.start for window, fate in fates.items() if fate == "purged"]
         purged += [start for start in state.purged if self.settled and start < cutoff]
+        first = self.model.first_weeks
+        remembered = None if self.forget_purged else state.first_weeks
         return RunState(
             profiles=tuple(profiles.items()),
             orphans=by_day(state.orphans, self.survey.audit.orphans),
@@ -266,6 +268,7 @@ class Plan:
             first_label=self._first_label,
             label_definition=label_fingerprint(self.model),
             has_repeats=self.survey.reader.has_repeats,
+            first_weeks=Window(first.start, first.end) if first else remembered,
             purged=tuple(sorted(purged)),
         )
 

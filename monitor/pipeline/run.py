@@ -19,6 +19,7 @@ from monitor.ingest.survey import survey
 from monitor.measure.year import year_pool
 from monitor.pipeline.departures import close_departed_models
 from monitor.pipeline.execute import Progress, execute, with_predictions
+from monitor.pipeline.first_weeks import with_reference
 from monitor.pipeline.plan import Depth, Plan, settled_stretch
 from monitor.pipeline.publishing import publish
 from monitor.pipeline.telling import tell_of_failure
@@ -126,7 +127,8 @@ def _run(
         secret = load_secret(connection, model.name)
     settled = settled_stretch(model, history, as_of, depth)
     seen = workers.call(partial(survey, model, as_of, settled, history.state.has_repeats))
-    results = execute(Plan(seen, history, settled, depth == "forget_purged"), workers, progress)
+    plan = with_reference(Plan(seen, history, settled, depth == "forget_purged"))
+    model, results = plan.model, execute(plan, workers, progress)
 
     last_year = year_pool(model, with_predictions(results.windows), results.pools, as_of)
     year = [last_year] if last_year else []

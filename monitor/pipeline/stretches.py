@@ -38,6 +38,7 @@ from monitor.stats.metrics import METRICS, Metric
 from monitor.stats.sample import Bools
 from monitor.stats.shares import COUNTS
 from monitor.store.database import Store
+from monitor.store.models import as_monitored
 from monitor.store.periods import load_counts
 from monitor.store.published import load_secret, sharing_seed
 from monitor.store.snapshots import load_snapshot
@@ -56,7 +57,7 @@ def review_model(
     with store.reading() as connection:
         stored = load_snapshot(connection, model.name, curves=False, small_slices=True)
         monitored = load_snapshot(connection, model.name, curves=False)
-        secret = load_secret(connection, model.name)
+        model, secret = as_monitored(connection, model), load_secret(connection, model.name)
         counted = load_counts(connection, model.name) if model.predictions.intervention else []
     as_of, calendar = stored.as_of if stored else now, Calendar.of(model)
     reference, seed = monitored.reference if monitored else None, sharing_seed(secret)

@@ -68,9 +68,14 @@ def method(model: Model, scope: Scope) -> dict[str, str]:
         score += f" Of an episode's scores, the {_PICKS[source.pick]} before the outcome counts."
     if model.risk_kind != model.score_kind:
         score += " That is no probability, so calibration does not apply."
-    reference = "None is set, or it has no complete outcomes yet."
+    reference = "It has no complete outcomes yet."
     if snapshot.reference:
         reference = f"{words.dates(snapshot.reference.start, snapshot.reference.end)}."
+    if not model.reference_on(scope.today):
+        reference += (
+            f" None was given, so it is the model's first {scope.grain}s. They can raise a "
+            "standard, and never lower one."
+        )
     return {
         "Outcome": _label(model, scope),
         "Score": score,

@@ -1,7 +1,10 @@
 """Windows of prediction time, in the model's zone."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
+from statistics import median
 from typing import Self
 from zoneinfo import ZoneInfo
 
@@ -15,6 +18,8 @@ from monitor.results.periods import Period, Status, Window
 from monitor.stats.sample import Floats
 
 DAY = timedelta(days=1)
+FIRST_WEEKS = 13  # a quarter of a year, which is also the length advised for a given reference
+_FULL_ENOUGH = 0.75  # of the usual rows; a working week that lacks two of its days has fewer
 
 
 @dataclass(frozen=True)
@@ -73,10 +78,37 @@ class Calendar:
         return Window(start, end)
 
     def references(self, model: Model, as_of: datetime) -> list[Window]:
-        """Those that have come into force. A later one waits until its labels are due."""
+        """Those in force. Only one that is given from the start need not wait for its labels."""
         later = (c.reference for c in model.changes if c.date <= self.today(as_of))
         spans = [self.whole_windows(given) for given in (model.reference, *later) if given]
-        return spans[:1] + [span for span in spans[1:] if self.status(span, as_of) == "mature"]
+        at_once = 0 if model.first_weeks else 1
+        return spans[:at_once] + [s for s in spans[at_once:] if self.status(s, as_of) == "mature"]
+
+    def first_weeks(self, rows: Mapping[Window, int]) -> Window:
+        """Thirteen weeks, or three months, from the first that is full. Some window must have rows.
+
+        A model seldom goes live on a Monday, and a few test rows may come long before it does.
+        """
+        longer = replace(self, grain="week") if self.grain == "day" else self
+        sizes: Counter[Window] = Counter()
+        for window, count in rows.items():
+            sizes[longer.window_of(window.start)] += count
+        filled, length = sorted(+sizes), FIRST_WEEKS * longer.per_year // 52
+        for at, first in enumerate(filled):
+            span, following = first, filled[at : at + length]
+            for _ in range(length - 1):
+                span = Window(span.start, longer.window_of(span.end).end)
+            is_full = sizes[first] >= _FULL_ENOUGH * median(sizes[one] for one in following)
+            if is_full and all(map(span.covers, following[:2])):
+                break
+        return span
+
+    def passed_first_weeks(self, rows: Mapping[Window, int], as_of: datetime) -> Window | None:
+        """The first weeks, once they have ended and predictions have reached their end."""
+        if not (ends := [window.end for window, count in rows.items() if count]):
+            return None
+        span = self.first_weeks(rows)
+        return span if max(ends) >= span.end and self.status(span, as_of) != "open" else None
 
     def ages(self, window: Window | Period, moment: datetime) -> Floats:
         """At `moment`, the age in delay steps of the predictions in each step of a window."""

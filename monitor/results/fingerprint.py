@@ -30,7 +30,8 @@ def config_fingerprint(model: Model) -> str:
         for change in model.changes
         if change.is_of_policy or change.reference
     )
-    measured = model.model_copy(update={"changes": changes}).model_dump_json(
+    given = None if model.first_weeks else model.reference
+    measured = model.model_copy(update={"changes": changes, "reference": given}).model_dump_json(
         include=_MEASURED, exclude={"predictions": _PLACE, "labels": _PLACE}
     )
     return fingerprint(measured, version())

@@ -57,6 +57,7 @@ class RunState:
     first_label: datetime | None = None
     label_definition: str = ""  # a fingerprint
     has_repeats: bool = False
+    first_weeks: Window | None = None  # which became the reference, for want of a given one
     purged: tuple[date, ...] = ()  # starts of the windows that are kept from purged rows
 
 

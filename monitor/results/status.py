@@ -6,7 +6,7 @@ from typing import Literal
 
 from monitor.results.changes import ModelChange
 from monitor.results.figures import Headline, Movement, Silence, Switch
-from monitor.results.periods import Basis, Period
+from monitor.results.periods import Basis, Period, Window
 from monitor.results.requirements import Requirement
 from monitor.results.slices import Slice
 from monitor.results.soundness import Doubt
@@ -148,12 +148,13 @@ class BlindSpot:
     """Something that cannot be judged, and what its note quotes."""
 
     reason: Literal[
-        "no predictions", "reference not mature", "reference empty", "no reference",
-        "no recall standard", "off pace", "no delays", "purged", "unknown site", "idle limit",
+        "no predictions", "reference not mature", "reference empty", "reference to come",
+        "off pace", "no delays", "purged", "unknown site", "idle limit",
         "old silence", "gone", "new reference", "accepted",
     ]  # fmt: skip
     day: date | None = None
     name: str = ""
     count: int = 0
+    span: Window | None = None
     note: str = ""
     silence: tuple[Slice, Silence] | None = None

@@ -49,6 +49,12 @@ def load_history(connection: sa.Connection, model: str, metrics: Collection[str]
     )
 
 
+def as_monitored(connection: sa.Connection, model: Model) -> Model:
+    """With the reference that its runs have taken, if it was given none."""
+    state = connection.scalar(sa.select(models.c.run_state).where(models.c.name == model.name))
+    return model.with_first_weeks(from_json(RunState, state).first_weeks if state else None)
+
+
 def time_reached(connection: sa.Connection, model: str) -> datetime | None:
     """The as-of time of the stored results, or of the page that failing runs raised after them."""
     results = sa.select(models.c.as_of).where(models.c.name == model)

@@ -23,13 +23,14 @@ from monitor.text.words import (
     with_interval,
 )
 
-_UNWATCHED = "so drift, volume and overrides are not watched."
 _NOTES = {
     "no predictions": "No prediction has been made yet.",
     "reference not mature": "Nothing can page until the reference's labels are in, due on {day}.",
-    "reference empty": f"No prediction lies in the reference, {_UNWATCHED}",
-    "no reference": f"There is no reference, {_UNWATCHED}",
-    "no recall standard": "With no reference and no recall_floor, recall cannot page.",
+    "reference empty": "No prediction lies in the reference, so drift, volume and overrides are "
+    "not watched, and recall pages only against a recall_floor.",
+    "reference to come": "The reference will be {dates}. Drift, volume and overrides are watched "
+    "after those dates. Until their outcomes are in, on {day} at the earliest, recall pages only "
+    "against a recall_floor.",
     "off pace": "Labels are not arriving at their usual pace, so early estimates and early pages "
     "are paused for the slices affected.",
     "no delays": "With no label delays to learn from, estimates for maturing windows come from the "
@@ -64,7 +65,10 @@ def note_text(model: Model, spot: BlindSpot) -> str:
     if spot.silence:
         return sentences(*lost_labels_sentences(model, *spot.silence))
     day, windows = spot.day and long_day(spot.day), words.counted(spot.count, model.window)
-    return _NOTES[spot.reason].format(day=day, windows=windows, name=spot.name, note=spot.note)
+    dates = spot.span and words.dates(*spot.span)
+    return _NOTES[spot.reason].format(
+        day=day, dates=dates, windows=windows, name=spot.name, note=spot.note
+    )
 
 
 def doubt_text(model: Model, doubt: Doubt) -> str:

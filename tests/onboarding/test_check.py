@@ -133,7 +133,7 @@ def test_thin_slices_are_named_unless_they_are_too_small_to_name(project):
         ({"horizon": "1h"}, "outcomes", "warning: 0 events"),
         ({"horizon": "3600d"}, "outcomes", "warning: No window is mature"),
         ({"labels": {"recorded": None}}, "label delay", "warning: Unknown"),
-        ({}, "reference", "warning: There is none"),
+        ({}, "reference", "None is given, so it will be the first weeks, 2025-01-06 to 2025-04-06"),
         ({"reference": {"start": "2020-01-06", "end": "2020-03-02"}}, "reference", "no prediction"),
         ({"predictions": {"score": "age"}}, "data", "is outside 0-1"),
         ({"predictions": {"subject": None}, "site": "patient"}, "data", "cannot be a subgroup"),

@@ -62,12 +62,16 @@ class Counted:
     def run(self, as_of):
         model, as_of = self.model, pd.Timestamp(as_of).to_pydatetime().replace(tzinfo=UTC)
         calendar, rows = Calendar.of(model), self._rows(np.datetime64(as_of.replace(tzinfo=None)))
-        references = calendar.references(model, as_of)
-        profiles = {span: make_profile(_within(rows, span), model) for span in references}
         spans = sorted(set(map(calendar.window_of, rows["time"].dt.date.unique())))
+        sizes = {span: len(_within(rows, span)) for span in spans}
+        model = model.with_first_weeks(calendar.passed_first_weeks(sizes, as_of))
+        references = calendar.references(model, as_of)
+        first = [calendar.whole_windows(model.first_weeks)] if model.first_weeks else []
+        profiled = sorted({*first, *references})
+        profiles = {span: make_profile(_within(rows, span), model) for span in profiled}
         self._read, windows = rows, []
         for span in spans:
-            profile = [profiles[one] for one in references if one.start <= span.start][-1:]
+            profile = [profiles[one] for one in profiled if one.start <= span.start][-1:]
             windows.append(self._window(_within(rows, span), span, as_of, *profile))
         mature = [window.span for window in windows if window.status == "mature"]
         is_due = references and calendar.status(references[-1], as_of) == "mature"

@@ -6,6 +6,7 @@ import pytest
 
 from monitor.results.assessment import Assessment
 from monitor.results.figures import Headline, Movement, ShareMove, Shift, Silence
+from monitor.results.periods import Window
 from monitor.results.slices import OVERALL
 from monitor.results.status import BlindSpot, Drift, MonitorStatus, StandingGap
 from monitor.stats.intervals import Estimate
@@ -20,10 +21,12 @@ NOTES = {
     BlindSpot("reference not mature", day=OPENED):
         "Nothing can page until the reference's labels are in, due on 17 Mar 2025.",
     BlindSpot("reference empty"):
-        "No prediction lies in the reference, so drift, volume and overrides are not watched.",
-    BlindSpot("no reference"):
-        "There is no reference, so drift, volume and overrides are not watched.",
-    BlindSpot("no recall standard"): "With no reference and no recall_floor, recall cannot page.",
+        "No prediction lies in the reference, so drift, volume and overrides are not watched, and "
+        "recall pages only against a recall_floor.",
+    BlindSpot("reference to come", OPENED, span=Window(date(2024, 11, 4), date(2025, 2, 3))):
+        "The reference will be 4 Nov 2024 to 2 Feb 2025. Drift, volume and overrides are watched "
+        "after those dates. Until their outcomes are in, on 17 Mar 2025 at the earliest, recall "
+        "pages only against a recall_floor.",
     BlindSpot("off pace"):
         "Labels are not arriving at their usual pace, so early estimates and early pages are "
         "paused for the slices affected.",

@@ -1,7 +1,7 @@
 """The feed of the whole population and of each site, with what is usual for each."""
 
 from collections.abc import Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from monitor.stats.sample import Bools, Floats, Ints
 RISE_LIMIT = 0.02  # in a share of rows or labels that are faulty
 _FEWEST_FAULTY = 10
 _ENOUGH_ROWS = 200  # that must be sound again, for a fault to have ended
-_FIRST_WEEKS = timedelta(weeks=13)  # which are the usual, where there is no reference
 
 
 class Feeds:
@@ -38,10 +37,9 @@ class Feeds:
         named = {Slice("site", site) for site in sites if site}
         self.slices = [OVERALL, *sorted(named.union(feed_slices(filled)[1:]))]
         self.series = CountSeries.as_read(filled, self.slices)
-        first = filled[0].start
-        self.usual_span = Window(first, self.calendar.window_of(first + _FIRST_WEEKS).start)
-        if reference and self.series.within(reference):
-            self.usual_span = reference
+        if not (reference and self.series.within(reference)):
+            reference = self.calendar.first_weeks({w.span: w.predictions for w in filled})
+        self.usual_span = reference
 
     @property
     def significance(self) -> float:

@@ -61,7 +61,8 @@ def _watch_faults(rule: WarningRule, watch: Watch) -> Iterator[Found]:
 
 def _watch_delay(rule: WarningRule, watch: Watch) -> Iterator[Found]:
     era, past = watch.era, watch.era.past.mature
-    if not (mature := era.watched.mature):
+    # Labels that come too late need no reference to be seen, and the first weeks excuse nothing.
+    if not (mature := past if era.is_first_weeks else era.watched.mature):
         return
     delays, _ = pool_back(
         mature.delays_by_step, mature.delays_by_step.sum(axis=-1), _ENOUGH_EVENTS, past.lag
