@@ -73,7 +73,7 @@ def method(model: Model, scope: Scope) -> dict[str, str]:
         reference = f"{words.dates(snapshot.reference.start, snapshot.reference.end)}."
     if not model.reference_on(scope.today):
         reference += (
-            f" None was given, so it is the model's first {scope.grain}s. They can raise a "
+            f" It is the model's first {scope.grain}s, since no other was given. They can raise a "
             "standard, and never lower one."
         )
     return {
