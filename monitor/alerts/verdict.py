@@ -76,7 +76,9 @@ class _Case:
             reliable=tuple(reliable),
             is_as_before=self._is_as_before,
             exceptions=tuple(dict.fromkeys(exceptions)),
-            unjudged=tuple(key for key in self._undecided_groups if reliable and key not in named),
+            unjudged=tuple(
+                key for key in self._undecided_groups(shown) if reliable and key not in named
+            ),
             failing_at=tuple(dict.fromkeys(failing_at)) if reason == "failing" else (),
             firing=tuple(incident.lead.key for incident in self._firing),
             silenced=tuple(incident.lead.key for incident in self._silenced),
@@ -173,9 +175,9 @@ class _Case:
             return "no rows"
         return "undecided" if any(one.state != "met" for one in self._required) else None
 
-    @property
-    def _undecided_groups(self) -> list[Slice]:
-        found = (one.slice for one in self.status.requirements if one.state == "undecided")
+    def _undecided_groups(self, uses: Sequence[Use]) -> list[Slice]:
+        undecided = (one for one in self.status.requirements if one.state == "undecided")
+        found = (one.slice for one in undecided if PAGING_RULES[one.rule].use in uses)
         return [key for key in dict.fromkeys(found) if self.key == OVERALL != key]
 
     def _places(self, faults: Iterable[Fault], use: Use) -> list[Slice]:

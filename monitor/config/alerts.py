@@ -53,6 +53,16 @@ class Alerts(Section):
     capacity: Capacity | dict[str, Capacity] | None = None  # flags a window: in all, or by site
     rules: tuple[Limit, ...] = ()
 
+    @property
+    def floors(self) -> dict[str, float]:
+        """By metric, those that are set."""
+        given = {
+            "recall": self.recall_floor,
+            "roc_auc": self.roc_auc_floor,
+            "precision": self.precision_floor,
+        }
+        return {metric: floor for metric, floor in given.items() if floor is not None}
+
     def capacity_of(self, dimension: str, group: str) -> int | None:
         if isinstance(self.capacity, dict):
             return self.capacity.get(group) if dimension == "site" else None

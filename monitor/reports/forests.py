@@ -51,8 +51,8 @@ def group_column(scope: Scope, groups: Listing, metric: str) -> Column:
     form = scope.form(metric, groups.period)
     estimates = {key: scope.estimate(groups.period, form, key) for key in groups.keys}
     line, name, below, above = estimates[OVERALL].value, "overall", False, False
-    if metric == "recall" and scope.floor is not None:
-        line, name, below = scope.floor, "floor", True
+    if metric in scope.floors:
+        line, name, below = scope.floors[metric], "floor", True
     elif metric == "observed_expected":
         line, name, below, above = 1.0, "ideal", True, True
     return Column(

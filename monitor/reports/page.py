@@ -124,7 +124,7 @@ def render_evaluation(
         status=without_names(quoting(judge_file(period, floors), shown(masked)), masked.unnamed),
     )
     unit = "stay" if spec.stays else "row"
-    scope = Scope(snapshot, spec.score_kind, unit=unit, floor=floors.recall_floor)
+    scope = Scope(snapshot, spec.score_kind, unit=unit, floors=floors.floors)
     positive = "" if spec.positive is None else f' being "{spec.positive}"'
     how = {
         "Outcome": every_score_definition(spec.stays.rules)

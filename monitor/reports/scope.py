@@ -1,7 +1,8 @@
 """What one report is about: a model or a file, and the whole population or one slice of it."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from typing import Self
@@ -38,7 +39,7 @@ class Scope:
     outcome: str = "event"
     unit: str = "row"
     grain: Grain = "week"
-    floor: float | None = None
+    floors: Mapping[str, float] = field(default_factory=dict)  # by metric
     capacity: int | None = None
     changes: tuple[Change, ...] = ()
     today: date = date.min  # of the results
@@ -56,8 +57,12 @@ class Scope:
             changes = tuple(change.model_copy(update={"note": ""}) for change in changes)
         return cls(
             snapshot, model.risk_kind, key, model.outcome, model.unit, model.window,
-            model.alerts.recall_floor, model.alerts.capacity_of(*key), changes, today, model,
+            model.alerts.floors, model.alerts.capacity_of(*key), changes, today, model,
         )  # fmt: skip
+
+    @property
+    def floor(self) -> float | None:
+        return self.floors.get("recall")
 
     @property
     def outcomes(self) -> str:

@@ -61,12 +61,19 @@ def _recall(scope: Scope) -> Tile:
     tile = _tile(scope, form, METRICS[form].title, scope.headline)
     if scope.has_care and (observed := scope.value("recall")) is not None:
         context += f" That is {observed:.2f}, but care prevents flagged {scope.outcomes}."
-    concern = ""
-    if scope.floor is not None:
-        context += f" The floor is {scope.floor:.2f}."
-        own = (miss for miss in scope.misses("recall") if miss.slice == scope.key)
-        concern = next((PAGING_RULES[miss.rule].words.badge for miss in own), "")
-    return replace(tile, context=context, concern=concern)
+    return _against_its_floor(scope, "recall", replace(tile, context=context))
+
+
+def _against_its_floor(scope: Scope, metric: str, tile: Tile) -> Tile:
+    """Unless the tile shows the observed figure, and the floor is for one that allows for care."""
+    if metric not in scope.floors or tile.metric != scope.form(metric):
+        return tile
+    own = (miss for miss in scope.misses(metric) if miss.slice == scope.key)
+    return replace(
+        tile,
+        context=f"{tile.context} The floor is {scope.floors[metric]:.2f}.",
+        concern=next((PAGING_RULES[miss.rule].words.badge for miss in own), ""),
+    )
 
 
 def _precision(scope: Scope) -> Tile:
@@ -81,7 +88,8 @@ def _precision(scope: Scope) -> Tile:
         untreated = scope.value("untreated_prevalence")
         among = "" if untreated is None else f": among untreated flags it is {untreated:.2f}"
         context += f" Care lowers it{among}."
-    return replace(_tile(scope, "precision", "Precision", scope.headline), context=context)
+    tile = replace(_tile(scope, "precision", "Precision", scope.headline), context=context)
+    return _against_its_floor(scope, "precision", tile)
 
 
 def _warning_time(scope: Scope) -> Tile:
@@ -131,7 +139,8 @@ def _ranking(scope: Scope) -> Tile:
     before = scope.estimate(scope.snapshot.reference, "roc_auc").value
     context += "." if before is None else f"; the reference period gave {before:.2f}."
     context += " Care lowers it." * scope.has_care
-    return replace(_tile(scope, "roc_auc", "ROC-AUC", scope.headline), context=context)
+    tile = replace(_tile(scope, "roc_auc", "ROC-AUC", scope.headline), context=context)
+    return _against_its_floor(scope, "roc_auc", tile)
 
 
 def _volume(scope: Scope) -> Tile:

@@ -72,8 +72,9 @@ def trend(scope: Scope, metric: str, last: int | None = None, key: Slice | None 
 
 
 def _target(scope: Scope, metric: str, key: Slice) -> tuple[float | None, str]:
-    if metric == "recall" and scope.floor is not None:
-        return scope.floor, "floor"
+    # A floor is for the figure that allows for care, which single windows do not have.
+    if metric in scope.floors and (metric == "recall" or not scope.has_care):
+        return scope.floors[metric], "floor"
     if METRICS[metric].ideal is not None:
         return METRICS[metric].ideal, "ideal"
     return scope.estimate(scope.snapshot.reference, metric, key).value, "reference"

@@ -19,6 +19,7 @@ Source = Literal[
 # Why a requirement is undecided.
 Obstacle = Literal[
     "too few",  # outcomes, so the interval holds both the target and the harmful level
+    "too small",  # and at this volume, a year of them would not decide it
     "no outcomes",  # no window has all of its labels yet
     "no target",  # there is no floor, and the reference is not mature
     "labels",  # they are in doubt

@@ -39,6 +39,7 @@ _UNSTATED: dict[Source, str] = {
 }
 _OBSTACLES: dict[Obstacle, str] = {
     "too few": "too few outcomes",
+    "too small": "would take over a year",
     "no outcomes": "outcomes are still due",
     "no target": "no floor or mature reference",
     "labels": "labels are in doubt",

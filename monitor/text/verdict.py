@@ -30,6 +30,7 @@ _LACKS = {
 _OBSTACLES = {
     "no target": "There is no floor for {metrics}, and no mature reference to hold it to.",
     "too few": "More {outcomes} are needed to judge {metrics} {place}.",
+    "too small": "At this volume, a year of outcomes would be too few to judge {metrics} {place}.",
     "labels": "Labels may be missing, so {metrics} {place} cannot be judged.",
     "evidence": "The newest outcomes put {metrics} {place} in doubt, though nothing has paged.",
 }

@@ -95,6 +95,13 @@ def test_a_trial_is_decided_in_about_the_weeks_that_it_said_it_needed(counted):
     assert counted.run(week(needed + 3)).verdict().state == "healthy"
 
 
+def test_the_wait_is_never_shorter_than_that_for_labels_and_has_no_number_past_a_year(counted):
+    counted.load(make_stays(2, 5000)).configure(alerts={"recall_floor": 0.7}).run(week(1))
+    assert {one.weeks_needed for one in required(counted).values()} == {6}  # 37 days
+    counted.load(make_stays(2, 10)).run(week(2))
+    assert required(counted)["roc_auc"].obstacle == "too small"
+
+
 def test_older_outcomes_do_not_vouch_for_a_model_while_newer_ones_gather_against_it(counted):
     stays = stream(16)
     move_scores(stays, from_week(stays, 12), -0.8)

@@ -252,3 +252,9 @@ def test_an_email_to_a_misspelt_site_says_so():
 def test_an_email_counts_the_alerts_that_it_leaves_out():
     alerts = tuple(replace(DRIFT, topic=f"input {n}") for n in range(60))
     assert all("The full report has 55 more." in part for part in email(alerts=alerts)[1:])
+
+
+def test_each_tile_gives_its_floor_and_says_when_it_is_missed():
+    text = page(make_model(alerts={"precision_floor": 0.4, "roc_auc_floor": 0.9})).text
+    assert "The floor is 0.40." in text and "The floor is 0.90." in text
+    assert "Under the floor" in text and "Ranks poorly" in text

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from math import ceil, sqrt
+from math import ceil, inf, sqrt
 
 import numpy as np
 
@@ -68,6 +68,9 @@ class _Trial:
         is_missed = not self._lacks_labels and self._misses(target, estimate)
         is_not_met = is_missed or self._is_paging or self._is_newly_accepted
         obstacle = None if is_not_met else self._obstacle(target, estimate)
+        weeks = self._weeks_needed(obstacle, target, figure)
+        if weeks == inf:
+            obstacle, weeks = "too small", 0
         is_above = is_missed and estimate.bounds[0] > target.aim
         whole = self._result(self.findings.headline, OVERALL)
         of_whole = rule.judged(whole)[1].value if whole else None
@@ -80,7 +83,7 @@ class _Trial:
             end=figure.dates.end if figure else None,
             noise=noise,
             obstacle=obstacle,
-            weeks_needed=self._weeks_needed(obstacle, target, figure),
+            weeks_needed=ceil(weeks) or None,
             is_paging=self._is_paging,
             is_missed=is_missed,
             is_above=is_above,
@@ -177,25 +180,25 @@ class _Trial:
 
     def _weeks_needed(
         self, obstacle: Obstacle | None, target: Target, figure: Figure | None
-    ) -> int | None:
-        """An interval narrows with the square root of the weeks in it."""
+    ) -> float:
+        """An interval narrows with the square root of the weeks in it. 0 if it is not known."""
         outlook = self.findings.outlook
         if outlook is None or obstacle not in ("no target", "no outcomes", "too few"):
-            return None
+            return 0
         if obstacle == "no target":
-            return ceil(outlook.weeks_to_reference) or None
+            return outlook.weeks_to_reference
         like = figure or outlook.foreseen(self.rule, self.key)
         if like is None or like.estimate.ci_low is None:
-            return ceil(outlook.weeks_to_outcomes) or None
+            return outlook.weeks_to_outcomes
         # Until there is a figure, the model is taken to be on its target.
         margin = _margin(target, target.aim)
         margin = min(_margin(target, figure.estimate.value or 0), margin) if figure else margin
         low, high = with_noise(self.rule.metric, like.estimate, self._noise(like)).bounds
         in_all = like.weeks * (_MARGIN_NEEDED * (high - low) / 2 / margin) ** 2
         if in_all > LONGEST_POOL:
-            return None
+            return inf
         so_far = figure.weeks if figure else outlook.weeks_with_outcomes(self.key)
-        return max(ceil(outlook.weeks_to_outcomes + in_all - so_far), 1)
+        return max(outlook.weeks_to_outcomes + max(in_all - so_far, 0), 1)
 
 
 def _margin(target: Target, value: float) -> float:
