@@ -62,9 +62,8 @@ class _Case:
         unreliable = {use: self._places(faults, use) for use in uses}
         shown = [use for use in uses if self.key not in unreliable[use] and self._is_decided(use)]
         reliable = shown[:-1] if "ranking" in shown and not self._is_unseen else []
-        exceptions = [
-            key for use in shown if reliable for key in self._exceptions(use, unreliable[use])
-        ]
+        failing = [key for use in shown for key in unreliable[use]]
+        exceptions = [key for use in shown if reliable for key in self._exceptions(use, failing)]
         named = {*exceptions, *(key for _, key in faults)}
         failing_at = [self.key] * bool(self._inherited)
         failing_at += [key for incident in self._failing for key in incident.places]
@@ -157,13 +156,12 @@ class _Case:
         return any(one.is_against_the_past for one in of_flags)
 
     def _is_decided(self, use: Use) -> bool:
+        return bool(self._required) and not any(self._is_open(r, [use]) for r in self._required)
+
+    def _is_open(self, one: Requirement, uses: Sequence[Use]) -> bool:
         """Evidence that a page has placed elsewhere does not count against the rest."""
-        placed = {rule for rule, _ in self._faults}
-        return bool(self._required) and not any(
-            one.state == "undecided" and not (one.obstacle == "evidence" and one.rule in placed)
-            for one in self._required
-            if PAGING_RULES[one.rule].use == use
-        )
+        is_placed = one.obstacle == "evidence" and one.rule in dict(self._faults)
+        return one.state == "undecided" and PAGING_RULES[one.rule].use in uses and not is_placed
 
     @cached_property
     def _lack(self) -> Reason | None:
@@ -176,9 +174,9 @@ class _Case:
         return "undecided" if any(one.state != "met" for one in self._required) else None
 
     def _undecided_groups(self, uses: Sequence[Use]) -> list[Slice]:
-        undecided = (one for one in self.status.requirements if one.state == "undecided")
-        found = (one.slice for one in undecided if PAGING_RULES[one.rule].use in uses)
-        return [key for key in dict.fromkeys(found) if self.key == OVERALL != key]
+        every = self.status.requirements if self.key == OVERALL else ()
+        found = (one.slice for one in every if self._is_open(one, uses))
+        return [key for key in dict.fromkeys(found) if key != OVERALL]
 
     def _places(self, faults: Iterable[Fault], use: Use) -> list[Slice]:
         found = [key for rule, key in faults if PAGING_RULES[rule].use == use]

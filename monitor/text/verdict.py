@@ -220,7 +220,7 @@ class _Writer:
         named = [key for key in judged.unjudged if key in nameable]
         unnamed = ["some small groups"] * (len(named) < len(judged.unjudged))
         few = words.listing([*(key.in_words() for key in named), *unnamed], 3)
-        return words.sentences(text, few and f"There is too little recent data to judge {few}.")
+        return words.sentences(text, few and f"There is not yet enough evidence to judge {few}.")
 
     def _firing(self, leads: Sequence[Alert]) -> str | None:
         pages = [alert for alert in leads if alert.severity == "page"]
