@@ -63,7 +63,9 @@ class _Case:
         shown = [use for use in uses if self.key not in unreliable[use] and self._is_decided(use)]
         reliable = shown[:-1] if "ranking" in shown and not self._is_unseen else []
         failing = [key for use in shown for key in unreliable[use]]
-        exceptions = [key for use in shown if reliable for key in self._exceptions(use, failing)]
+        # While the whole is undecided, a group may already be known to fall short.
+        spoken_of = uses if reason == "undecided" else shown if reliable else []
+        exceptions = [key for use in spoken_of for key in self._exceptions(use, failing)]
         named = {*exceptions, *(key for _, key in faults)}
         failing_at = [self.key] * bool(self._inherited)
         failing_at += [key for incident in self._failing for key in incident.places]
@@ -176,7 +178,8 @@ class _Case:
     def _undecided_groups(self, uses: Sequence[Use]) -> list[Slice]:
         every = self.status.requirements if self.key == OVERALL else ()
         found = (one.slice for one in every if self._is_open(one, uses))
-        return [key for key in dict.fromkeys(found) if key != OVERALL]
+        failing = {one.slice for one in every if one.state == "not met"}
+        return [key for key in dict.fromkeys(found) if key != OVERALL and key not in failing]
 
     def _places(self, faults: Iterable[Fault], use: Use) -> list[Slice]:
         found = [key for rule, key in faults if PAGING_RULES[rule].use == use]
@@ -201,7 +204,8 @@ class _Case:
         here = [incident for incident in self.findings.incidents if self.key in incident.places]
         status, key = self.status, self.key
         gaps = {gap.rule for gap in status.standing_gaps if gap.slice == key}
-        misses = (PAGING_RULES[m.rule] for m in self._required if m.is_missed and key != OVERALL)
+        of_floors = (one for one in self._required if one.source == "floor" and key != OVERALL)
+        misses = (PAGING_RULES[one.rule] for one in of_floors if one.is_missed)
         applies: dict[Badge, object] = {
             "page": any(incident.lead.rule in PAGING_RULES for incident in here),
             "blind": any(doubt.slice == key for doubt in status.doubts),

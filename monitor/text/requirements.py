@@ -20,7 +20,8 @@ Occasion = Literal["now", "stale", "review", "file"]
 
 LEGEND = (
     "Met: the 95% interval rules out a harmful level, and does not miss the target. "
-    "Not met: the whole interval misses the target, or its rule has paged."
+    "Not met: the whole interval misses the target, or its rule has paged. A target from the "
+    "reference is missed only if the reference's own interval is missed too."
 )
 
 _TARGETS: dict[Source, str] = {

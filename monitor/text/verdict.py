@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from monitor.alerts.rules import PAGING_RULES, RULES, is_failure, judged_form
+from monitor.alerts.rules import PAGING_RULES, RULES, is_failure
 from monitor.config.model import Model
 from monitor.results.alerts import Alert, AlertKey
 from monitor.results.calendar import DAY
@@ -13,9 +13,7 @@ from monitor.results.requirements import Requirement
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot, Standing
 from monitor.results.soundness import Doubt
-from monitor.results.too_few import published
 from monitor.results.verdicts import Verdict, VerdictState
-from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 from monitor.text import words
 from monitor.text.alerts import alert_title, rule_title
@@ -93,12 +91,6 @@ def heading(judged: Verdict, failed: str = "failing") -> ShownVerdict:
     return ShownVerdict(judged.state, detail=details.get(judged.reason, ""), pages=pages)
 
 
-def quoted(snapshot: Snapshot, key: Slice, metric: str) -> Estimate:
-    """A headline figure as this reader may see it."""
-    result = snapshot.trailing and snapshot.trailing.slices.get(key)
-    return published(result, metric) if result else Estimate(None, reason="withheld")
-
-
 def miss_text(snapshot: Snapshot, miss: Requirement) -> str:
     rule, headline = PAGING_RULES[miss.rule], snapshot.trailing
     if miss.estimate.value is None:
@@ -127,7 +119,9 @@ class _Writer:
             )
             sentence = words.sentences(sentence, self._wait())
         elif reason == "undecided":
-            sentence = words.sentences(*self._undecided(), self._wait())
+            short = self.judged.exceptions
+            known = f"It already falls short {_where(short, 'and')}." if short else None
+            sentence = words.sentences(*self._undecided(), self._wait(), known)
         else:
             sentence = words.sentences(self._reliance(), *self._reasons())
         if (pool := self.snapshot.trailing) and self.judged.slice in pool.withheld:
@@ -260,13 +254,19 @@ class _Writer:
 
     def _soundness(self) -> str:
         model, key, status = self.model, self.judged.slice, self.snapshot.status
-        result = self.snapshot.trailing.slices.get(key) if self.snapshot.trailing else None
-        recall = quoted(self.snapshot, key, judged_form("recall", result)).value
-        allowing, floor = result and has_care(result), model.alerts.recall_floor
+        judged = next(one for one in status.requirements_of(key) if one.metric == "recall")
+        recall, floor, pool = (
+            judged.estimate.value,
+            model.alerts.recall_floor,
+            self.snapshot.trailing,
+        )
+        result = pool.slices.get(key) if pool else None
         text = "No alert is firing."
         if recall is not None:
-            text += " Allowing for care, the" if allowing else " The"
+            text += " Allowing for care, the" if result and has_care(result) else " The"
             text += f" model flagged {100 * recall:.0f} of every 100 {words.plural(model.outcome)}"
+            if pool and judged.start and judged.start < pool.start:
+                text += f" since {words.long_day(judged.start)}"
             if floor is None:
                 text += "."
             elif recall >= floor:

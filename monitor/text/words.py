@@ -173,4 +173,5 @@ def slice_name(key: Slice) -> str:
 
 
 def lower_first(text: str) -> str:
-    return text[:1].lower() + text[1:]
+    """An abbreviation, such as ROC-AUC, keeps its capitals."""
+    return text if text[:2].isalpha() and text[:2].isupper() else text[:1].lower() + text[1:]

@@ -258,3 +258,12 @@ def test_each_tile_gives_its_floor_and_says_when_it_is_missed():
     text = page(make_model(alerts={"precision_floor": 0.4, "roc_auc_floor": 0.9})).text
     assert "The floor is 0.40." in text and "The floor is 0.90." in text
     assert "Under the floor" in text and "Ranks poorly" in text
+
+
+def test_an_undecided_model_still_names_a_group_that_falls_short():
+    model, unclear = make_model(alerts={"recall_floor": 0.7}), Estimate(0.6, 0.45, 0.75)
+    sound = {"observed_expected": around(1.0)}
+    slices = {OVERALL: make_result(roc_auc=unclear, **sound), NORTH: make_result(50, 45, **sound)}
+    assert verdict(model, make_snapshot(model, slices)).sentence == (
+        "More falls are needed to judge ROC-AUC overall. It already falls short at North."
+    )

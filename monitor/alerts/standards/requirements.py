@@ -118,6 +118,8 @@ class _Trial:
         if headline is None or self._headline_result is None:
             return iter(())
         longer = outlook.further_back(self.rule, self.key, headline.span) if outlook else ()
+        if self._is_paging or self._is_gathering:  # older weeks would water the harm down
+            longer = ()
         every = chain([self._measured(headline)], longer)
         return (figure for figure in every if figure and figure.estimate.ci_low is not None)
 
@@ -153,6 +155,13 @@ class _Trial:
         pages = (alert for alert in self.findings.alerts if alert.rule == self.rule.name)
         return any(page.slice == self.key and is_failure(page) for page in pages)
 
+    @cached_property
+    def _is_gathering(self) -> bool:
+        """Evidence of harm is building up here, or a wider slice's page may hold here."""
+        detection = self.detections.get((self.rule.name, self.key))
+        inherited = (page.rule for page in self.findings.inherited_by(self.key))
+        return bool(detection and detection.evidence > _GATHERING) or self.rule.name in inherited
+
     @property
     def _is_newly_accepted(self) -> bool:
         """Its page was ended by an acceptance, and the headline is from before that."""
@@ -165,16 +174,15 @@ class _Trial:
         )
 
     def _obstacle(self, target: Target, estimate: Estimate) -> Obstacle | None:
-        findings, detection = self.findings, self.detections.get((self.rule.name, self.key))
+        findings = self.findings
         # Any model catches the minimum, so that vouches only for a file, which has no past.
         has_no_past = self._usual is None and findings.model is not None
         applies: dict[Obstacle, object] = {
             "no target": has_no_past and target.source == "minimum" and self.rule.use == "flags",
             "no outcomes": findings.headline is None,
             "labels": self._lacks_labels,
+            "evidence": self._is_gathering,
             "too few": not target.is_safe(estimate),
-            "evidence": (detection and detection.evidence > _GATHERING)
-            or any(page.rule == self.rule.name for page in findings.inherited_by(self.key)),
         }
         return next((obstacle for obstacle, is_met in applies.items() if is_met), None)
 
