@@ -12,6 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.stream import (
+    ALL_FLOORS,
     FAULTY_SITE,
     FLOOR,
     LOWERS_AUC_BY_007,
@@ -53,6 +54,7 @@ QUIET = {
     "One site's patients become less at risk": Case(site=FAULTY_SITE, patients=-0.5),
     "All patients become less at risk": Case(patients=-0.5),
     "Labels become 7 days slower": Case(label_shift=7),
+    "All three floors": Case(floors=ALL_FLOORS),
 }
 FAULTS = {
     "An input goes missing at one site": Case(site=FAULTY_SITE, missing=True),

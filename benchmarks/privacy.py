@@ -119,7 +119,7 @@ def watch(folder: Path, hospital: Hospital, grain: str, count: int, seed: int):
 def _take_notes(notes: Notes, project: Project, api: TestClient, gauges) -> None:
     exact = project.snapshot(small_slices=True, curves=False)
     pool, saved = exact.trailing, notes.published
-    periods = {p.span: p for p in filter(None, (*exact.windows, pool, exact.year))}
+    periods = {p.span: p for p in filter(None, (*exact.windows, pool, exact.year, exact.reference))}
     columns = "window_start, window_end, dimension, group_name, metric, value, positives, method"
     for view in ("metrics", "revisions"):
         rows = project.stored(

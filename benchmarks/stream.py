@@ -22,6 +22,7 @@ FIRST_DAY = date(2025, 1, 6)
 REFERENCE_WEEKS = 13
 ONSET = REFERENCE_WEEKS + 6  # the week in which a change begins, once the reference is mature
 FLOOR = 0.70
+ALL_FLOORS = (("recall_floor", FLOOR), ("roc_auc_floor", 0.74), ("precision_floor", 0.20))
 FAULTY_SITE, NEW_SITE = "E", "F"
 GROUPS = {
     "site": dict.fromkeys("ABCDE", 0.2) | {NEW_SITE: 0},

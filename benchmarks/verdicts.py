@@ -11,6 +11,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.stream import (
+    ALL_FLOORS,
     FAULTY_SITE,
     LOWERS_AUC_BY_007,
     ONSET,
@@ -29,7 +30,6 @@ from monitor.results.slices import OVERALL, Slice
 from monitor.stats.measure import applicable
 
 EVERY = 5  # weeks between the verdicts that are counted, so that their headlines do not overlap
-ALL_FLOORS = (("recall_floor", 0.70), ("roc_auc_floor", 0.74), ("precision_floor", 0.20))
 SOUND = {
     "Sound, 500 a week": Case(500),
     "Sound, 2,000 a week": Case(),

@@ -31,7 +31,7 @@ def report(
     from monitor.reports.scope import WINDOWS_SHOWN
     from monitor.store.runs import standing
     from monitor.store.snapshots import load_snapshot
-    from monitor.text.freshness import aged_unless_just_run, staleness
+    from monitor.text.freshness import aged_unless_just_run, days_old, staleness
 
     if send and shareable:
         raise InputError(
@@ -57,7 +57,8 @@ def report(
                 snapshot = aged_unless_just_run(snapshot, config.service, now)
                 html = build_report(store, chosen, shareable=shareable, snapshot=snapshot)
                 emit(html, out or Path(f"{chosen.name}-report.html"), inputs)
-                if warning := staleness(snapshot.runs, snapshot.days_old):
+                age = None if as_of else days_old(config.service, snapshot.as_of, now)
+                if warning := staleness(snapshot.runs, age):
                     say(warning)
             if send:
                 send_report_now(config, chosen, store, now)

@@ -19,11 +19,11 @@ class BandedAuc(NamedTuple):
 
     @property
     def untied(self) -> Floats:
-        """If scores rank as well inside bands as between them. It is the usual correction for ties.
+        """If scores rank as well inside bands as between them.
 
         Scores that merely crowd into fewer bands lower `value`, and leave this as it was.
         """
-        return np.asarray(0.5 + (self.value - 0.5) / self.sight.clip(1e-9))
+        return np.asarray(0.5 + (self.value - 0.5) / self.sight.clip(1e-9)).clip(0, 1)
 
     def variance(self, spread: Floats) -> Floats:
         """DeLong's, taking non-events to be as spread among the events as those are among them."""
@@ -50,7 +50,9 @@ def banded_auc(rows: Floats, events: Floats) -> BandedAuc:
     mean, square = ((events * outranked**n).sum(axis=-1) / all_events.clip(1e-9) for n in (1, 2))
     value = np.where((all_events > 0) & (all_others > 0), mean, np.nan)
     shares = rows / rows.sum(axis=-1, keepdims=True).clip(1e-9)
-    return BandedAuc(value, all_events, all_others, square - mean**2, 1 - (shares**3).sum(axis=-1))
+    # Pairs that share a band are tied, and the wider the band, the more ranking it hides.
+    hidden = (events * others * shares).sum(axis=-1) / (all_events * all_others).clip(1e-9)
+    return BandedAuc(value, all_events, all_others, square - mean**2, 1 - hidden)
 
 
 def usual_spread(auc: Floats | float) -> Floats:

@@ -139,3 +139,8 @@ def test_roc_auc_from_bands_is_that_of_the_banded_scores_and_corrects_for_their_
     found, exact = banded_auc(rows, events), roc_auc_score(event, score)
     assert found.value == pytest.approx(roc_auc_score(event, band))
     assert abs(found.untied - exact) < (exact - found.value) / 2
+
+
+def test_a_perfect_ranking_in_two_bands_needs_no_correction():
+    found = banded_auc(np.array([[80.0, 0], [0, 20]]), np.array([[0.0, 0], [0, 20]]))
+    assert (found.value, found.untied, found.sight) == (1, 1, 1)

@@ -30,7 +30,7 @@ def test_what_fails_a_run_can_be_chosen(project):
 
 def test_commands_give_json_and_python_gives_the_same(project):
     channel = {"name": "c", "url": "json://127.0.0.1:9/never-sent", "sites": ["Nort"]}
-    project.load(STAYS).configure({"channels": [channel]})
+    project.load(STAYS).configure({"channels": [channel]}, alerts={"recall_floor": 0.6})
     (ran,) = project.command("run", *AS_OF, "--format", "json").json()
     assert (ran["status"], ran["rows_read"], ran["verdict"]) == ("succeeded", len(STAYS), "healthy")
     assert monitor.run(project.config_file, as_of=week(10))["summary"][0] == ran["summary"]

@@ -80,7 +80,15 @@ def test_evaluate_gives_the_sections_that_apply_to_one_file(tmp_path):
     stays.loc[:2, "site"], stays.loc[3, "score"] = "Annex", None
     page = evaluate(tmp_path, stays, "--by", "site", "--by", "sex")
     sections, events = page.sections, stays.dropna().query("readmitted")
-    assert list(sections) == ["", "summary", "performance", "groups", "data", "method"]
+    assert list(sections) == [
+        "",
+        "summary",
+        "performance",
+        "requirements",
+        "groups",
+        "data",
+        "method",
+    ]
     caught = (events["score"] >= 0.125).sum()
     assert numbers(page.texts(".tile .context")[0])[:2] == [caught, len(events)]
     assert "Decision curve" in sections["performance"]

@@ -54,7 +54,7 @@ def test_a_rank_with_no_reference_does_not_page_for_care():
     stays = cared_for(make_stays(10, 2000), since=0)
     judged = care.hospital(stays, "rank", has_reference=False, alerts={"recall_floor": 0.7})
     assert "recall_low" not in {alert.rule for alert in judged.snapshot().alerts}
-    assert judged.snapshot().status.misses == ()
+    assert judged.snapshot().status.misses == []
 
 
 def test_care_that_prevents_flagged_events_does_not_make_the_model_look_like_guessing():

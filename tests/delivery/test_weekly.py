@@ -27,6 +27,7 @@ from tests.support.stays import make_stays
 
 ADA, BEN = "ada@hospital.example", "ben@hospital.example"
 MONDAY = datetime(2025, 4, 14, 7, 0, tzinfo=UTC)
+FLOOR = {"recall_floor": 0.6}
 MINUTE, WEEK = timedelta(minutes=1), timedelta(weeks=1)
 
 
@@ -39,6 +40,7 @@ def smtp():
 @pytest.fixture(scope="module")
 def measured(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("weekly"))
+    project.configure(alerts=FLOOR)
     project.load(make_stays(weeks=14, sites=("Northgate", "Southwold"))).run(MONDAY - MINUTE)
     return project
 
@@ -49,7 +51,7 @@ def configure(project, smtp, measured):
 
     def configure(timezone="UTC", service=None, **report):
         sections = {"email": smtp.settings, "service": service or {}}
-        project.configure(sections, timezone=timezone, report={"to": [ADA]} | report)
+        project.configure(sections, timezone=timezone, alerts=FLOOR, report={"to": [ADA]} | report)
 
     configure()
     project.start_from(measured)

@@ -58,7 +58,10 @@ def test_the_rules_pass_their_tests_and_each_has_one_in_which_it_fires():
 
 
 def test_the_rules_relay_every_paging_rule_and_use_only_gauges_that_exist():
-    assert set(re.findall(r'rule="(\w+)"', RULES_TEXT)) == {*PAGING_RULES, "blind"}
+    named = set(re.findall(r'rule="(\w+)"', RULES_TEXT))
+    (left_out,) = re.findall(r'severity="page",\s*rule!~"([\w|]+)"', RULES_TEXT)
+    assert named <= {*PAGING_RULES, "blind"}
+    assert set(left_out.split("|")) == {*named, "runs_failing"}  # the general rule relays the rest
     assert set(re.findall(r"riskwatch_(\w+)", RULES_TEXT)) <= {gauge.name for gauge in families()}
 
 

@@ -47,7 +47,8 @@ def test_no_verdict_badge_alert_or_step_changes(hospital):
     said, exact = hospital
     assert said.status.verdicts == exact.status.verdicts
     assert said.status.verdict_on(NORTH).reason == "failing" and NORTH in said.trailing.blurred
-    assert (said.status.misses, said.status.lagging) == (exact.status.misses, exact.status.lagging)
+    states = [[(r.slice, r.metric, r.state) for r in one.status.requirements] for one in hospital]
+    assert (states[0], said.status.lagging) == (states[1], exact.status.lagging)
     decided = [[replace(a, figures=None, summary="") for a in one.alerts] for one in hospital]
     assert decided[0] == decided[1]
 

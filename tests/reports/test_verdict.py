@@ -72,7 +72,7 @@ def test_a_site_is_judged_on_its_own_alerts(steady):
 
 def test_recall_clearly_under_the_floor_needs_attention_without_an_alert(steady):
     model, snapshot = steady
-    recall = snapshot.trailing.slices[OVERALL].metrics["recall"]
+    recall = snapshot.status.requirements[0].estimate
 
     def with_floor(floor):
         return verdict(model.model_copy(update={"alerts": Alerts(recall_floor=floor)}), snapshot)
@@ -83,7 +83,10 @@ def test_recall_clearly_under_the_floor_needs_attention_without_an_alert(steady)
 
 def test_a_standing_gap_needs_attention_where_it_is_and_only_while_it_lasts(steady):
     model, snapshot = steady
-    lasting, mended = with_gap(snapshot, NORTH, 0.95), with_gap(snapshot, NORTH, 0.6)
+    mended, north = with_gap(snapshot, NORTH, 0.6), snapshot.trailing.slices[NORTH]
+    short = replace(north, metrics={**north.metrics, "recall": Estimate(0.4, 0.3, 0.5)})
+    pool = replace(snapshot.trailing, slices={**snapshot.trailing.slices, NORTH: short})
+    lasting = replace(mended, trailing=pool)
     assert verdict(model, lasting, NORTH).state == "needs attention"
     assert verdict(model, mended, NORTH).state == "healthy"
     assert verdict(model, lasting).state == "healthy"

@@ -122,6 +122,6 @@ def test_a_model_with_no_mature_window_has_every_page(project):
     project.load(up_to_now(make_stays(weeks=2))).run(datetime.now(UTC))
     client, found = visit(project), verdict(project.config.models[0], project.snapshot())
     assert found.state == "not enough data yet"
-    assert Page(client.get("/").text).texts(".badge.waiting") == [found.title]
+    assert Page(client.get("/").text).texts(".badge.waiting") == [found.title, *["Undecided"] * 4]
     for path in ("", "?dimension=site&group=North", "/groups", "/alerts", "/archive"):
         assert client.get(f"/models/readmission{path}").is_success
