@@ -65,7 +65,8 @@ class _Case:
         failing = [key for use in shown for key in unreliable[use]]
         # While the whole is undecided, a group may already be known to fall short.
         spoken_of = uses if reason == "undecided" else shown if reliable else []
-        exceptions = [key for use in spoken_of for key in self._exceptions(use, failing)]
+        short = (key for use in spoken_of for key in self._exceptions(use, unreliable[use]))
+        exceptions = [key for key in short if not any(place.contains(key) for place in failing)]
         named = {*exceptions, *(key for _, key in faults)}
         failing_at = [self.key] * bool(self._inherited)
         failing_at += [key for incident in self._failing for key in incident.places]
@@ -198,7 +199,7 @@ class _Case:
         groups += status.lagging if use == "flags" and not has_floor else ()
         nests = (nest for window in self.findings.windows for nest in window.nests)
         inside = {part for nest in nests if nest.whole in failing for part in nest.parts}
-        return [k for k in groups if k not in inside and not any(p.contains(k) for p in failing)]
+        return [k for k in groups if k not in inside]
 
     def _badge(self) -> Badge | None:
         here = [incident for incident in self.findings.incidents if self.key in incident.places]

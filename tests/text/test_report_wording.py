@@ -267,3 +267,13 @@ def test_an_undecided_model_still_names_a_group_that_falls_short():
     assert verdict(model, make_snapshot(model, slices)).sentence == (
         "More falls are needed to judge ROC-AUC overall. It already falls short at North."
     )
+
+
+def test_a_site_that_is_not_to_be_relied_on_is_not_named_again_as_an_exception():
+    model = make_model(alerts={"recall_floor": 0.6, "roc_auc_floor": 0.78})
+    sound = {"observed_expected": around(1.0)}
+    ranks_poorly = make_result(roc_auc=around(0.6), **sound)
+    slices = {OVERALL: make_result(**sound), NORTH: ranks_poorly, SOUTH: ranks_poorly}
+    assert verdict(model, make_snapshot(model, slices, alerts=ONE_FAULT)).sentence.startswith(
+        "Do not rely on the model's flags at North; it can be relied on elsewhere, except at South."
+    )
