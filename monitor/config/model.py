@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import Field, field_validator, model_validator
 
 from monitor.config.alerts import Alerts
-from monitor.config.base import Duration, Name, Section, refuse_repeats
+from monitor.config.base import Duration, Name, PositiveDuration, Section, refuse_repeats
 from monitor.config.card import Card
+from monitor.config.closures import check_region, public_holidays
 from monitor.config.limits import MAX_FEATURES
 from monitor.config.policy import FlagPolicy, Top
 from monitor.config.report import ReportSettings
@@ -25,6 +26,9 @@ Intersection = Annotated[tuple[Name, ...], Field(min_length=1)]
 SCORE_CEILING: dict[ScoreKind, float] = {"probability": 1, "percent": 100}
 DEFAULT_MIN_CELL = 11
 TIER_COLUMN, LOWEST_TIER = "(tier)", "low"
+LONG_HORIZON = timedelta(days=90)  # past it, waiting for whole outcomes is too slow a check
+_USUAL_INTERIM = (timedelta(days=30), LONG_HORIZON)
+_MOST_INTERIM = 4  # each takes a part of the false-page budget
 
 
 def check_threshold(threshold: float, kind: ScoreKind) -> None:
@@ -81,11 +85,14 @@ class Model(Section):
     window: Grain = "week"
     timezone: str = "UTC"
     horizon: Duration
+    interim: tuple[PositiveDuration, ...] | None = Field(default=None, max_length=_MOST_INTERIM)
     label_lag: Duration = timedelta(0)
     snooze: Duration = timedelta(0)
     min_lead: Duration = timedelta(0)
     revisit: Duration = timedelta(days=90)
     trailing: int = Field(default=4, ge=1, le=400)
+    closed: tuple[date, ...] = ()
+    holidays: Name | None = None
     reference: Reference | None = None
     site: Name | None = None
     subgroups: tuple[Name | Intersection, ...] = ()
@@ -115,6 +122,20 @@ class Model(Section):
             return {**given, "labels": shared | labels}
         return given
 
+    @model_validator(mode="before")
+    @classmethod
+    def _flags_alone_are_ranks(cls, given: Any) -> Any:
+        """With no score, a row is read as scoring 1 if it is flagged and 0 if not."""
+        predictions = given.get("predictions") if isinstance(given, dict) else None
+        if isinstance(predictions, dict) and not predictions.get("score"):
+            return {**given, "score_kind": "rank"}
+        return given
+
+    @field_validator("holidays")
+    @classmethod
+    def _known_region(cls, region: str | None) -> str | None:
+        return region and check_region(region)
+
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, name: str) -> str:
@@ -134,6 +155,8 @@ class Model(Section):
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         self._check_policies()
+        self._check_flags_alone()
+        self._check_interim()
         if not self.counts_every_score and (self.snooze or self.min_lead):
             raise ValueError('"snooze" and "min_lead" need pick = "every".')
         if self.counts_every_score and (self.labels.kind or not self.labels.time):
@@ -176,6 +199,34 @@ class Model(Section):
             if is_set and any(name in dimension.split("*") for dimension in self.dimensions):
                 raise ValueError(f'"{key}" makes a dimension "{name}". Remove that subgroup.')
 
+    def _check_flags_alone(self) -> None:
+        if self.has_score:
+            return
+        needing = {
+            "threshold": self.threshold is not None,
+            "site_thresholds": self.site_thresholds,
+            "top": self.top,
+            "tiers": self.tiers,
+            "challengers": self.challengers,
+            "roc_auc_floor": self.alerts.roc_auc_floor,
+            "pick": self.predictions.pick in ("max", "every"),
+        }
+        for key in (key for key, is_set in needing.items() if is_set):
+            raise ValueError(f'this "{key}" needs the predictions\' "score" column.')
+        if any(change.is_of_policy for change in self.changes):
+            raise ValueError('a change of threshold needs the predictions\' "score" column.')
+
+    def _check_interim(self) -> None:
+        if self.interim and not self._has_timed_events:
+            raise ValueError(
+                '"interim" needs the labels\' "time", and cannot go with pick = "every".'
+            )
+        for span in self.interim or ():
+            if span >= self.horizon:
+                raise ValueError('each "interim" horizon must be shorter than "horizon".')
+            if span % timedelta(days=1):
+                raise ValueError('an "interim" horizon is a whole number of days, like "30d".')
+
     def _refuse_identifiers_as_groups(self) -> None:
         source = self.predictions
         grouped = {column for columns in self.dimensions.values() for column in columns}
@@ -189,6 +240,26 @@ class Model(Section):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @property
+    def has_score(self) -> bool:
+        """If not, its rows' `score` is their flag, and no figure may treat that as a score."""
+        return self.predictions.score is not None
+
+    @property
+    def _has_timed_events(self) -> bool:
+        return bool(self.labels.time) and not self.counts_every_score
+
+    @property
+    def interim_days(self) -> tuple[int, ...]:
+        """The shorter horizons that are measured while the full one runs, shortest first."""
+        is_long = self.horizon > LONG_HORIZON and self._has_timed_events
+        spans = (_USUAL_INTERIM if is_long else ()) if self.interim is None else self.interim
+        return tuple(sorted({span.days for span in spans}))
+
+    def is_closed(self, day: date) -> bool:
+        is_holiday = self.holidays is not None and day in public_holidays(self.holidays, day.year)
+        return is_holiday or day in self.closed
 
     @property
     def counts_every_score(self) -> bool:

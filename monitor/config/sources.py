@@ -86,11 +86,12 @@ class Predictions(Source):
     id: Name | None = None
     subject: Name | None = None
     time: Name
-    score: Name
+    score: Name | None = None
     flag: Name | None = None
     override: Name | None = None
     intervention: Name | None = None
     version: Name | None = None
+    followed_until: Name | None = None
     episode: Name | None = None
     pick: Literal["first", "last", "max", "every"] | None = None
 
@@ -100,6 +101,14 @@ class Predictions(Source):
             raise ValueError('"episode" needs pick = "first", "last", "max" or "every".')
         if self.pick and not self.episode:
             raise ValueError('"pick" needs "episode", the column that names a stay.')
+        return self
+
+    @model_validator(mode="after")
+    def _has_what_it_needs(self) -> Self:
+        if not (self.score or self.flag):
+            raise ValueError('give "score", or "flag" for a model that gives no score.')
+        if self.followed_until and self.pick == "every":
+            raise ValueError('"followed_until" cannot go with pick = "every".')
         return self
 
 
@@ -117,6 +126,8 @@ class Labels(Source):
     value: Name | None = None
     positive: LabelValue | None = None
     negative: LabelValue | list[LabelValue] | None = None
+    pending: tuple[LabelValue, ...] = ()  # no outcome yet
+    ignore: tuple[LabelValue, ...] = ()  # no outcome, and none is due
     withdrawn: Name | None = None
     admitted: Name | None = None
     discharged: Name | None = None
@@ -130,6 +141,11 @@ class Labels(Source):
         if isinstance(given, dict) and given.get("kind") and "admitted" in given:
             return {"time": given["admitted"], **given}
         return given
+
+    @field_validator("pending", "ignore", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: Any) -> Any:
+        return [given] if isinstance(given, LabelValue) else given
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
@@ -157,4 +173,6 @@ class Labels(Source):
             raise ValueError('labels with a "value" are matched by "id" or "episode".')
         if not self.value and (self.positive is not None or self.negative is not None):
             raise ValueError('"positive" and "negative" need "value", the column they describe.')
+        if not self.value and (self.pending or self.ignore):
+            raise ValueError('"pending" and "ignore" need "value", the column they describe.')
         return self

@@ -16,6 +16,7 @@ from monitor.ingest.episodes import (
 )
 from monitor.ingest.labels import Vocabulary, outcomes, pair_up, standing_labels
 from monitor.ingest.moments import Moments
+from monitor.ingest.observation import add_follow_up, days_between
 from monitor.ingest.readmissions import (
     FAULTS,
     FAULTS_WITH_NO_OUTCOME,
@@ -39,9 +40,7 @@ class LabelJoin:
 
     def label(self, batch: Batch, rows_of_labels: pd.DataFrame) -> None:
         frame, model = batch.frame, self.model
-        labels = standing_labels(
-            rows_of_labels, self.vocabulary, self.as_of, model.assumed_delay, model.zone
-        )
+        labels = standing_labels(rows_of_labels, self.vocabulary, self.as_of, model)
         if self._join_key(frame) != model.label_key:
             # An event filed under one score of a stay belongs to the whole stay.
             stay_of = dict(zip(frame["id"], _stays(frame), strict=True))
@@ -107,6 +106,9 @@ class LabelJoin:
         )
         for reason, rows in found.faults.items():
             batch.note(reason, rows, blinds=bool((found.outcome[rows] == UNKNOWN).all()))
+        if model.labels.ignore:
+            frame["ignored"] = found.ignored
+        _add_timing(batch, model, made, found.onset)
         if model.counts_every_score:
             onset = frame.pop("onset")
             frame["ends"] = onset.fillna(frame["last"])
@@ -130,6 +132,14 @@ class LabelJoin:
     @property
     def _by_subject(self) -> bool:
         return self.model.label_key == "subject"
+
+
+def _add_timing(batch: Batch, model: Model, start: Moments, onset: Moments) -> None:
+    """Only for the models that use it, since every column costs memory."""
+    if model.interim_days or model.predictions.followed_until:
+        batch.frame["onset_days"] = np.maximum(days_between(start, onset), 0)
+    if model.predictions.followed_until:
+        add_follow_up(batch, model, start)
 
 
 def _is_scored_on(frame: pd.DataFrame, pairs: pd.DataFrame, model: Model) -> Bools:
@@ -163,3 +173,6 @@ def label_from_stays(batch: Batch, stays: pd.DataFrame, model: Model, now: np.da
     batch.note(NO_STAY, is_lost, blinds=True)
     for fault in FAULTS:
         batch.note(fault, judged[fault].eq(True), blinds=fault in FAULTS_WITH_NO_OUTCOME)
+    no_dates = np.zeros(len(frame), bool)
+    ends, event = (Moments(frame[n].to_numpy(), no_dates, model.zone) for n in ("ends", "event"))
+    _add_timing(batch, model, ends, event)

@@ -1,13 +1,14 @@
 """Labels joined to predictions: what was known of each outcome at a given time."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 
+from monitor.config.model import Model
 from monitor.config.sources import LabelValue
 from monitor.disclosure.names import may_list_values
 from monitor.errors import InputError
@@ -20,6 +21,12 @@ from monitor.sources.times import NO_TIME, Instants, midnights
 from monitor.stats.sample import UNKNOWN, Bools, Ints
 
 _CLEAR_MAJORITY = 0.8
+_IGNORED = -2  # as an outcome, in a table of labels
+# What booking systems call a visit that is still to come, or under way.
+NOT_YET = frozenset(
+    {"scheduled", "booked", "confirmed", "pending", "proposed", "arrived", "checked in",
+     "checked-in", "in progress", "in-progress"}
+)  # fmt: skip
 
 BEFORE_PREDICTION = "label dated before its prediction"
 UNREADABLE_LABEL = "label with an unreadable time or withdrawal"
@@ -33,12 +40,15 @@ class Vocabulary:
     positive: frozenset[str]
     negative: frozenset[str]
     nameable: bool
+    pending: frozenset[str] = frozenset()
+    ignored: frozenset[str] = frozenset()
 
     def read(self, words: "pd.Series[str]") -> tuple[Ints, dict[str, Bools]]:
         """Outcomes, and the rows that hold each value that is neither."""
         names, codes = list(words.cat.categories), words.cat.codes.to_numpy()
         meaning = [1 if w in self.positive else 0 if w in self.negative else UNKNOWN for w in names]
-        strange = [c for c, w in enumerate(names) if meaning[c] == UNKNOWN and w not in BLANK]
+        understood = BLANK | self.positive | self.negative | self.pending | self.ignored
+        strange = [code for code, word in enumerate(names) if word not in understood]
         if self.nameable:
             faults = {_neither(f' "{names[code][:30]}"'): codes == code for code in strange}
         else:
@@ -46,8 +56,12 @@ class Vocabulary:
         return np.array([*meaning, UNKNOWN], np.int8)[codes], faults
 
     def is_blank(self, words: "pd.Series[str]") -> Bools:
-        blanks = BLANK - self.positive - self.negative
+        """A value that says "no outcome yet" is as good as an empty one."""
+        blanks = (BLANK | self.pending) - self.positive - self.negative - self.ignored
         return np.asarray(words.isna() | words.isin(blanks))
+
+    def is_ignored(self, words: "pd.Series[str]") -> Bools:
+        return np.asarray(words.isin(self.ignored))
 
 
 def _neither(value: str) -> str:
@@ -59,6 +73,25 @@ def learn_vocabulary(
     column: str,
     positive: LabelValue | None,
     negative: LabelValue | list[LabelValue] | None = None,
+    pending: Sequence[LabelValue] = (),
+    ignore: Sequence[LabelValue] = (),
+) -> Vocabulary:
+    waiting, ignored = (frozenset(map(as_word, values)) for values in (pending, ignore))
+    decided = {word: n for word, n in counts.items() if word not in waiting | ignored}
+    found = _learn_outcomes(decided, column, positive, negative)
+    for word in sorted(waiting & ignored | (waiting | ignored) & (found.positive | found.negative)):
+        raise InputError(
+            f'The value "{word}" of column "{column}" has two meanings. Give it to only one of '
+            '"positive", "negative", "pending" and "ignore".'
+        )
+    return replace(found, pending=waiting | NOT_YET, ignored=ignored)
+
+
+def _learn_outcomes(
+    counts: Mapping[str, int],
+    column: str,
+    positive: LabelValue | None,
+    negative: LabelValue | list[LabelValue] | None,
 ) -> Vocabulary:
     maybe_negative = sorted(counts.keys() & {"none", "-"})
     counts = {word: n for word, n in counts.items() if word not in BLANK}
@@ -130,23 +163,32 @@ def _dates(labels: pd.DataFrame, role: str) -> Bools:
     return labels[date_role(role)].to_numpy() if role in labels else np.zeros(len(labels), bool)
 
 
+def still_to_come(labels: pd.DataFrame, as_of: np.datetime64, model: Model) -> Bools:
+    """Rows about a visit that has not happened, or whose outcome need not be written yet."""
+    visit = Moments(_times(labels, "time"), _dates(labels, "time"), model.zone).latest
+    is_written_ahead = _times(labels, "recorded") < visit
+    is_in_time = visit + np.timedelta64(model.label_lag) > as_of
+    return np.asarray((_times(labels, "time") > as_of) | (is_written_ahead & is_in_time))
+
+
 def standing_labels(
-    labels: pd.DataFrame,
-    vocabulary: Vocabulary | None,
-    as_of: np.datetime64,
-    assumed_delay: timedelta,
-    zone: ZoneInfo,
+    labels: pd.DataFrame, vocabulary: Vocabulary | None, as_of: np.datetime64, model: Model
 ) -> pd.DataFrame:
     """The labels in force at `as_of`: key, outcome, event, known, and a fault or None."""
-    labels = labels[~did_not_happen(labels)]
-    known, is_recorded = known_at(labels, assumed_delay), ~np.isnat(_times(labels, "recorded"))
+    labels, zone = labels[~did_not_happen(labels)], model.zone
+    known = known_at(labels, model.assumed_delay)
+    is_recorded = ~np.isnat(_times(labels, "recorded"))
     damaged = unreadable(labels, "time") | unreadable(labels, "recorded")
     damaged |= unreadable(labels, "withdrawn")
     outcome: Ints = np.ones(len(labels), np.int8)
     faults = {UNREADABLE_LABEL: damaged}
     if vocabulary:
         outcome, strange = vocabulary.read(labels["value"])
-        faults |= strange
+        is_ignored = vocabulary.is_ignored(labels["value"])
+        is_ahead = still_to_come(labels, as_of, model) & (outcome == UNKNOWN) & ~is_ignored
+        faults |= {reason: rows & ~is_ahead for reason, rows in strange.items()}
+        outcome[is_ignored] = _IGNORED
+        is_blank = vocabulary.is_blank(labels["value"]) | is_ahead
     fault = np.full(len(labels), None, object)
     if not vocabulary:
         fault[events_without_time(labels)] = "event with no time, taken to be inside the horizon"
@@ -170,7 +212,7 @@ def standing_labels(
     table = table[is_known]
     table = table.assign(**_as_coarse_as_their_day(table, "known", zone).columns("known"))
     if vocabulary:
-        is_blank = vocabulary.is_blank(labels["value"])[is_known] & ~table["withdrawn"].to_numpy()
+        is_blank = is_blank[is_known] & ~table["withdrawn"].to_numpy()
         table = _without_idle_blanks(table, is_blank, is_recorded[is_known])
     # The columns after the first only make the order the same whatever order rows came in.
     table = table.sort_values(["known", "withdrawn", "outcome", "event"], na_position="first")
@@ -244,6 +286,8 @@ class Outcomes:
     event: Instants
     known: Instants
     faults: dict[str, Bools]
+    onset: Moments  # of the first event to happen, which `event`, the first recorded, may not be
+    ignored: Bools
 
 
 def outcomes(
@@ -272,8 +316,9 @@ def outcomes(
         early |= happened.is_before(made[row]) & (not explicit)
     if horizon_from and not explicit:
         relevant &= ~happened.is_beyond(horizon, horizon_from[row])
-    fault[early] = BEFORE_PREDICTION
-    usable = relevant & ~early & (value != UNKNOWN) & (fault != UNREADABLE_LABEL)
+    # A visit is booked, and may be cancelled, before it is scored.
+    fault[early & ((value >= 0) | pd.notna(fault))] = BEFORE_PREDICTION
+    usable = relevant & ~early & (value >= 0) & (fault != UNREADABLE_LABEL)
 
     outcome = np.full(size, UNKNOWN if explicit else 0, np.int8)
     outcome[row[relevant]] = UNKNOWN
@@ -287,4 +332,11 @@ def outcomes(
     first = by_arrival[np.unique(row[by_arrival], return_index=True)[1]]
     event_of, known_of = np.full(size, NO_TIME), np.full(size, NO_TIME)
     event_of[row[first]], known_of[row[first]] = event[first], known[first]
-    return Outcomes(outcome, np.where(outcome == 1, event_of, NO_TIME), known_of, faults)
+    by_time = np.flatnonzero(usable & (value == 1))
+    by_time = by_time[np.argsort(event[by_time], kind="stable")]
+    first = by_time[np.unique(row[by_time], return_index=True)[1]]
+    onset = Moments(np.full(size, NO_TIME), np.zeros(size, bool), made.zone)
+    onset.at[row[first]], onset.is_date[row[first]] = event[first], happened.is_date[first]
+    ignored = np.bincount(row[value == _IGNORED], minlength=size) > 0
+    event_of = np.where(outcome == 1, event_of, NO_TIME)
+    return Outcomes(outcome, event_of, known_of, faults, onset, ignored)

@@ -74,6 +74,8 @@ class Reader:
         start, end = (instant(calendar.midnight(day)) for day in span)
         with open_table(self.model.predictions, prediction_layout(self.model)) as table:
             batch = Batch(self._predictions(table, start, end), self.model)
+        if not self.model.has_score:
+            batch.frame["score"] = (batch.frame["flag"] == 1).astype(float)
         refuse_identifiers(batch.frame, prediction_layout(self.model))
         self._drop_unusable(batch)
         if self.model.labels.kind:

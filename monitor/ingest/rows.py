@@ -54,6 +54,10 @@ class Rows:
     the hashes `subject` and `content`, and whichever of `id`, `override`, `intervention`,
     `group:NAME`, `number:NAME` and `challenger:NAME` the model names. See also `episodes`.
     Where the wait for a label runs from a stay's end, it has `ends` and whether it is still `open`.
+
+    With label values to ignore, it has `ignored`. With interim horizons or `followed_until`, it has
+    `onset_days`: from the start of the horizon to the first event, and NaN with no such time. With
+    `followed_until`, it has `followed_days`; see `observation`.
     """
 
     frame: pd.DataFrame
@@ -148,6 +152,14 @@ def as_probability(scores: Floats, kind: ScoreKind) -> Floats | None:
     return scores / SCORE_CEILING[kind] if kind in SCORE_CEILING else None
 
 
+def exempt_rows(frame: pd.DataFrame) -> Bools | None:
+    """Those that can have no outcome, so that no label of theirs is missing."""
+    marks = [frame[name].to_numpy(bool) for name in ("ignored", "lost") if name in frame]
+    if "left_out" in frame:
+        marks.append((frame["left_out"] != "").to_numpy())
+    return np.asarray(np.any(marks, axis=0)) if marks else None
+
+
 def to_sample(frame: pd.DataFrame, kind: ScoreKind, label_lag: timedelta | None = None) -> Sample:
     """Give `label_lag` only where labels have both a time and a time of recording."""
     score = frame["score"].to_numpy()
@@ -168,7 +180,7 @@ def to_sample(frame: pd.DataFrame, kind: ScoreKind, label_lag: timedelta | None 
             },
         )
     return Sample(
-        exempt=(frame["left_out"] != "").to_numpy() if "left_out" in frame else None,
+        exempt=exempt_rows(frame),
         score=score,
         flagged=frame["flagged"].to_numpy(),
         outcome=frame["outcome"].to_numpy(),

@@ -13,7 +13,13 @@ from monitor.config.model import Model
 from monitor.errors import InputError
 from monitor.ingest.false_stays import refuse_handful_of_stays
 from monitor.ingest.far_times import far_label_times
-from monitor.ingest.labels import Vocabulary, events_without_time, known_at, learn_vocabulary
+from monitor.ingest.labels import (
+    Vocabulary,
+    events_without_time,
+    known_at,
+    learn_vocabulary,
+    still_to_come,
+)
 from monitor.ingest.reader import MidnightDates, Reader
 from monitor.ingest.readmissions import near_misses
 from monitor.ingest.screening import odd_rows
@@ -24,6 +30,7 @@ from monitor.sources.dates import midnight_dates
 from monitor.sources.opening import label_layout, open_table, prediction_layout
 from monitor.sources.table import Table
 from monitor.sources.times import instant
+from monitor.stats.sample import UNKNOWN
 
 BATCH_ROWS = 250_000
 
@@ -116,7 +123,14 @@ def survey(
         source, vocabulary = model.labels, None
         if source.value:
             counts = labels.word_counts("value")
-            vocabulary = learn_vocabulary(counts, source.value, source.positive, source.negative)
+            vocabulary = learn_vocabulary(
+                counts,
+                source.value,
+                source.positive,
+                source.negative,
+                source.pending,
+                source.ignore,
+            )
         recent = predictions
         if settled:
             recent = predictions.since("time", settled.end - Calendar.of(model).wait)
@@ -166,6 +180,10 @@ def _audit(
     roles = [model.label_key, *(["time"] if has_undated else [])]
     for rows_read in labels.chunks():
         chunk = rows_read[~did_not_happen(rows_read)]
+        if vocabulary:  # a visit that is to come, or was called off, need have no prediction
+            is_idle = chunk["value"].isin(vocabulary.pending | vocabulary.ignored).to_numpy()
+            is_idle = is_idle | still_to_come(chunk, instant(as_of), model)
+            chunk = chunk[~is_idle | (vocabulary.read(chunk["value"])[0] != UNKNOWN)]
         known = known_at(chunk, model.assumed_delay)
         timeless += int(events_without_time(chunk).sum())
         seen = ~(known > instant(as_of))

@@ -74,7 +74,7 @@ def stay_columns(
 class TableSpec:
     """Which column is which. An entry of `by` such as "site*sex" is an intersection."""
 
-    score: str
+    score: str | None  # None where `extra` has a flag, which then stands for it
     label: str | None  # None where `stays` has the events
     threshold: float | None
     positive: LabelValue | None = None
@@ -93,7 +93,7 @@ class TableSpec:
 
     @property
     def layout(self) -> Layout:
-        columns = {"score": Column(self.score, self.score_kind)}
+        columns = {"score": Column(self.score, self.score_kind)} if self.score else {}
         if self.label is not None:
             columns["value"] = Column(self.label, "word")
         if self.stays:
@@ -121,6 +121,8 @@ def load_table(table: Path | Frame, spec: TableSpec) -> tuple[pd.DataFrame, tupl
     refuse_identifiers(frame, layout)
     refuse_handful_of_stays(read, layout)
     refuse_shared_stays(frame, layout)
+    if not spec.score:
+        frame["score"] = (frame["flag"] == 1).astype(float)
     unscored = frame["score"].isna()
     if unscored.all():
         raise InputError(f'{name} has no number in column "{spec.score}".')
@@ -158,7 +160,8 @@ def _flag(frame: pd.DataFrame, spec: TableSpec) -> list[Finding]:
         raise InputError(f'Column "{spec.extra["flag"].name}" must hold 0/1, true/false or yes/no.')
     flagless = frame["flag"] == UNKNOWN
     if flagless.any() and spec.threshold is None:
-        raise InputError(f"{flagless.sum():,} rows have no flag. Give a threshold for those.")
+        fix = "Give a threshold for those." if spec.score else "Fill them in, or leave them out."
+        raise InputError(f"{flagless.sum():,} rows have no flag. {fix}")
     frame["flagged"] = frame["flagged"].where(flagless, frame["flag"] == 1)
     return [Finding("row with no flag; the threshold decided", int(flagless.sum()))]
 
@@ -222,6 +225,10 @@ def _check(spec: TableSpec) -> None:
     if (spec.label is None) == (spec.stays is None):
         raise InputError(
             'Give a "label" or, for stays with many scores, the event time in its place.'
+        )
+    if not spec.score and ("flag" not in spec.extra or spec.threshold is not None or spec.stays):
+        raise InputError(
+            'Give a "score". Only a "flag" with a "label" and no threshold needs none.'
         )
     if spec.score_kind not in ("probability", "percent", "rank"):
         raise InputError('The score kind must be "probability", "percent" or "rank".')

@@ -9,7 +9,7 @@ from monitor.resources import version
 _MEASURED = {
     "threshold", "score_kind", "window", "timezone", "horizon", "label_lag", "reference", "site",
     "subgroups", "min_cell", "predictions", "labels", "features", "changes", "challengers",
-    "site_thresholds", "top", "tiers", "snooze", "min_lead",
+    "site_thresholds", "top", "tiers", "snooze", "min_lead", "interim",
 }  # fmt: skip
 _OF_STAYS = {"kind", "admitted", "discharged", "only", "planned", "exclude"}
 _PLACE = {"url", "path", "timeout"}
@@ -40,5 +40,5 @@ def config_fingerprint(model: Model) -> str:
 def label_fingerprint(model: Model) -> str:
     """Of what makes a prediction positive. Keys that are newer than a store do not change it."""
     unused = set() if model.labels.kind else _OF_STAYS
-    unused = unused if model.labels.quotes else unused | {"quotes"}
+    unused = unused | {k for k in ("quotes", "pending", "ignore") if not getattr(model.labels, k)}
     return fingerprint(str(model.horizon), model.labels.model_dump_json(exclude=_PLACE | unused))

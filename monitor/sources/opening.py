@@ -22,6 +22,7 @@ _PREDICTION_ROLES: dict[str, Kind] = {
     "flag": "boolean",
     "override": "boolean",
     "intervention": "boolean",
+    "followed_until": "time",
 }
 _LABEL_ROLES: dict[str, Kind] = {
     "time": "time",
@@ -53,7 +54,8 @@ def challenger_role(title: str) -> str:
 def prediction_layout(model: Model) -> Layout:
     source = model.predictions
     columns = _named_columns(source, _PREDICTION_ROLES)
-    columns["score"] = Column(source.score, model.score_kind)
+    if source.score:
+        columns["score"] = Column(source.score, model.score_kind)
     for challenger in model.challengers:
         columns[challenger_role(challenger.title)] = Column(challenger.score, model.score_kind)
     grouped = [column for columns_of in model.dimensions.values() for column in columns_of]

@@ -76,7 +76,7 @@ def test_history_keeps_the_threshold_of_its_day(tmp_path):
             "treshold",
             'models["readmission"]: unknown key "treshold". Did you mean "threshold"?',
         ),
-        ('score = "score"', "", 'models["readmission"].predictions: the key "score" is missing'),
+        ('score = "score"', "", 'models["readmission"].predictions: give "score", or "flag"'),
         ('"30d"', "30", 'horizon: "30" is not a duration'),
         ("0.11", "11", "threshold 11 is outside 0-1"),
         ("0.11", "nan", "threshold"),
