@@ -58,7 +58,7 @@ def ack(
     with suppress(KeyError, OSError):  # a container's user may have no name
         name = name or getpass.getuser()
     with store.writing() as connection:
-        count = acknowledge(connection, alert_id, note, datetime.now(UTC), name)
+        count = acknowledge(connection, alert_id, note, datetime.now(UTC), name).alerts
     say(f"Acknowledged {alert_id}" + (f" and {count - 1} related." if count > 1 else "."))
 
 

@@ -60,6 +60,9 @@ class DriftRecord(BaseModel):
 class AcknowledgementRecord(BaseModel):
     at: datetime
     name: str | None
+    verified: bool | None = Field(
+        description="Whether a sign-in vouches for the name. Null if it came from `riskwatch ack`."
+    )
     note: str
 
 
@@ -146,7 +149,10 @@ def drift_records(snapshot: Snapshot) -> Iterator[Record]:
 def alert_records(snapshot: Snapshot) -> Iterator[Record]:
     for a in snapshot.alerts:
         blanks = {"topic": a.topic or None, "incident": a.incident or None}
-        history = [{"at": _plain(e.at), "name": e.name, "note": e.text} for e in a.acknowledgements]
+        history = [
+            {"at": _plain(e.at), "name": e.name, "verified": e.verified, "note": e.text}
+            for e in a.acknowledgements
+        ]
         known = vars(a) | a.slice._asdict() | blanks
         yield _record(
             ALERT_FIELDS, known, model=snapshot.model, state=a.shown_state, acknowledgements=history

@@ -30,6 +30,13 @@ class AlertEvent(NamedTuple):
     event: str  # "fired", "acknowledged", or the state that it ended in
     text: str
     name: str | None
+    # Of a name that came through the web view: whether a sign-in vouches for it.
+    verified: bool | None = None
+    site: str | None = None  # if a site's reader acknowledged, for that site alone
+
+    @property
+    def who(self) -> str | None:
+        return f"{self.name} (unverified)" if self.verified is False else self.name
 
 
 @dataclass(frozen=True)
@@ -69,8 +76,17 @@ class Alert:
     def ended(self, state: State, day: date) -> "Alert":
         return replace(self, state=state, resolved_window=day)
 
+    @property
+    def slices(self) -> tuple[Slice, ...]:
+        """Its own, and the others that it stands for."""
+        return self.slice, *(self.figures.also if self.figures else ())
+
     def covers(self, key: Slice) -> bool:
-        return key == self.slice or (self.figures is not None and key in self.figures.also)
+        return key in self.slices
+
+    def lies_within(self, key: Slice) -> bool:
+        """Whether it is about those rows, and stands for none beside them."""
+        return key.contains(self.slice) and not any(map(key.excludes, self.slices))
 
     def began_in(self, key: Slice) -> date:
         """When it first showed in those rows. A fault that spread reached some of them later."""

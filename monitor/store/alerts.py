@@ -14,6 +14,7 @@ from monitor.store.rows import from_row, to_row
 from monitor.store.tables import alert_events, alerts, announced
 
 _IS_OPEN = alerts.c.state.in_(("firing", "silenced"))
+_Reach = dict[AlertEvent, set[str]]  # each acknowledgement, and the alerts that it was made on
 
 
 def load_alerts(connection: sa.Connection, model: str, firing_only: bool = False) -> list[Alert]:
@@ -29,23 +30,27 @@ def load_alerts(connection: sa.Connection, model: str, firing_only: bool = False
             state="firing" if row.state == "silenced" else row.state,
             silenced=row.state == "silenced",
             figures=row.figures and from_json(Figures, row.figures),  # type: ignore[arg-type]
-            acknowledgements=tuple(acknowledged[row.incident or row.id]),
+            acknowledgements=_of_alert(acknowledged[row.incident or row.id], row.id),
         )
         for row in connection.execute(query)
     ]
     return by_urgency(found)
 
 
-def _acknowledgements(connection: sa.Connection, model: str) -> dict[str, list[AlertEvent]]:
+def _acknowledgements(connection: sa.Connection, model: str) -> dict[str, _Reach]:
     """By incident, oldest first. An alert that is in no incident has them under its own id."""
     query = sa.select(alert_events, alerts.c.incident).join(alerts).order_by(alert_events.c.id)
-    found: dict[str, list[AlertEvent]] = defaultdict(list)
+    found: dict[str, _Reach] = defaultdict(lambda: defaultdict(set))
     for row in connection.execute(
         query.where(alerts.c.model == model, alert_events.c.event == "acknowledged")
     ):
-        events = found[row.incident or row.alert_id]
-        events += [event for event in [_event(row)] if event not in events]
+        found[row.incident or row.alert_id][_event(row)].add(row.alert_id)
     return found
+
+
+def _of_alert(of_incident: _Reach, alert_id: str) -> tuple[AlertEvent, ...]:
+    """An acknowledgement is of the whole incident, unless it was made for one site."""
+    return tuple(e for e, ids in of_incident.items() if e.site is None or alert_id in ids)
 
 
 def load_history_of(connection: sa.Connection, alert_id: str) -> list[AlertEvent]:
@@ -54,7 +59,7 @@ def load_history_of(connection: sa.Connection, alert_id: str) -> list[AlertEvent
 
 
 def _event(row: sa.Row[Any]) -> AlertEvent:
-    return AlertEvent(row.happened_at, row.event, row.text, row.name)
+    return AlertEvent(row.happened_at, row.event, row.text, row.name, row.verified, row.site)
 
 
 def model_of_alert(connection: sa.Connection, alert_id: str) -> str | None:
@@ -82,17 +87,23 @@ def _row(model: str, alert: Alert) -> dict[str, Any]:
     return to_row(alerts, alert, model=model, figures=figures, state=alert.shown_state)
 
 
+def hold_alert(connection: sa.Connection, alert_id: str) -> None:
+    """Until this transaction ends, another that asks for the same alert waits."""
+    connection.execute(sa.select(alerts.c.id).where(alerts.c.id == alert_id).with_for_update())
+
+
 def log_event(
     connection: sa.Connection,
     alert: Alert,
     at: datetime,
     event: str,
     text: str = "",
-    name: str | None = None,
+    **by: str | bool | None,
 ) -> None:
+    """`by` takes the fields of `AlertEvent` that say who acknowledged."""
     connection.execute(
         alert_events.insert().values(
-            alert_id=alert.id, happened_at=at, event=event, text=text, name=name
+            alert_id=alert.id, happened_at=at, event=event, text=text, **by
         )
     )
 

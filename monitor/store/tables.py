@@ -192,7 +192,20 @@ alert_events = sa.Table(
     _required("event", sa.Text),
     _required("text", sa.Text),
     sa.Column("name", sa.Text),  # of whoever acknowledged it
+    sa.Column("verified", sa.Boolean),  # by a sign-in; null if the name came from a command
+    sa.Column("site", sa.Text),  # if it was acknowledged for one site alone
     sa.Index("rw_alert_events_by_alert", "alert_id"),
+)
+
+# Who is signed in to the web view.
+sessions = sa.Table(
+    "rw_sessions",
+    metadata,
+    _required("digest", sa.Text, key=True),  # of the cookie, so that a backup signs nobody in
+    _required("account", sa.Text),
+    _required("name", sa.Text),
+    _required("group_names", sa.JSON),
+    _required("started_at", Instant),
 )
 
 # Facts about a model that are either on record or not: that people were told of a standing gap,

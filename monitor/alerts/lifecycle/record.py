@@ -62,7 +62,11 @@ def _with_incident_ids(steps: Sequence[Step]) -> Iterator[Step]:
             # An incident is named after its lead, which may have named another that it has left.
             fresh = (f"i{alert.id[1:9]}{'' if n == 1 else n}" for n in count(1))
             names[alert.incident] = next(name for name in fresh if name not in names.values())
-    seen = {(a.incident, a.severity): a for _, a in firing if a.acknowledged_at}
+    seen = {
+        (alert.incident, alert.severity): alert
+        for was, alert in firing
+        if alert.acknowledged_at and not (was and _is_seen_only_at_sites(was))
+    }
     for was, alert in steps:
         if alert.state == "firing":
             # To acknowledge a page is to acknowledge the pages that join it, but a warning's
@@ -71,6 +75,11 @@ def _with_incident_ids(steps: Sequence[Step]) -> Iterator[Step]:
                 alert = replace(alert, acknowledged_at=other.acknowledged_at, note=other.note)
             alert = replace(alert, incident=names.get(alert.incident, alert.incident))
         yield was, alert
+
+
+def _is_seen_only_at_sites(alert: Alert) -> bool:
+    """A site's reader cannot answer for the other sites that a fault reaches."""
+    return {event.site is not None for event in alert.acknowledgements} == {True}
 
 
 def stop_watching(connection: Connection, model: str, now: datetime) -> None:
