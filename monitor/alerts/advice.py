@@ -1,7 +1,9 @@
 """Which steps a reader is advised to take. `text/advice.py` puts them into words."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from typing import Literal
 
 from monitor.alerts.findings import Findings
 from monitor.alerts.incidents.changes import policy_moved
@@ -14,58 +16,110 @@ from monitor.alerts.rules import (
     judged_form,
 )
 from monitor.results.advice import Advice
-from monitor.results.alerts import Alert, Incident
+from monitor.results.alerts import Alert, AlertKey, Incident
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Harm
 from monitor.results.periods import Period
+from monitor.results.requirements import Requirement
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus, StandingGap
 from monitor.results.too_few import has_too_few
 from monitor.results.verdicts import Plan, Remedy, Step
 
-_MOST_STEPS = 3  # of each kind. The list of alerts has the rest
 _RECALL_STEPS = 20  # remedies are tried at recalls of 0.05, 0.10 and so on
+_LAST = ("remedy", "challengers")
 
-Problem = Alert | StandingGap
+Problem = Alert | StandingGap | Requirement
 
 
 def steps_for(
-    findings: Findings, status: MonitorStatus, key: Slice, firing: Sequence[Incident], fails: bool
+    findings: Findings, status: MonitorStatus, key: Slice, firing: Sequence[Incident]
 ) -> tuple[Step, ...]:
-    """Remedies are for the model's team. A site's own reader is told what to do meanwhile."""
-    first = _for_the_team(findings, status) if key == OVERALL else [Step("take care")] * fails
-    leads = (incident.lead for incident in firing[:_MOST_STEPS])
-    to_look_into = (a for a in leads if (grew_from(a) or RULES[a.rule]).severity == "warning")
-    return (*first, *(Step("look into", (alert.key,)) for alert in to_look_into))
+    """First the step for clinicians, and then the team's. Every problem is answered by some step.
+
+    A slice's steps are those of the whole model that are about that slice alone.
+    """
+    placed = _placed_pages(findings)
+    pages = [page for page in placed if key in (OVERALL, page.slice)]
+    wider = [i.lead for i in firing if is_failure(i.lead) and not set(i.alerts) & set(pages)]
+    wider += [page for page in findings.inherited_by(key) if not page.silenced]
+    gaps = [gap for gap in status.standing_gaps if key in (OVERALL, gap.slice) and gap.lasts]
+    misses = list(_misses(findings, status, key))
+    warned = [i.lead for i in firing if i.lead.rule not in PAGING_RULES]
+    suspect = [i.lead for i in firing if i.lead.is_suspect]
+    doubts = [d for d in status.doubts if d.of_labels and d.applies_to(key)]
+
+    steps = []
+    if every := _keys([*pages, *wider, *suspect, *gaps, *misses, *warned]):
+        steps.append(Step("take care", answers=every))
+    problems: list[Problem] = [*pages, *(gap for gap in gaps if not gap.accepted), *misses]
+    unsound = [problem for problem in problems if not _is_sound(findings, status, problem.slice)]
+    if doubts or suspect or unsound:
+        kind: Literal["check labels", "labels in doubt"]
+        kind = "check labels" if doubts or suspect else "labels in doubt"
+        steps.append(Step(kind, answers=_keys([*suspect, *unsound])))
+    remedies = _remedies(findings, status, key, [p for p in problems if p not in unsound])
+    steps += remedies
+    if wider:
+        steps.append(Step("ask the team", answers=_keys(wider)))
+    to_look_into = (a for a in warned if (grew_from(a) or RULES[a.rule]).severity == "warning")
+    steps += (Step("look into", (a.key,), answers=(a.key,)) for a in to_look_into)
+    # What is firing comes before what has long been so.
+    alerts = {alert.key for incident in firing for alert in incident.alerts}
+    return tuple(sorted(steps, key=lambda s: s.kind in _LAST and alerts.isdisjoint(s.answers)))
 
 
-def _for_the_team(findings: Findings, status: MonitorStatus) -> Iterator[Step]:
-    """No remedy is worked out from labels that are in doubt, or from rows older than a change."""
-    pool, doubts = findings.headline, [doubt for doubt in status.doubts if doubt.of_labels]
-    if doubts:
-        yield Step("check labels")
+def _keys(problems: Iterable[Problem]) -> tuple[AlertKey, ...]:
+    keys = (p.key if isinstance(p, Alert) else (p.rule, p.slice, "") for p in problems)
+    return tuple(dict.fromkeys(keys))
 
-    def is_sound(key: Slice) -> bool:
-        is_suspect = pool is not None and status.lacks_outcomes(key, pool)
-        return not (is_suspect or any(doubt.slice.contains(key) for doubt in doubts))
 
-    # An incident's alerts in other slices only echo those at its places.
-    pages = [
-        next(alert for alert in incident.alerts if alert.slice == key)
+def _placed_pages(findings: Findings) -> list[Alert]:
+    """The first page at each place of each fault. The others only echo those."""
+    return [
+        page
         for incident in findings.incidents
         if is_failure(incident.lead)
-        for key in filter(is_sound, incident.places)
+        for key in incident.places
+        for page in [a for a in incident.alerts if a.slice == key and is_failure(a)][:1]
     ]
-    gaps = [gap for gap in status.standing_gaps if is_sound(gap.slice) and not gap.accepted]
-    if not (pages or gaps):
+
+
+def _misses(findings: Findings, status: MonitorStatus, key: Slice) -> Iterator[Requirement]:
+    """The missed targets that no page or standing gap speaks for."""
+    pages = [alert for alert in findings.alerts if alert.rule in PAGING_RULES]
+    known = {(PAGING_RULES[p.rule].metric, p.slice) for p in pages}
+    known |= {(PAGING_RULES[gap.rule].metric, gap.slice) for gap in status.standing_gaps}
+    paged = {page.rule for page in pages}
+    for miss in status.misses:
+        if key in (OVERALL, miss.slice) and (miss.metric, miss.slice) not in known:
+            # Otherwise it is the whole's miss again, or the echo of a page elsewhere.
+            is_its_own = miss.slice == key and (key != OVERALL or miss.rule not in paged)
+            if is_its_own or miss.is_worse_than_whole:
+                yield miss
+
+
+def _is_sound(findings: Findings, status: MonitorStatus, key: Slice) -> bool:
+    pool = findings.headline
+    is_suspect = pool is not None and status.lacks_outcomes(key, pool)
+    return not (is_suspect or any(d.of_labels and d.slice.contains(key) for d in status.doubts))
+
+
+def _remedies(
+    findings: Findings, status: MonitorStatus, key: Slice, problems: Sequence[Problem]
+) -> Iterator[Step]:
+    """No remedy is worked out from rows that are older than a change."""
+    if not problems:
         return
+    pool, pages = findings.headline, [p for p in problems if isinstance(p, Alert)]
     if broken := _broken_inputs(findings, pages):
-        yield Step("mend inputs", tuple(alert.key for alert in broken))
-    yield from (
-        Step("undo change", (page.key,)) for page in pages if _follows_an_act(findings, page)
-    )
+        spoilt = _keys(p for p in pages if _is_broken(broken, p.slice))
+        yield Step("mend inputs", _keys(broken), answers=spoilt)
+    for page in pages:
+        if _follows_an_act(findings, page):
+            yield Step("undo change", (page.key,), answers=(page.key,))
     if pool is None:
-        yield Step("no outcomes yet")
+        yield Step("no outcomes yet", answers=_keys(problems))
         return
 
     def last_change(key: Slice) -> date | None:
@@ -73,15 +127,35 @@ def _for_the_team(findings: Findings, status: MonitorStatus) -> Iterator[Step]:
         days = (day for change in status.changes for day in change.days_in(key))
         return max((day for day in days if day > pool.start), default=None)
 
-    every: list[Problem] = [*pages, *gaps]
-    problems = [problem for problem in every if not last_change(problem.slice)]
-    if changed := max(filter(None, (last_change(p.slice) for p in every)), default=None):
-        yield Step("older rows", day=changed)
-    for kind in dict.fromkeys(rule.remedy for rule in PAGING_RULES.values()):
-        for problem in _foremost([p for p in problems if PAGING_RULES[p.rule].remedy == kind]):
-            yield Step("remedy", remedy=_remedy(findings, pool, problem, broken))
-    if is_sound(OVERALL) and not last_change(OVERALL):
+    waiting: dict[date, list[Problem]] = defaultdict(list)
+    alike: dict[tuple[str, Slice, str], list[Problem]] = defaultdict(list)
+    for problem in problems:
+        if changed := last_change(problem.slice):
+            waiting[changed].append(problem)
+        else:  # One threshold or one recalibration serves every rule that it is the remedy for.
+            alike[_remedy_key(problem)].append(problem)
+    for day, held in waiting.items():
+        yield Step("older rows", day=day, answers=_keys(held))
+    for served in sorted(alike.values(), key=lambda each: _urgency(each[0])):
+        remedy = _remedy(findings, status, pool, served[0], broken)
+        yield Step("remedy", remedy=remedy, answers=_keys(served))
+    if key == OVERALL and _is_sound(findings, status, key) and not last_change(key):
         yield Step("challengers")
+
+
+def _remedy_key(problem: Problem) -> tuple[str, Slice, str]:
+    remedy = PAGING_RULES[problem.rule].remedy
+    return (remedy, problem.slice, "") if remedy else _keys([problem])[0]
+
+
+def _urgency(problem: Problem) -> tuple[bool, bool]:
+    """Pages keep their order. Of the rest, the whole model's come first."""
+    is_page = isinstance(problem, Alert)
+    return not is_page, not is_page and problem.slice != OVERALL
+
+
+def _is_broken(broken: Sequence[Alert], key: Slice) -> bool:
+    return any(not alert.slice.excludes(key) or alert.covers(key) for alert in broken)
 
 
 def _broken_inputs(findings: Findings, pages: Sequence[Alert]) -> list[Alert]:
@@ -91,9 +165,7 @@ def _broken_inputs(findings: Findings, pages: Sequence[Alert]) -> list[Alert]:
     warnings = (a for a in findings.alerts if a.rule in WARNING_RULES and not a.silenced)
     for alert in sorted(warnings, key=lambda a: (rules.index(a.rule), a.slice == OVERALL)):
         if WARNING_RULES[alert.rule].broken_input and alert.topic != SCORE_FEATURE:
-            is_paging = any(
-                not alert.slice.excludes(p.slice) or alert.covers(p.slice) for p in pages
-            )
+            is_paging = any(_is_broken([alert], page.slice) for page in pages)
             first |= {alert.topic: alert} if is_paging and alert.topic not in first else {}
     return list(first.values())
 
@@ -107,14 +179,13 @@ def _follows_an_act(findings: Findings, page: Alert) -> bool:
     return bool(figures.switches) or (is_policy and RULES[page.rule].moves_with_policy)
 
 
-def _foremost(problems: Sequence[Problem]) -> list[Problem]:
-    first: dict[Slice, Problem] = {}
-    for problem in sorted(problems, key=lambda p: (isinstance(p, StandingGap), p.slice != OVERALL)):
-        first.setdefault(problem.slice, problem)
-    return list(first.values())[:_MOST_STEPS]
-
-
-def _remedy(findings: Findings, pool: Period, problem: Problem, broken: Sequence[Alert]) -> Remedy:
+def _remedy(
+    findings: Findings,
+    status: MonitorStatus,
+    pool: Period,
+    problem: Problem,
+    broken: Sequence[Alert],
+) -> Remedy:
     key, target = problem.slice, None
     if PAGING_RULES[problem.rule].remedy == "threshold":
         target = _recall_to_restore(findings, problem)
@@ -123,8 +194,8 @@ def _remedy(findings: Findings, pool: Period, problem: Problem, broken: Sequence
         plan = _recalibration_plan(pool, key)
     else:
         plan = "try"
-    is_broken = any(not alert.slice.excludes(key) or alert.covers(key) for alert in broken)
-    return Remedy(problem.rule, key, plan, target, isinstance(problem, StandingGap), is_broken)
+    is_standing = isinstance(problem, StandingGap)
+    return Remedy(problem.rule, key, plan, target, is_standing, _is_broken(broken, key))
 
 
 def _recall_to_restore(findings: Findings, problem: Problem) -> float | None:

@@ -86,9 +86,7 @@ class _Case:
             silenced=tuple(incident.lead.key for incident in self._silenced),
             inherited=tuple(page.key for page in self._inherited),
             shortfall=next(iter(self._shortfalls), None),
-            steps=steps_for(
-                self.findings, self.status, self.key, self._firing, reason == "failing"
-            ),
+            steps=steps_for(self.findings, self.status, self.key, self._firing),
         )
 
     def _reason(self) -> Reason:

@@ -1,9 +1,9 @@
 """News, put in the outbox: one message for one fault, and one for its end."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import sqlalchemy as sa
 
@@ -20,13 +20,17 @@ from monitor.alerts.lifecycle.notify import (
 from monitor.config.delivery import Channel
 from monitor.config.model import Model
 from monitor.config.root import Config
+from monitor.delivery.bodies import Body
 from monitor.reports.links import alert_path, report_path
+from monitor.reports.scope import WINDOWS_SHOWN
 from monitor.results.alerts import Alert, Incident
 from monitor.results.slices import OVERALL, Slice
+from monitor.results.snapshot import Snapshot
 from monitor.results.status import MonitorStatus
 from monitor.store.outbox import Kind, Message, enqueue, message_id
+from monitor.store.snapshots import load_snapshot
 from monitor.text import words
-from monitor.text.alerts import BLIND_PREFIX, ENDINGS, ending_text, incident_text, subject_of
+from monitor.text.alerts import BLIND_PREFIX, ENDINGS, ending_text, subject_of
 
 
 def announce(
@@ -43,20 +47,30 @@ def announce(
     listening = [c for c in config.channels if c.models is None or model.name in c.models]
     of_model = [take_news(connection, model, status, as_of, now)] if listening else []
     over = alerts_that_are_over(connection, model, as_of)
+
+    @cache
+    def snapshot() -> Snapshot:
+        """Most runs have no news, and need not load it. Runs can fail before there is one."""
+        stored = load_snapshot(connection, model.name, WINDOWS_SHOWN[model.window], curves=False)
+        return stored or Snapshot(model.name, as_of, "", "")
+
     for channel in config.channels:
         writer = _Writer(model.name, channel, as_of, config.service.public_url, model.synthetic)
-        of_sites = (
-            take_site_news(connection, model, channel.name, Slice("site", site), as_of, now)
-            for site in channel.sites or ()
-        )
-        heard = (list(of_sites) or of_model) if channel in listening else []
-        ended = writer.wanted(alert for news in heard for alert in news.ended)
+        sites = [Slice("site", site) for site in channel.sites or ()]
+        heard: dict[Slice | None, News] = {}
+        if channel in listening:
+            heard = {
+                s: take_site_news(connection, model, channel.name, s, as_of, now) for s in sites
+            }
+            heard = heard or {None: of_model[0]}
+        ended = writer.wanted(alert for news in heard.values() for alert in news.ended)
         # A channel hears the end of what it has open, even if it no longer asks for such alerts.
         ended += take_endings(connection, model.name, channel.name, [*ended, *over])
-        for news in heard:
+        for site, news in heard.items():
             for lead in writer.wanted(incident.lead for incident in news.incidents):
                 note_opened(connection, model.name, channel.name, lead, now)
-            for message in (*writer.openings(news), *writer.updates(news)):
+            new_body = partial(_body, model, snapshot, site)
+            for message in (*writer.openings(news, new_body), *writer.updates(news, new_body)):
                 enqueue(connection, message, now)
         for message in writer.endings(_each_once(ended)):
             enqueue(connection, message, now)
@@ -76,6 +90,14 @@ def announce_departure(
             enqueue(connection, writer.departure(alert), now)
 
 
+def _body(model: Model, snapshot: Callable[[], Snapshot], site: Slice | None) -> Body:
+    return Body(model, snapshot(), site)
+
+
+def _notices(body: Body, news: News) -> list[str]:
+    return [*body.of_gaps(news.gaps), *(arrival.summary for arrival in news.new_slices)]
+
+
 def _each_once(alerts: Iterable[Alert]) -> list[Alert]:
     return list({alert.id: alert for alert in alerts}.values())
 
@@ -93,7 +115,7 @@ class _Writer:
     def wanted(self, alerts: Iterable[Alert]) -> list[Alert]:
         return [alert for alert in alerts if alert.severity in self.channel.severities]
 
-    def openings(self, news: News) -> Iterator[Message]:
+    def openings(self, news: News, new_body: Callable[[], Body]) -> Iterator[Message]:
         """One message for each new page. Warnings and notices ride with the first, or share one.
 
         A paging service keeps each message open under its own key, so there nothing rides.
@@ -101,22 +123,23 @@ class _Writer:
         incidents = [i for i in news.incidents if i.lead.severity in self.channel.severities]
         pages = [incident for incident in incidents if incident.lead.severity == "page"]
         warnings = [incident for incident in incidents if incident.lead.severity == "warning"]
-        notices = self._notices(news)
+        has_notices = "warning" in self.channel.severities and bool(news.gaps or news.new_slices)
+        riding = news if has_notices else None
         if incidents and self._is_a_paging_service:
-            yield from (self._opening([incident]) for incident in (*pages, *warnings))
+            yield from (self._opening(new_body(), [one]) for one in (*pages, *warnings))
         elif pages:
-            yield self._opening(pages[:1], [*map(self._told_of, warnings), *notices])
-            yield from (self._opening([incident]) for incident in pages[1:])
+            yield self._opening(new_body(), pages[:1], warnings, riding)
+            yield from (self._opening(new_body(), [incident]) for incident in pages[1:])
             return
         elif warnings:
-            yield self._opening(warnings, notices)
+            yield self._opening(new_body(), warnings, (), riding)
             return
-        if notices and news.gaps:
+        if has_notices and news.gaps:
             subject = words.counted(len(news.gaps), "standing gap")
             about = [repr((gap.rule, gap.slice)) for gap in news.gaps]
-            yield self._message("notice", subject, notices, about)
-        elif notices:
-            new = [arrival.slice for arrival in news.new_slices]
+            yield self._message("notice", subject, _notices(new_body(), news), about)
+        elif has_notices:
+            new, notices = [one.slice for one in news.new_slices], _notices(new_body(), news)
             subject = f"Now watching {words.listing([key.in_words() for key in new])}"
             yield self._message("notice", subject, notices, list(map(repr, new)), new[0])
 
@@ -133,13 +156,14 @@ class _Writer:
             subject = f"{ENDINGS[alert.state]}: {about}"
             yield self._message("resolved", subject, [ending_text(alert)], [alert.id], key)
 
-    def updates(self, news: News) -> Iterator[Message]:
+    def updates(self, news: News, new_body: Callable[[], Body]) -> Iterator[Message]:
         """An update is in the first message's thread, so a paging service opens nothing new."""
         for incident, places, told_by in news.spread:
             if self.wanted([lead := incident.lead]):
                 subject = f"Update: {subject_of(lead, places=places)} too"
                 kind: Kind = "update" if lead.severity == "page" else "warning"
-                yield self._message(kind, subject, [self._told_of(incident)], [told_by], places[0])
+                told = self._told_of(new_body(), incident)
+                yield self._message(kind, subject, [told], [told_by], places[0])
 
     def departure(self, alert: Alert) -> Message:
         body = (
@@ -155,15 +179,16 @@ class _Writer:
 
         return self.channel.url is not None and is_paging_service(self.channel.url)
 
-    def _notices(self, news: News) -> list[str]:
-        if "warning" not in self.channel.severities:
-            return []
-        gaps = [f"Standing gap: {gap.summary}" for gap in news.gaps]
-        return [*gaps, *(arrival.summary for arrival in news.new_slices)]
-
-    def _opening(self, incidents: Sequence[Incident], riding: Sequence[str] = ()) -> Message:
-        leads = [incident.lead for incident in incidents]
-        parts, severity = [*map(self._told_of, incidents), *riding], leads[0].severity
+    def _opening(
+        self,
+        body: Body,
+        incidents: Sequence[Incident],
+        riding: Sequence[Incident] = (),
+        notices: News | None = None,
+    ) -> Message:
+        leads, severity = [incident.lead for incident in incidents], incidents[0].lead.severity
+        parts = [self._told_of(body, incident) for incident in (*incidents, *riding)]
+        parts += _notices(body, notices) if notices else []
         key = leads[0].slice if severity == "page" else OVERALL
         return self._message(
             severity,
@@ -173,10 +198,9 @@ class _Writer:
             key,
         )
 
-    def _told_of(self, incident: Incident) -> str:
-        prefix = "Warning: " if incident.lead.severity == "warning" else ""
+    def _told_of(self, body: Body, incident: Incident) -> str:
         links = self._links(alert_path(self.model, incident.lead.id))
-        return prefix + incident_text(incident) + "".join(f"\nThis alert: {url}" for url in links)
+        return body.of_incident(incident, links[0] if links else None)
 
     def _links(self, path: str) -> list[str]:
         return [f"{self.public_url.rstrip('/')}/{path}"] if self.public_url else []

@@ -7,7 +7,7 @@ from monitor.config.root import Config
 from monitor.delivery.failure import SendError, ServerError
 from monitor.delivery.sending import send
 from monitor.errors import InputError, RiskwatchError, UnavailableError, safe_to_show
-from monitor.reports.links import report_path
+from monitor.reports.links import alert_path, report_path
 from monitor.reports.scope import WINDOWS_SHOWN
 from monitor.results.slices import Slice
 from monitor.results.snapshot import Snapshot
@@ -111,10 +111,11 @@ def _write(
     from monitor.reports.email import write_email
 
     focus = Slice("site", site) if site else None
-    html = build_report(store, model, focus=focus, snapshot=snapshot)
-    base = config.service.public_url
-    link = base and f"{base.rstrip('/')}/{report_path(model.name, focus)}"
-    email = write_email(model, snapshot, html, focus=focus, link=link)
+    base = (config.service.public_url or "").rstrip("/")
+    link = f"{base}/{report_path(model.name, focus)}" if base else None
+    alert_link = (lambda one: f"{base}/{alert_path(model.name, one)}") if base else None
+    html = build_report(store, model, focus=focus, alert_link=alert_link, snapshot=snapshot)
+    email = write_email(model, snapshot, html, focus=focus, link=link, alert_link=alert_link)
     message = outbox.Message(
         id=outbox.message_id(["report", model.name, site], [period]),
         model=model.name,

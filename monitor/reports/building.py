@@ -22,6 +22,7 @@ def build_report(
     focus: Slice | None = None,
     shareable: bool = False,
     link: Callable[[Slice], str] | None = None,
+    alert_link: Callable[[str], str] | None = None,
     navigation: Markup | None = None,
     snapshot: Snapshot | None = None,
 ) -> str:
@@ -38,5 +39,6 @@ def build_report(
         focus=focus,
         shareable=shareable,
         link=link,
+        alert_link=alert_link,
         navigation=navigation,
     )

@@ -2,9 +2,11 @@
 
 import email.policy
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from email.message import EmailMessage
+from functools import partial
 from typing import Any
 
 from monitor.config.model import Model
@@ -19,8 +21,9 @@ from monitor.results.alerts import incidents
 from monitor.results.slices import Slice
 from monitor.results.snapshot import Snapshot
 from monitor.text import words
-from monitor.text.advice import what_to_do
+from monitor.text.advice import for_clinicians, what_to_do
 from monitor.text.alerts import silence_notes
+from monitor.text.briefing import briefing
 from monitor.text.policy import switch_words
 from monitor.text.requirements import Table
 from monitor.text.verdict import miss_text, verdict
@@ -43,6 +46,7 @@ def write_email(
     *,
     focus: Slice | None = None,
     link: str | None = None,
+    alert_link: Callable[[str], str] | None = None,
 ) -> Email:
     """`report` is attached unchanged."""
     scope = Scope.of(model, snapshot, focus)
@@ -62,9 +66,10 @@ def write_email(
         "verdict": judged,
         "requirements": Table.of(snapshot),
         "firing": firing,
-        "advice": [step.replace("`", "") for step in what_to_do(model, snapshot, focus)][
-            :_MOST_LISTED
-        ],
+        "told": partial(briefing, model, snapshot, focus=focus),
+        "alert_link": alert_link,
+        "clinicians": for_clinicians(model, snapshot, focus),
+        "advice": [step.replace("`", "") for step in what_to_do(model, snapshot, focus)],
         "gaps": [
             *(miss_text(snapshot, miss) for miss in scope.under_the_floor),
             *filter(None, [year_note(scope)]),

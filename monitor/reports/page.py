@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -41,15 +41,17 @@ from monitor.results.too_few import is_few, published
 from monitor.stats.metrics import METRICS
 from monitor.store.revisions import Revision
 from monitor.text import words
-from monitor.text.advice import what_to_do
+from monitor.text.advice import for_clinicians, what_to_do
 from monitor.text.alerts import (
     ENDINGS,
     acknowledgement_text,
     alert_title,
     evidence_text,
+    place_of,
     rule_title,
     silence_notes,
 )
+from monitor.text.briefing import briefing
 from monitor.text.outcomes import every_score_definition, funnel_rows
 from monitor.text.requirements import LEGEND, Table
 from monitor.text.status import noise_text
@@ -64,9 +66,10 @@ def render_report(
     focus: Slice | None = None,
     shareable: bool = False,
     link: Callable[[Slice], str] | None = None,
+    alert_link: Callable[[str], str] | None = None,
     navigation: Markup | None = None,
 ) -> str:
-    """With `focus`, no other slice is on the page."""
+    """With `focus`, no other slice is on the page. `alert_link` gives an address from an id."""
     full = Scope.of(model, snapshot, focus)
     if shareable:
         revised = ()  # two revisions often differ by a few rows
@@ -83,6 +86,8 @@ def render_report(
         as_of=method.as_of(model, scope),
         coverage=method.coverage(model, scope),
         method=method.method(model, scope) | (method.ROUNDING if shareable else {}),
+        told=partial(briefing, model, seen, focus=focus),
+        clinicians=for_clinicians(model, seen, focus),
         advice=what_to_do(model, seen, focus),
         revised=[revision for revision in revised if revision.slice == scope.key],
         under_floor=scope.under_the_floor,
@@ -103,6 +108,7 @@ def render_report(
         funnel={name: rounded(n) for name, n in funnel.items()} if shareable else funnel,
         shareable=shareable,
         link=link,
+        alert_link=alert_link,
         navigation=navigation,
     )
 
@@ -182,6 +188,8 @@ def templates() -> Environment:
         rule_title=rule_title,
         paging_rules=PAGING_RULES,
         alert_title=alert_title,
+        place_of=place_of,
+        briefing=briefing,
         METRICS=METRICS,
         ENDINGS=ENDINGS,
         REQUIREMENTS_LEGEND=LEGEND,

@@ -46,7 +46,7 @@ Plan = Literal[
 
 @dataclass(frozen=True)
 class Remedy:
-    """What to try for a page or a standing gap."""
+    """What to try for a page, a standing gap or a missed target."""
 
     rule: str
     slice: Slice
@@ -58,15 +58,17 @@ class Remedy:
 
 @dataclass(frozen=True)
 class Step:
-    """One paragraph of "What to do"."""
+    """One paragraph of "What to do". The kind "take care" is for clinicians."""
 
     kind: Literal[
         "check labels", "mend inputs", "undo change", "no outcomes yet", "older rows", "remedy",
-        "challengers", "take care", "look into",
+        "challengers", "take care", "look into", "labels in doubt", "ask the team",
     ]  # fmt: skip
-    alerts: tuple[AlertKey, ...] = ()
+    alerts: tuple[AlertKey, ...] = ()  # those that it quotes
     remedy: Remedy | None = None
     day: date | None = None  # of the change whose outcomes a remedy must wait for
+    # The alerts that it is a step for. A gap or a missed target is keyed as its page would be.
+    answers: tuple[AlertKey, ...] = ()
 
 
 @dataclass(frozen=True)

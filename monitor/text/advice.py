@@ -1,13 +1,14 @@
 """The steps of "What to do", in plain paragraphs. Commands stand between backticks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from datetime import date
 
 from monitor.alerts.rules import PAGING_RULES, RULES, WARNING_RULES, grew_from
+from monitor.alerts.rules.blindness import RUNS_FAILING
 from monitor.alerts.rules.feeds.warnings import FEED_RULES
 from monitor.config.model import Model
 from monitor.decisions.cohort import Cohort
-from monitor.results.alerts import Alert
+from monitor.results.alerts import Alert, AlertKey
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.changes import ModelChange
 from monitor.results.slices import OVERALL, Slice
@@ -15,54 +16,115 @@ from monitor.results.snapshot import Snapshot
 from monitor.results.soundness import Doubt
 from monitor.results.verdicts import Step
 from monitor.stats.metrics import METRICS
-from monitor.text.alerts import subject_of
+from monitor.text.alerts import place_of, subject_of
+from monitor.text.meanwhile import Caution, meanwhile
 from monitor.text.policy import policy_shift, switch_words
 from monitor.text.remedies import Remedies
 from monitor.text.words import listing, long_day, lower_first, plural, sentences, where
 
+_RUN_AGAIN = "Get riskwatch running again: `riskwatch check` names what stops it."
+
+
+def for_clinicians(model: Model, snapshot: Snapshot, focus: Slice | None = None) -> str | None:
+    """Their one step for the meantime. None where nothing is wrong."""
+    key, firing = focus or OVERALL, {alert.key: alert for alert in snapshot.firing}
+    own = None if key == OVERALL else key
+    steps = (step for step in snapshot.status.verdict_on(key).steps if step.kind == "take care")
+    cautions = [
+        Caution.of(firing[one], own) if one in firing else Caution.of_rule(one[0], one[1])
+        for step in steps
+        for one in step.answers
+    ]
+    if _is_stalled(snapshot):
+        cautions.append(Caution.of_rule(RUNS_FAILING.name, OVERALL))
+    return meanwhile(model, cautions) if cautions else None
+
 
 def what_to_do(model: Model, snapshot: Snapshot, focus: Slice | None = None) -> list[str]:
-    key, paragraphs = focus or OVERALL, []
-    if snapshot.runs.failures or snapshot.days_old is not None:
-        paragraphs.append("Get riskwatch running again: `riskwatch check` names what stops it.")
-    for step in snapshot.status.verdict_on(key).steps:
-        paragraphs += _in_words(model, snapshot, key, step)
-    return paragraphs
+    """The steps for the model's team."""
+    key = focus or OVERALL
+    steps = snapshot.status.verdict_on(key).steps
+    return [_RUN_AGAIN] * _is_stalled(snapshot) + _paragraphs(model, snapshot, key, steps)
 
 
-def _in_words(model: Model, snapshot: Snapshot, key: Slice, step: Step) -> Iterator[str]:
+def steps_for_alert(model: Model, snapshot: Snapshot, alert: Alert, key: Slice) -> list[str]:
+    """The team's steps for a firing alert's fault, as the reader of `key` may see them."""
+    if alert.rule == RUNS_FAILING.name:
+        return [_RUN_AGAIN]
+    # A site's reader is given a shared warning under the site's own name.
+    same = (a for a in snapshot.alerts if alert.id and a.id == alert.id)
+    of_its_fault = {one.key for one in snapshot.incident_of(next(same, alert)).alerts}
+    if steps := steps_answering(model, snapshot, of_its_fault, key):
+        return steps
+    if (grew_from(alert) or RULES[alert.rule]).severity == "warning":
+        return [_look_into(alert, key)]
+    if alert.silenced:
+        return ["No remedy is worked out for an alert while it is silenced."]
+    return ["The next run will work out a remedy."]
+
+
+def steps_answering(
+    model: Model, snapshot: Snapshot, problems: Set[AlertKey], key: Slice = OVERALL
+) -> list[str]:
+    steps = (s for s in snapshot.status.verdict_on(key).steps if not problems.isdisjoint(s.answers))
+    return _paragraphs(model, snapshot, key, steps)
+
+
+def _is_stalled(snapshot: Snapshot) -> bool:
+    return bool(snapshot.runs.failures) or snapshot.days_old is not None
+
+
+def _paragraphs(model: Model, snapshot: Snapshot, key: Slice, steps: Iterable[Step]) -> list[str]:
     firing = {alert.key: alert for alert in snapshot.firing}
+    return [text for step in steps for text in _in_words(model, snapshot, firing, key, step)]
+
+
+def _in_words(
+    model: Model, snapshot: Snapshot, firing: Mapping[AlertKey, Alert], key: Slice, step: Step
+) -> Iterator[str]:
     alerts, pool = [firing[one] for one in step.alerts if one in firing], snapshot.trailing
+    places = listing(list(dict.fromkeys(where(at) for _, at, _ in step.answers)))
     match step.kind:
         case "check labels":
-            yield _check_the_feed(model, [d for d in snapshot.status.doubts if d.of_labels])
+            doubts = [d for d in snapshot.status.doubts if d.of_labels and d.applies_to(key)]
+            yield _check_the_feed(model, doubts, key)
+        case "labels in doubt":
+            yield (
+                f"No remedy is worked out {places}, since outcomes may be missing from the newest "
+                "figures. Load the missing labels, or wait for newer outcomes."
+            )
         case "mend inputs":
-            yield _mend_first(alerts)
+            yield _mend_first(alerts, key)
         case "undo change":
             yield from (_what_was_done(model, page) for page in alerts)
         case "no outcomes yet":
             yield "No window has all of its outcomes yet, so no remedy can be tried."
         case "older rows" if step.day:
-            yield _wait_for_outcomes(model, snapshot.status.changes, step.day)
+            changes = snapshot.status.changes if key == OVERALL else ()
+            yield _wait_for_outcomes(model, changes, step.day)
         case "remedy" if pool and step.remedy:
-            yield Remedies(model, pool).text(step.remedy)
+            answered = next((firing[one] for one in step.answers if one in firing), None)
+            yield Remedies(model, pool).text(step.remedy, answered)
         case "challengers" if pool:
             yield from Remedies(model, pool).challengers()
-        case "take care":
+        case "ask the team":
             yield (
-                f"Until this is mended, do not take a low score {where(key)} as a sign of low "
-                "risk, or its value at face value. Ask the model's team for its plan."
+                f"The fault is not only {where(key)}, so its remedy is in the whole model's "
+                "report. Ask the model's team for its plan."
             )
         case "look into":
-            for alert in alerts:
-                what = (grew_from(alert) or RULES[alert.rule]).runbook.replace(" in `topic`", "")
-                subject = subject_of(alert, places=[] if key == OVERALL else [key])
-                yield f"{subject}. Look at {lower_first(what)}."
+            yield from (_look_into(alert, key) for alert in alerts)
 
 
-def _check_the_feed(model: Model, doubts: Sequence[Doubt]) -> str:
-    places = list(dict.fromkeys(doubt.slice for doubt in doubts))
-    place = "" if OVERALL in places else f" {listing([where(key) for key in places])}"
+def _look_into(alert: Alert, key: Slice) -> str:
+    what = (grew_from(alert) or RULES[alert.rule]).runbook.replace(" in `topic`", "")
+    subject = subject_of(alert, places=[] if key == OVERALL else [key])
+    return f"{subject}. Look at {lower_first(what)}."
+
+
+def _check_the_feed(model: Model, doubts: Sequence[Doubt], key: Slice) -> str:
+    places = list(dict.fromkeys(doubt.slice for doubt in doubts)) if key == OVERALL else []
+    place = f" {listing([where(at) for at in places])}" if places and OVERALL not in places else ""
     unheld = (FEED_RULES.get(doubt.rule) for doubt in doubts if not doubt.held_from)
     return sentences(
         f"Check the label feed{place} first: compare its count of {plural(model.outcome)} with one "
@@ -93,9 +155,10 @@ def _what_was_done(model: Model, page: Alert) -> str:
     return f"{fell} when the policy {shift}. If that is intended, {accept}"
 
 
-def _mend_first(broken: Sequence[Alert]) -> str:
+def _mend_first(broken: Sequence[Alert], key: Slice) -> str:
     said = [(alert, *how) for alert in broken if (how := WARNING_RULES[alert.rule].broken_input)]
-    faults = [f"{alert.topic} has {verb} {where(alert.slice)}" for alert, verb, _ in said]
+    own = None if key == OVERALL else key
+    faults = [f"{alert.topic} has {verb} {place_of(alert, own)}" for alert, verb, _ in said]
     return sentences(
         f"Mend the input first: {listing(faults)}.",
         *dict.fromkeys(remark for *_, remark in said),
@@ -110,8 +173,9 @@ def _wait_for_outcomes(model: Model, changes: Sequence[ModelChange], day: date) 
     for _ in range(model.trailing):
         window = calendar.window_of(window.end)
     notes = [change.note.rstrip(".") for change in changes if day in change.days_in(OVERALL)]
+    noted = f": {'; '.join(notes)}" if notes else ""
     return (
-        f"A change is on record for {long_day(day)}: {'; '.join(notes)}. Where it applies, no "
+        f"A change is on record for {long_day(day)}{noted}. Where it applies, no "
         f"remedy is worked out from {plural(model.unit)} before it. Enough outcomes since then "
         f"will be in on about {long_day(calendar.today(calendar.matures(window)))}."
     )

@@ -59,27 +59,32 @@ def alert_title(alert: Alert) -> str:
     return f"Outcomes are missing, or {words.lower_first(title)}" if alert.is_suspect else title
 
 
+def place_of(alert: Alert, key: Slice | None = None) -> str:
+    """Give the `key` to speak of that slice, where the alert stands for it among others."""
+    whom = RULES[alert.rule].whom
+    return whom(alert) if whom and key in (None, alert.slice) else where(key or alert.slice)
+
+
 def subject_of(alert: Alert, *others: Alert, places: Sequence[Slice] = ()) -> str:
     rule, more = RULES[alert.rule], f", and {len(others)} more" if others else ""
     title = f"{rule.title} ({alert.topic.strip('()')})" if rule.by_input else alert_title(alert)
     is_of_runs = isinstance(alert.figures, Blindness) and not alert.figures.feed
-    place = "" if is_of_runs else f" {listing([where(key) for key in places or [alert.slice]], 3)}"
-    return f"{title}{place}{more}"
+    named = listing([place_of(alert, key) for key in places or [alert.slice]], 3)
+    return f"{title}{'' if is_of_runs else f' {named}'}{more}"
 
 
-def incident_text(incident: Incident) -> str:
+def related_lines(incident: Incident) -> list[str]:
+    """What a message says of the other alerts of its fault."""
     lead, others = incident.lead, defaultdict(list)
     # A fault that has spread has its own figures in each place.
     places = [a for a in incident.others if a.rule == lead.rule and a.slice in incident.places]
+    quoted = places[:_MOST_PLACES]
     for alert in incident.others:
-        if (alert.rule, alert.slice) != (lead.topic, lead.slice) and alert not in places[
-            :_MOST_PLACES
-        ]:
+        if (alert.rule, alert.slice) != (lead.topic, lead.slice) and alert not in quoted:
             others[RULES[alert.rule].title.lower()].append(alert.slice.in_words())
     also = [f"{rule} ({listing(list(dict.fromkeys(at)), 6)})" for rule, at in others.items()]
-    lines = [alert.summary for alert in (lead, *places[:_MOST_PLACES])]
-    lines += [f"Probably the same fault: {'; '.join(also)}."] if also else []
-    return "\n".join([*lines, f"To acknowledge: riskwatch ack {lead.id} --note TEXT"])
+    lines = [alert.summary for alert in quoted if alert.summary]
+    return lines + ([f"Probably the same fault: {'; '.join(also)}."] if also else [])
 
 
 def ending_text(alert: Alert) -> str:
@@ -87,12 +92,17 @@ def ending_text(alert: Alert) -> str:
 
 
 def summary(model: Model, alert: Alert) -> str:
+    return sentences(*alert_sentences(model, alert))
+
+
+def alert_sentences(model: Model, alert: Alert) -> list[str]:
+    """All that there is to say of it, one point at a time."""
     figures = alert.figures
     if figures is None:
-        return alert.summary
+        return [alert.summary] if alert.summary else []
     changes = (change_text(model, alert, day, note) for day, note in figures.changes)
     said = RULES[alert.rule].says(model, alert)
-    return sentences(*said, *switch_sentences(alert, figures.switches), *changes)
+    return [one for one in (*said, *switch_sentences(alert, figures.switches), *changes) if one]
 
 
 def evidence_text(model: Model, cause: Alert) -> str:

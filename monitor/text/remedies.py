@@ -8,12 +8,14 @@ from monitor.alerts.rules import PAGING_RULES, judged_form
 from monitor.config.model import Model
 from monitor.decisions.thresholds import weekly_capacity
 from monitor.results.advice import Advice, Recalibration, ThresholdProposal
+from monitor.results.alerts import Alert
 from monitor.results.calendar import DAY
 from monitor.results.periods import Period, has_care
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.too_few import published
 from monitor.results.verdicts import Remedy
 from monitor.text.acceptances import toml_value
+from monitor.text.alerts import subject_of
 from monitor.text.words import listing, long_day, plural, sentences, where, with_interval
 
 _UPDATES = {
@@ -33,7 +35,7 @@ class Remedies:
     model: Model
     pool: Period
 
-    def text(self, remedy: Remedy) -> str:
+    def text(self, remedy: Remedy, page: Alert | None = None) -> str:
         kinds = {
             "threshold": self._threshold,
             "recalibration": self._recalibration,
@@ -41,7 +43,8 @@ class Remedies:
         }
         rule = PAGING_RULES[remedy.rule]
         if rule.remedy is None:
-            return sentences(f"{rule.title} {where(remedy.slice)}.", rule.words.advice)
+            subject = subject_of(page) if page else f"{rule.title} {where(remedy.slice)}"
+            return sentences(f"{subject}.", rule.words.advice)
         return kinds[rule.remedy](remedy)
 
     def _new_rates(self, remedy: Remedy) -> str:

@@ -85,7 +85,7 @@ def test_each_thing_has_one_current_figure(demo, told):
         (page,) = (a for a in leads if (a.rule, a.slice) == (rule, key))
         quoted = re.search(r"\d\.\d\d \(95%[^)]*\)", page.summary)[0]
         assert quoted == words.with_interval(slices[key].metrics[metric])
-        assert page.summary in told[0].sections["summary"] and page.summary in told[1].text
+        assert quoted in told[0].sections["summary"] and page.summary in told[1].text
 
 
 def test_a_group_wholly_under_the_floor_is_in_the_summary_the_email_and_the_table(steady):

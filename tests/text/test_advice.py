@@ -12,7 +12,7 @@ from monitor.results.status import MonitorStatus, StandingGap
 from monitor.stats.intervals import Estimate
 from monitor.store.database import Store
 from monitor.store.snapshots import load_snapshot
-from monitor.text.advice import what_to_do
+from monitor.text.advice import steps_answering, what_to_do
 from tests.support.figures import judged
 from tests.support.project import Project, riskwatch
 from tests.support.stays import make_stays, week
@@ -38,14 +38,15 @@ def fallen(tmp_path_factory):
 
 
 def said(project, *alerts, gaps=(), model=None, **changed):
-    """The steps that are remedies, as a warning's own step only says where to look."""
+    """The remedies for these problems. A warning's own step only says where to look."""
     model, status = model or project.config.models[0], MonitorStatus(standing_gaps=gaps)
     snapshot = judged(model, project.snapshot(), alerts=alerts, status=status, **changed)
-    return [step for step in what_to_do(model, snapshot) if ". Look at " not in step]
+    keys = {one.key for one in alerts} | {(gap.rule, gap.slice, "") for gap in gaps}
+    return [step for step in steps_answering(model, snapshot, keys) if ". Look at " not in step]
 
 
-def test_nothing_is_said_without_a_page_or_a_standing_gap(fallen):
-    resolved = replace(alert("recall_low"), state="resolved")
+def test_no_remedy_is_given_for_a_warning_or_a_page_that_has_ended(fallen):
+    resolved = replace(alert("recall_low", TINY), state="resolved")
     assert said(fallen, alert("drift", topic="age"), alert("alert_volume"), resolved) == []
 
 
@@ -150,5 +151,6 @@ def test_the_demo_is_told_to_mend_its_feed_and_every_command_named_runs(demo_con
         "Mend the input first: prior_admissions has gone missing at Riv"
     )
     commands = [shlex.split(c) for c in re.findall("`riskwatch (.*?)`", " ".join(paragraphs))]
-    assert [words[0] for words in commands] == ["threshold", "recalibrate", "compare"]
-    assert [riskwatch(*words, "--config", demo_config).code for words in commands] == [0, 0, 0]
+    assert [words[0] for words in commands[:2]] == ["threshold", "recalibrate"]
+    assert commands[-1][0] == "compare"
+    assert {riskwatch(*words, "--config", demo_config).code for words in commands} == {0}

@@ -6,11 +6,10 @@ from monitor.results.alerts import Incident
 from monitor.results.figures import CaseMix, Departure, Harm
 from monitor.results.slices import OVERALL, Slice
 from monitor.stats.intervals import Estimate
-from monitor.text.alerts import incident_text, rule_title, subject_of, summary
+from monitor.text.alerts import related_lines, rule_title, subject_of, summary
 from tests.support.figures import NORTH, OPENED, SOUTH, make_alert, make_model
 
 MODEL = make_model()
-ACK = "To acknowledge: riskwatch ack a1 --note TEXT"
 
 
 @pytest.mark.parametrize(
@@ -60,15 +59,13 @@ def test_a_subject(alerts, subject):
     ],
 )
 def test_an_incident_lists_its_other_alerts_by_rule(others, also):
-    text = incident_text(Incident(make_alert(id="a1", summary="It fell."), tuple(others)))
-    middle = [f"Probably the same fault: {also}."] if also else []
-    assert text.splitlines() == ["It fell.", *middle, ACK]
+    lines = related_lines(Incident(make_alert(summary="It fell."), tuple(others)))
+    assert lines == ([f"Probably the same fault: {also}."] if also else [])
 
 
 def test_an_incident_that_has_spread_gives_each_sites_own_figures():
     south = make_alert(key=SOUTH, summary="It fell at South.")
-    text = incident_text(Incident(make_alert(id="a1", summary="It fell."), (south,)))
-    assert text.splitlines() == ["It fell.", "It fell at South.", ACK]
+    assert related_lines(Incident(make_alert(summary="It fell."), (south,))) == [south.summary]
 
 
 def test_an_alert_that_was_stored_without_figures_keeps_its_words():

@@ -146,5 +146,6 @@ PRECISION_LOW = PagingRule(
         advice="A higher threshold would raise precision, and lower recall. `riskwatch threshold` "
         "shows what each would cost.",
     ),
+    meanwhile="Many flags{where} are false, so confirm each one before you act on it.",
     runbook="precision_low",
 )  # fmt: skip
