@@ -112,7 +112,7 @@ def evidence_text(model: Model, cause: Alert) -> str:
 
 
 def acknowledgement_text(model: Model, event: AlertEvent) -> str:
-    by, day = f" by {event.name}" if event.name else "", event.at.astimezone(model.zone)
+    by, day = f" by {event.who}" if event.who else "", event.at.astimezone(model.zone)
     return f"Acknowledged{by} on {long_day(day)}, {day:%H:%M}" + (
         f": {event.text}" if event.text else ""
     )
