@@ -35,7 +35,9 @@ def only_slice(snapshot: Snapshot, key: Slice) -> Snapshot:
 
     def own_part(alert: Alert) -> Alert:
         """One input's warning may speak of other sites."""
-        others = alert.figures.also if alert.figures else ()
+        # It may have spread from a site that has since been mended.
+        outbreaks = alert.figures.outbreaks if alert.figures else ()
+        others = (*alert.slices, *(place for place, _ in outbreaks))
         is_own = alert.slice == key and not any(other.excludes(key) for other in others)
         if is_own or isinstance(alert.figures, Loss | Blindness):
             return alert
