@@ -40,14 +40,22 @@ def feed_slices(windows: Sequence[Period]) -> list[Slice]:
     return [OVERALL, *sorted(sites)] if windows else []
 
 
-def is_unusual_silence(days_with_rows: Sequence[date], today: date, shortest: timedelta) -> bool:
+def is_unusual_silence(
+    model: Model, days_with_rows: Sequence[date], today: date, shortest: timedelta
+) -> bool:
     """Feeds that load weekly, or skip weekends, are silent for days when all is well."""
     last = max(days_with_rows)
     recent = sorted({day for day in days_with_rows if (last - day).days <= _RECENT_DAYS})
     gaps = sorted(np.diff([day.toordinal() for day in recent]).tolist())
     # The longest gap may have been an outage itself.
     usual = gaps[-2] if len(gaps) > 2 else max(gaps, default=0)
-    return today - last > max(2 * usual * DAY, shortest)
+    longest = max(2 * usual * DAY, shortest)
+    # A closure starts the wait again, unless the silence was already too long when it began.
+    day = last
+    while day < today and day - last <= longest:
+        day += DAY
+        last = day if model.is_closed(day) and day - last <= longest else last
+    return day - last > longest
 
 
 def quiet_label_feeds(windows: Sequence[Period], model: Model, as_of: datetime) -> list[QuietFeed]:
@@ -84,7 +92,7 @@ class _Feed:
             gap = later - earlier
             if gap > max(2 * usual, shortest) and daily * gap.days >= DUE_WHEN_DEAD / 2:
                 yield earlier, later
-        if is_unusual_silence(days, self._calendar.today(self._as_of), shortest):
+        if is_unusual_silence(model, days, self._calendar.today(self._as_of), shortest):
             yield days[-1], None
 
     def loss(self, last_day: date | None, resumed: date | None) -> QuietFeed | None:

@@ -143,6 +143,7 @@ class Loss(_Common):
     arm: Literal["flagged", "unflagged"] | None = None  # if only its events are short
     reason: str = ""  # the finding, for faulty rows
     is_held: bool = False  # the windows that lack those labels
+    is_in_whole_days: bool = False  # most of it is of days that had no row at all
 
 
 @dataclass(frozen=True, kw_only=True)

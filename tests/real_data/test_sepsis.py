@@ -18,3 +18,4 @@ def test_real_stays_give_a_plain_scripts_figures_and_no_page_about_the_model(rea
     assert list(both["value_y"]) == pytest.approx(list(both["value_x"]), abs=1e-5)
     alerts = riskwatch("export", "alerts", *config).json()
     assert not [a for a in alerts if a["rule"] in PAGING_RULES]
+    assert {a["rule"] for a in alerts} <= {"predictions_quiet", "blind"}  # the data ends

@@ -13,6 +13,7 @@ from monitor.alerts.detectors.checks import Checks
 from monitor.alerts.detectors.daily import DaySeries, Trial
 from monitor.alerts.detectors.departure import Change
 from monitor.alerts.rules.declaration import Requires, WarningRule
+from monitor.alerts.rules.feeds.idle import IdleDays
 from monitor.alerts.rules.shares import watch_share
 from monitor.alerts.rules.warning_words import saying
 from monitor.alerts.rules.watch import Found, Watch
@@ -34,13 +35,21 @@ _ROOM_AGAIN = 0.9  # of the capacity, at which its warning resolves
 def _watch_volume(rule: WarningRule, watch: Watch) -> Iterator[Found]:
     """A new policy is meant to change the volume, so its first windows set a new usual."""
     era, past = watch.era, watch.era.past
-    assert era.reference and watch.days
+    assert era.span and era.reference and watch.days
+    idle = IdleDays(watch.model, past, era.span, watch.calendar.today(watch.as_of))
+    closed, empty = (
+        trailing_sum(idle.lacking(idle.sums.flags, days, past.windows), past.lag)
+        for days in (idle.closed, idle.empty)
+    )
     flags = _established_flags(past)
     usual, chance = np.zeros_like(flags), np.ones_like(flags)
+    excused = idle.shortfall(idle.sums.flags, idle.closed | idle.empty)
+    excused = excused[: len(watch.days.ordinals), past.feeds]
     trials: list[Trial] = []
     lengths = np.array([[(window.end - window.start).days] for window in past.windows], float)
     # A day is judged with the six before it, since weekdays differ.
     flags, lengths = trailing_sum(flags, past.lag), trailing_sum(lengths, past.lag)
+    counted, flags = flags, flags + closed  # a closed day counts as if it had its usual flags
     by_policy = defaultdict(list)
     # The window that a change falls in has some days of each policy.
     policies = [
@@ -53,21 +62,23 @@ def _watch_volume(rule: WarningRule, watch: Watch) -> Iterator[Found]:
         base = [
             w
             for w, window in enumerate(past.windows)
-            if era.span and era.span.covers(window.span) and policies[w] == policy
+            if era.span.covers(window.span) and policies[w] == policy
         ]
         if not base:
             base = windows[: _WINDOWS_FOR_NEW_USUAL * past.lag]
             windows = windows[_WINDOWS_FOR_NEW_USUAL * past.lag :]
         daily, length = flags[base] / lengths[base], lengths[base].mean()
         usual[windows] = daily.mean(axis=0) * lengths[windows]
+        # A day with no prediction at all is for the checks of the feeds to tell of.
+        flags[windows] += np.clip(usual - flags, 0, empty)[windows]
         chance[windows] = volume_p_value(flags[windows] / lengths[windows] * length, daily * length)
         periods = ([past.windows[w] for w in some] for some in (base, windows))
-        trials += _volume_trials(watch.days, *periods)
+        trials += _volume_trials(watch.days, excused, *periods)
 
     has_ended = np.array([[window.status != "open"] for window in past.windows])
     change = np.where(usual > 0, flags / np.maximum(usual, 1e-12) - 1, 0) * has_ended
     size = np.where(has_ended & past.feeds & (usual > 0), np.abs(change), np.nan)
-    figures = partial(_volume, past, flags, usual)
+    figures = partial(_volume, past, counted, usual - (flags - counted))
     checks = Checks.of(past, Change(size, VOLUME_LIMIT, chance), watch.significance, figures)
     is_seasonal = recurs(past.starts, change, np.abs(change) >= VOLUME_LIMIT / 2, VOLUME_LIMIT)
     checks = checks.excusing(has_ended & (is_seasonal | (usual <= 0)))
@@ -88,13 +99,14 @@ def _established_flags(series: CountSeries) -> Floats:
 
 
 def _volume_trials(
-    days: DaySeries, base: Sequence[Period], judged: Sequence[Period]
+    days: DaySeries, excused: Floats, base: Sequence[Period], judged: Sequence[Period]
 ) -> Iterator[Trial]:
+    """`excused` are the flags that days with no work would have had."""
     rows = days.sums.rows
     # A day's rows may still be loading until a later day's have come.
     is_loaded = np.cumsum(rows[::-1], axis=0)[::-1] > rows
     counted = is_loaded * (days.within(base) | days.within(judged))[:, None] * 1.0
-    pools = list(days.pools(days.sums.flags * counted, counted, days.within(base)))
+    pools = list(days.pools((days.sums.flags + excused) * counted, counted, days.within(base)))
     week = pools[-1].expected * 7 / np.maximum(pools[-1].rows, 1)
     for pool in pools:
         usual = np.where(pool.expected > 0, pool.expected, np.nan)
@@ -108,7 +120,10 @@ def _volume_trials(
         )
         chance = days.chance(change, 1 / usual, pool, _VOLUME_NOISE)
         scored = trailing_sum(rows * counted, pool.days)
-        yield Trial(pool.total, usual, scored, Change(size, VOLUME_LIMIT, chance))
+        unworked = trailing_sum(excused * counted, pool.days)
+        yield Trial(
+            pool.total - unworked, usual - unworked, scored, Change(size, VOLUME_LIMIT, chance)
+        )
 
 
 def _flags(series: CountSeries, counts: Floats, against: Floats, w: int, at: int) -> Departure:

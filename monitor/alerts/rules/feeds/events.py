@@ -32,6 +32,13 @@ class EventDays:
         self._feeds, series = feeds, feeds.series
         self.first_day = feeds.usual_span.end
         by_window = self._by_window_and_day()
+        # By feed and flag, since an audit labels every flag and few of the other rows.
+        labelled, made = usual.bands.rows.sum(axis=(0, -1)), usual.by_flag.sum(axis=0)
+        coverage = labelled / np.maximum(made, 1)
+        self.usual_coverage = np.where(made > 0, coverage, coverage[WHOLE])
+        learnt_from = usual.untreated.events.sum(axis=(0, -1))
+        # The events that each feed's expectation rests on. A new site's rests on everyone's.
+        self.usual_events = np.where(made.any(axis=-1)[:, None], learnt_from, learnt_from[WHOLE])
         expected = self._expected(usual)
         in_usual = np.isin(series.starts, usual.starts)
         course = by_window[in_usual, WHOLE].sum(axis=0)
@@ -51,7 +58,11 @@ class EventDays:
         )
         self.seen, self.due = seen[watched], due[watched]
         self.seen[-self.grace.days :] = self.due[-self.grace.days :] = 0
-        self.noise = self._noise(by_window.sum(axis=(-1, -2)), expected.sum(axis=-1))
+        dates = (self.first_day + n * DAY for n in range(len(self.due)))
+        is_closed = np.array([feeds.model.is_closed(day) for day in dates], bool)
+        self.seen[is_closed] = self.due[is_closed] = 0
+        self.seen_by_window, self.due_by_window = by_window.sum(axis=(-1, -2)), expected.sum(-1)
+        self.noise = self._noise(self.seen_by_window, self.due_by_window)
 
     def position(self, day: date) -> int:
         return max((day - self.first_day).days, 0)
@@ -85,11 +96,11 @@ class EventDays:
         too_low = _scores_too_low(bands, risk, shift, 4 * series.lag)
         risk = expit(logit(risk) + np.where(too_low, shift, np.minimum(shift, 0))[..., None, None])
         # A mature window counts only the rows that have a label.
-        scale = series.predictions * usual.usual_coverage / np.maximum(rows.sum(axis=-1), 1)
+        scale = series.by_flag * self.usual_coverage / np.maximum(every.sum(axis=-1), 1)
         newest, calendar = series.windows[-1], feeds.calendar
         began, ends = calendar.midnight(newest.start), calendar.midnight(newest.end)
         scale[-1] /= np.clip((feeds.as_of - began) / (ends - began), 0.25, 1)
-        return np.asarray(np.nan_to_num((bands.rows * risk).sum(axis=-1) * scale[..., None]))
+        return np.asarray(np.nan_to_num((bands.rows * risk).sum(axis=-1) * scale))
 
     def _grace(self, by_window: Floats) -> timedelta:
         """How long after an event it can be taken to be on record."""

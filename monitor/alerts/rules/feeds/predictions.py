@@ -8,6 +8,7 @@ import numpy as np
 from monitor.alerts.counts.seasons import recurs
 from monitor.alerts.counts.series import GONE_AFTER, WHOLE
 from monitor.alerts.detectors.departure import Change, chance_of, count_fall
+from monitor.alerts.rules.feeds.idle import IdleDays
 from monitor.alerts.rules.feeds.sites import Feeds
 from monitor.ingest.episodes import AFTER_THE_EVENT
 from monitor.ingest.repeats import COPIES
@@ -23,6 +24,7 @@ from monitor.stats.noise import trailing_sum
 from monitor.stats.sample import Bools, Floats
 
 FEWER_LIMIT = 0.4  # of the usual number of rows
+_GAP_LIMIT = 0.25  # the same, where they are lost in whole days that had no row at all
 _ROWS_NOISE = 0.1  # how much the number of rows differs between weeks, as a share
 _ENOUGH_ROWS = 100  # that must come as usual again, for a fall to have ended
 _ESTABLISHED = 14 * DAY  # a site's name that was seen for less may have been a slip
@@ -125,7 +127,8 @@ def _silences(feeds: Feeds) -> Iterator[FeedFault]:
             days_in = ((step + 1) * (window.end - window.start).days - 1) // TIME_STEPS
             day = window.start + days_in * DAY
             by_day[day] = by_day.get(day, 0) + made[w, at, step]
-        if not (by_day and is_unusual_silence(list(by_day), today, feeds.model.alerts.quiet_after)):
+        shortest = feeds.model.alerts.quiet_after
+        if not (by_day and is_unusual_silence(feeds.model, list(by_day), today, shortest)):
             continue
         last = max(by_day)
         recent = [day for day in by_day if last - day < GONE_AFTER]
@@ -146,20 +149,34 @@ def _silences(feeds: Feeds) -> Iterator[FeedFault]:
 
 def _fewer_rows(feeds: Feeds, grid: RowGrid, quiet: Sequence[FeedFault]) -> Iterator[FeedFault]:
     days = np.array([[(span.end - span.start).days] for span in grid.spans])
+    idle = IdleDays(feeds.model, feeds.series, feeds.usual_span, feeds.today)
+    closed, empty, all_empty = (
+        idle.lacking(idle.sums.rows, which, grid.spans) * grid.sharing
+        for which in (idle.closed, idle.empty, idle.empty & idle.empty[:, [WHOLE]])
+    )
+    rows = grid.distinct + closed  # a closed day counts as if it had its usual rows
     seen = (grid.distinct > 0)[grid.is_usual]
     # A site may have opened during the usual windows.
     open_days = (days[grid.is_usual] * np.maximum.accumulate(seen, axis=0)).sum(axis=0)
-    usual = days * grid.distinct[grid.is_usual].sum(axis=0) / np.maximum(open_days, 1)
+    usual = days * rows[grid.is_usual].sum(axis=0) / np.maximum(open_days, 1)
     # A window may still be loading until a later one has rows. One that stays empty is a silence.
     is_loaded = np.cumsum(grid.distinct[::-1], axis=0)[::-1] > grid.distinct
     usual = usual * grid.is_watched * is_loaded
     for fault in quiet:
         usual[[span.end > fault.since for span in grid.spans], feeds.slices.index(fault.slice)] = 0
-    usual, lost = usual / grid.sharing, (usual - grid.distinct) * (usual > 0) / grid.sharing
+    usual, lost = usual / grid.sharing, (usual - rows) * (usual > 0) / grid.sharing
     share = trailing_sum(lost, grid.a_week) / np.maximum(trailing_sum(usual, grid.a_week), 1e-9)
     lost[recurs(grid.starts, share, share > FEWER_LIMIT / 2, FEWER_LIMIT)] = 0
+    closed = closed * (usual > 0) / grid.sharing
+    # Rows that only came a day late were not lost.
+    empty, all_empty = (np.minimum(a / grid.sharing, lost.clip(0)) for a in (empty, all_empty))
     if len(feeds.slices) > 1:
-        usual[:, WHOLE], lost[:, WHOLE] = usual[:, 1:].sum(axis=1), lost[:, 1:].sum(axis=1)
+        for a in (usual, lost, closed, empty):
+            a[:, WHOLE] = a[:, 1:].sum(axis=1)
+        # A day on which no site had a row is one fault, of the whole.
+        lost[:, 1:] -= all_empty[:, 1:]
+        empty[:, 1:] -= all_empty[:, 1:]
+    weighed = lost + empty * (FEWER_LIMIT / _GAP_LIMIT - 1)
 
     def departs(lacking: Floats, due: Floats, weeks: float) -> Bools:
         # The usual count is a sample too, which adds about a fifth to the variance by chance.
@@ -170,19 +187,20 @@ def _fewer_rows(feeds: Feeds, grid: RowGrid, quiet: Sequence[FeedFault]) -> Iter
     found = [
         list(
             excursions(
-                lost[:, at], usual[:, at], departs, FEWER_LIMIT / 2, _ENOUGH_ROWS, grid.a_week
+                weighed[:, at], usual[:, at], departs, FEWER_LIMIT / 2, _ENOUGH_ROWS, grid.a_week
             )
         )
         for at in range(len(feeds.slices))
     ]
     for at, one in feeds.placed(found, grid.starts, lost, usual):
-        count, due = (float(a[one.positions, at].sum()) for a in (lost, usual))
+        count, due = (float(a[one.positions, at].sum()) for a in (lost, usual - closed))
         since, until = grid.dates(one)
         if not any(fault.slice.contains(feeds.slices[at]) for fault in quiet) or until:
             count, due = count * grid.sharing, due * grid.sharing
             loss = Loss(
                 since=since, until=until, count=due - count, among=due, usual=due,
                 also=feeds.also(at),
+                is_in_whole_days=bool(2 * grid.sharing * empty[one.positions, at].sum() > count),
             )  # fmt: skip
             yield FeedFault(
                 "predictions_low", feeds.slices[at], "unseen", since, until,

@@ -65,7 +65,10 @@ def fewer_rows(model: Model, place: str, loss: Loss) -> list[str]:
     return [
         f"Only {_shares(loss)[0]} of the usual predictions {were} made{place} {_during(loss)}.",
         f"That is {loss.count:,.0f}, where about {about(loss.usual)} were due. Check the scoring "
-        "job. If a ward has closed, accept this warning.",
+        "job.",
+        'Some days had none at all. If no one worked on them, list them in "closed" or "holidays".'
+        if loss.is_in_whole_days
+        else "If a ward has closed, accept this warning.",
     ]
 
 
