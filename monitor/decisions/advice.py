@@ -40,6 +40,8 @@ def advise(
 ) -> Advice:
     cohort = model_cohort(frame, model, today)
     assert cohort is not None
+    if not model.has_score or cohort.sample.unlabelled_arm is not None:
+        return Advice((), (), None)
     cohort = replace(cohort, risk=risk)
     return Advice(
         tuple(_comparisons(cohort, model.min_cell)),
@@ -101,7 +103,7 @@ def _remedies_of(
     sample, rows_a_week = samples[0], len(sample) / cohort.weeks
     holdout = replace(holdout, sample=sample)
     for target in targets:
-        if today[sample.outcome == 1].mean() >= target:
+        if np.average(today, weights=sample.weights * (sample.outcome == 1)) >= target:
             continue
         tried = holdout.try_out(partial(for_recall, target=target), lambda t, s: s.score >= t)
         assert tried is not None

@@ -17,6 +17,7 @@ from monitor.errors import InputError
 from monitor.ingest.rows import as_probability
 from monitor.measure.counting import cells_of
 from monitor.results.counts import SCORE_BANDS
+from monitor.stats.intervals import mean_weight
 from monitor.stats.logistic import expit, fit_logistic, logit, unrounded
 from monitor.stats.measure import FEW
 from monitor.stats.sample import UNKNOWN, Bools, Floats
@@ -51,7 +52,8 @@ def without_care(cohort: Cohort, judging: Bools) -> list[Cohort]:
     # A band is too coarse to choose a threshold in, so its events lean towards its higher scores.
     fitted = _fitted_risk(cohort, ["score"])
     risk = np.ones(rows.sum()) if fitted is None else fitted[rows]
-    risk = _scaled(risk, flagged * SCORE_BANDS + band, expected[0].ravel())
+    weight = cohort.sample.weights[rows]
+    risk = _scaled(risk, weight, flagged * SCORE_BANDS + band, expected[0].ravel())
 
     # Dimensions overlap, so only the last is matched exactly. That is the one that was asked for.
     asked = {key.dimension for key in cohort.only} or {cohort.partitions[0].slices[0].dimension}
@@ -62,7 +64,7 @@ def without_care(cohort: Cohort, judging: Bools) -> list[Cohort]:
         for part in parts:
             first = care.slices.index(part.slices[0])
             of_part = totals[first : first + len(part.slices)]
-            risk = _scaled(risk, part.codes[rows] * 2 + flagged, of_part.ravel())
+            risk = _scaled(risk, weight, part.codes[rows] * 2 + flagged, of_part.ravel())
         found.append(_dealt(cohort, risk, [cohort.sample.score, *_strata(cohort), judging]))
     return found
 
@@ -78,9 +80,9 @@ def without_care_by_both(cohort: Cohort, rival: str) -> tuple[Cohort, float]:
     if (risk := _fitted_risk(cohort, ["score", rival])) is None:
         raise CannotAllowForCare
     sample, rows = cohort.sample, cohort.treated
-    untreated, is_event = (sample.outcome != UNKNOWN) & ~rows, sample.outcome == 1
+    weight, is_event = sample.weights * ~rows / mean_weight(sample.weights), sample.outcome == 1
     for part in reversed(cohort.partitions):  # a slice may have more events than its scores say
-        seen, due = (np.bincount(part.codes, a * untreated) + FEW for a in (is_event, risk))
+        seen, due = (np.bincount(part.codes, a * weight) + FEW for a in (is_event, risk))
         risk = risk * (seen / due)[part.codes]
     by_rival = cohort.frame[rival].to_numpy()
     dealt = _dealt(cohort, risk[rows], [by_rival, sample.flagged, *_strata(cohort)])
@@ -102,7 +104,8 @@ def _fitted_risk(cohort: Cohort, columns: Sequence[str]) -> Floats | None:
         return None
     # Where care prevented every event, that intercept has no best value.
     for terms, rows in ((np.vstack([design, treated]), labelled), (design, labelled & ~treated)):
-        if fit := fit_logistic(terms[:, rows], outcome[rows].astype(float)):
+        weight = cohort.sample.weights[rows]
+        if fit := fit_logistic(terms[:, rows], outcome[rows] * weight, rows=weight):
             return expit(fit[0][: len(design)] @ design)
     return None
 
@@ -115,9 +118,9 @@ def _as_log_odds(cohort: Cohort, column: str) -> Floats:
     return np.asarray(ndtri((scores.rank().to_numpy() - 0.5) / len(scores)))
 
 
-def _scaled(risk: Floats, cell: NDArray[Any], totals: Floats) -> Floats:
+def _scaled(risk: Floats, weight: Floats, cell: NDArray[Any], totals: Floats) -> Floats:
     """So that the rows of each cell add up to its total."""
-    return np.asarray(risk * totals[cell] / np.bincount(cell, risk)[cell])
+    return np.asarray(risk * totals[cell] / np.bincount(cell, risk * weight)[cell])
 
 
 def _strata(cohort: Cohort) -> list[NDArray[Any]]:

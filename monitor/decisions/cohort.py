@@ -11,11 +11,13 @@ import numpy as np
 import pandas as pd
 
 from monitor.config.model import Model, ScoreKind
+from monitor.errors import InputError
 from monitor.ingest.flagging import apply_policy, has_policy_changed, stated_thresholds
-from monitor.ingest.rows import Days, local_days, to_sample
+from monitor.ingest.rows import Days, local_days
 from monitor.measure.care import CareCounts
 from monitor.measure.expected import ExpectedRisk
 from monitor.measure.partitions import partition
+from monitor.measure.weights import weigh, weighted_sample
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.periods import Finding, Window
 from monitor.results.slices import Dimensions, Partition, Slice
@@ -36,7 +38,7 @@ class Cohort:
     weeks: float | None = None  # of predictions that the rows amount to
     span: Window | None = None
     challengers: Mapping[str, float | None] = field(default_factory=dict)  # and their thresholds
-    score_column: str = "score"
+    score_column: str | None = "score"  # None for flags alone
     model: Model | None = None
     today: date = date.max  # a change that is dated later has not happened
     only: tuple[Slice, ...] = ()  # the slices that it was narrowed to
@@ -65,15 +67,28 @@ class Cohort:
     @cached_property
     def sample(self) -> Sample:
         """Flagged as they were at the time. Overrides and care would differ with other flags."""
-        sample = to_sample(self.frame, self.score_kind)
+        sample = weighted_sample(self.frame, self.score_kind, self.score_column is not None)
+        if sample.one_sided is not None:  # what a site's other arm would give cannot be known
+            sample = replace(sample, outcome=np.where(sample.one_sided, UNKNOWN, sample.outcome))
         return replace(sample, overridden=None, treated=None, scores=None, ceiling=None, lead=None)
+
+    def require_scores(self, purpose: str) -> None:
+        if self.score_column is None:
+            raise InputError(f"The model gives flags alone, so there is no score to {purpose}.")
+
+    def require_labels_in_both_arms(self) -> None:
+        if self.sample.unlabelled_arm is not None:
+            raise InputError(
+                "Only flagged rows have labels, or only unflagged ones, so nothing shows what "
+                "other flags would catch. Label a random sample of the rest, or use more rows."
+            )
 
     @cached_property
     def treated(self) -> Bools:
         """The rows with a known outcome that care may have changed."""
         if "intervention" not in self.frame:
             return np.zeros(len(self), bool)
-        return np.asarray((self.frame["intervention"] == 1) & (self.frame["outcome"] != UNKNOWN))
+        return np.asarray((self.frame["intervention"] == 1) & (self.sample.outcome != UNKNOWN))
 
     @cached_property
     def care(self) -> CareCounts | None:
@@ -132,6 +147,7 @@ def model_cohort(
         return None
     span = Window(parts[0].start, parts[-1].end)
     frame = frame[within(days, *span)].reset_index(drop=True)
+    frame = frame if "weight" in frame else weigh(frame, model)
     # Decided before any narrowing, since a place on a list depends on who else is scored.
     flags = frame["flagged"].to_numpy()
     if has_policy_changed(frame, model, today):

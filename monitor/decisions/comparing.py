@@ -17,6 +17,7 @@ from monitor.sources.opening import challenger_role
 from monitor.stats.measure import applicable
 from monitor.stats.metrics import METRICS
 from monitor.stats.paired import AtVolume, differences, paired_totals
+from monitor.stats.shares import CELLS
 
 
 def scored_by_both(cohort: Cohort, challenger: str) -> Cohort:
@@ -41,6 +42,8 @@ def compare_challenger(
         else as_probability(score, both.score_kind),
     )
     metrics = [metric for metric in applicable(champion) if metric.name in only]
+    if champion.weight is not None:  # how many labels each score's flags have is the audit's doing
+        metrics = [m for m in metrics if not (m.of_label_feed or m.name in CELLS)]
     of_flags = [metric for metric in metrics if metric.moves_with_threshold]
     if np.isnan(threshold).any():  # the champion's flags were recorded, with no threshold to borrow
         metrics = [metric for metric in metrics if metric not in of_flags]
@@ -67,6 +70,8 @@ class ChallengerResult:
 
 
 def compare_challengers(cohort: Cohort) -> list[ChallengerResult]:
+    cohort.require_scores("compare a challenger with")
+    cohort.require_labels_in_both_arms()
     if not cohort.challengers:
         raise InputError(
             "Name the challenger's column with --challenger"

@@ -55,4 +55,4 @@ def _number(value: float) -> str:
 def _quoted(cohort: Cohort) -> str:
     url = cohort.model and cohort.model.predictions.url
     dialect = parse_url(url).get_dialect() if url else DefaultDialect
-    return dialect(paramstyle="named").identifier_preparer.quote(cohort.score_column)  # type: ignore[call-arg]
+    return dialect(paramstyle="named").identifier_preparer.quote(cohort.score_column or "")  # type: ignore[call-arg]

@@ -42,11 +42,13 @@ class Holdout:
 
 
 def has_enough(sample: Sample) -> bool:
-    return all(has_subjects(FEW, sample.subject, sample.outcome == k) for k in (1, 0))
+    has_both = all(has_subjects(FEW, sample.subject, sample.outcome == k) for k in (1, 0))
+    return has_both and sample.unlabelled_arm is None
 
 
 def hold_out(cohort: Cohort) -> Holdout:
     """The earlier half chooses and the later judges. Failing that, subjects are cross-fitted."""
+    cohort.require_labels_in_both_arms()
     sample = cohort.sample
     if not has_enough(sample):
         events, others = (int((sample.outcome == k).sum()) for k in (1, 0))

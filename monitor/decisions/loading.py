@@ -19,6 +19,7 @@ from monitor.ingest.rows import Days, sites_of, without_outcomes
 from monitor.ingest.survey import Survey, survey
 from monitor.ingest.table import TableSpec, load_table
 from monitor.measure.expected import risk_without_care
+from monitor.measure.weights import weigh_table
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.periods import Finding, Period, Window, merge_findings
 from monitor.results.slices import OVERALL
@@ -63,7 +64,8 @@ def table_cohort(
         frame, spec.score_kind, spec.dimensions, spec.threshold, weeks,
         challengers=challengers, score_column=spec.score, findings=findings,
     )  # fmt: skip
-    return narrowed(_within_dates(cohort, dates, spec), selection.groups)
+    cohort = _within_dates(cohort, dates, spec)
+    return narrowed(replace(cohort, frame=weigh_table(cohort.frame, spec)), selection.groups)
 
 
 def _within_dates(cohort: Cohort, dates: Window, spec: TableSpec) -> Cohort:
@@ -111,7 +113,7 @@ def configured_cohort(
     cohort = narrowed(_mature_rows(model, last_run, now, dates), selection.groups)
     as_of, end = last_run.as_of if last_run else now, (cohort.span or dates).end
     cohort = replace(cohort, risk=risk_without_care(model, counted, as_of, end))
-    if last_run and cohort.notes and (cohort.sample.outcome == UNKNOWN).all():
+    if last_run and cohort.notes and (cohort.frame["outcome"] == UNKNOWN).all():
         raise InputError(f"{' '.join(cohort.notes)} Check that feed, or choose earlier dates.")
     return cohort
 
@@ -195,7 +197,7 @@ def _refuse_lost_labels(cohort: Cohort, stored: Sequence[Period]) -> None:
         then, rows = window.slices[OVERALL], within(cohort.days, window.start, window.end)
         if then.positives is None or rows.sum() < _MOST * then.predictions:
             continue
-        events = int((cohort.sample.outcome[rows] == 1).sum())
+        events = int((cohort.frame["outcome"][rows] == 1).sum())
         if events < min(
             _MOST * rows.sum() * then.positives / then.predictions, then.positives - FEW
         ):

@@ -16,7 +16,7 @@ from monitor.results.periods import SliceResult
 from monitor.results.slices import Slice
 from monitor.sources.opening import group_role
 from monitor.stats.metrics import METRICS
-from monitor.stats.shares import CELLS
+from monitor.stats.shares import CELLS, ESTIMATED_CELLS
 
 _OWN_COLUMNS = ("id", "time", "score", "days_to_event")
 _FOR_RECALL = ("recall", *CELLS)
@@ -39,12 +39,15 @@ def count_misses(cohort: Cohort) -> dict[Slice, SliceResult]:
     """Under care, misses over observed events overstate the share that is missed, so recall is
     given too.
     """
-    names = ("false_negatives", *(_FOR_RECALL if cohort.care else ()))
+    of_weights = ESTIMATED_CELLS if cohort.sample.weight is not None else ()
+    names = ("false_negatives", *(_FOR_RECALL if cohort.care else ()), *of_weights)
     counts = measure_slices(cohort.sample, cohort.partitions, [METRICS[name] for name in names])
     if cohort.care is None:
         return counts
     return {
-        key: replace(result, metrics={name: result.metrics[name] for name in _UNDER_CARE})
+        key: replace(
+            result, metrics={name: result.metrics[name] for name in (*_UNDER_CARE, *of_weights)}
+        )
         for key, result in with_care_allowed_for(counts, cohort.care).items()
     }
 
@@ -59,7 +62,7 @@ def missed_cases(cohort: Cohort, sample: int | None, seed: int) -> pd.DataFrame:
         raise InputError("Name the column that identifies a row with --id.")
     if cohort.flags_today is None:
         raise InputError("Give the threshold with --threshold: it decides which cases were missed.")
-    missed = (cohort.sample.outcome == 1) & ~cohort.sample.flagged
+    missed = (cohort.frame["outcome"].to_numpy() == 1) & ~cohort.sample.flagged
     rows = cohort.frame[missed].reset_index(drop=True)
     never = pd.Series(pd.NaT, rows.index, "datetime64[us]")
     made, happened = rows.get("time", never), rows.get("event", never)
@@ -74,6 +77,7 @@ def missed_cases(cohort: Cohort, sample: int | None, seed: int) -> pd.DataFrame:
         columns[f"{name} (slice)" if name in _OWN_COLUMNS else name] = groups[part.codes[missed]]
     columns["days_to_event"] = ((happened - made) / pd.Timedelta(days=1)).round(1)
     cases = pd.DataFrame(columns).sort_values(["time", "id", "score"], ignore_index=True)
+    cases = cases if cohort.score_column else cases.drop(columns="score")
     return cases if sample is None else _drawn(cases, sample, seed)
 
 

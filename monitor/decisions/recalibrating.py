@@ -44,6 +44,7 @@ class Recalibrated:
 
 
 def recalibrate_cohort(cohort: Cohort) -> Recalibrated:
+    cohort.require_scores("recalibrate")
     if cohort.score_kind == "rank":
         raise InputError(
             "A rank score claims no probability, so there is nothing to recalibrate. "
@@ -83,7 +84,7 @@ def untreated(cohort: Cohort) -> Cohort:
 
 def _fit(method: Method, sample: Sample) -> Update | None:
     labelled = sample.take(sample.outcome != UNKNOWN).ranked()
-    return FITS[method](_risk(labelled), labelled.outcome.astype(float))
+    return FITS[method](_risk(labelled), labelled.outcome.astype(float), labelled.weights)
 
 
 def _risk(sample: Sample) -> Floats:

@@ -80,6 +80,7 @@ def weekly_capacity(model: Model, key: Slice) -> float | None:
 
 
 def choose_thresholds(cohort: Cohort, goal: Goal) -> Thresholds:
+    cohort.require_scores("set a threshold on")
     goal, holdout = _or_configured(goal, cohort), hold_out(cohort)
     cohorts = without_care(cohort, holdout.judging)
     flags: dict[Name, tuple[float | None, Bools]] = {}

@@ -17,9 +17,9 @@ from monitor.results.slices import Slice
 from monitor.results.too_few import NOT_ENOUGH
 from monitor.stats.gaps import Proportion
 from monitor.stats.intervals import Z95, Estimate, widened, wilson
-from monitor.stats.measure import MIN_SUBJECTS, support
+from monitor.stats.measure import FEW, MIN_SUBJECTS, NO_LABELS_IN, support
 from monitor.stats.metrics import METRICS, WITHOUT_CARE, Metric, Needs
-from monitor.stats.sample import Ints
+from monitor.stats.sample import Floats, Ints
 from monitor.stats.shares import CELLS, COUNTS, SHARES_OF_COUNTS
 
 BLURRED = "blurred"  # the `method` of every such figure
@@ -37,6 +37,14 @@ class Blur(NamedTuple):
     table: tuple[int, ...]  # as it is published
     seed: bytes  # for the figures that do not follow from the table
     variance: float  # of the noise in each cell
+
+
+class _Move(NamedTuple):
+    """The `sizes` of a table before and after, and what a patient stands for in each cell."""
+
+    was: Mapping[str, int]
+    now: Mapping[str, int]
+    weights: Floats
 
 
 def table_of(result: SliceResult) -> Ints:
@@ -80,9 +88,39 @@ def sizes(table: Ints) -> dict[str, int]:
     }
 
 
+def weighted_sizes(result: SliceResult) -> dict[str, int]:
+    """As `sizes`, with each label at its weight."""
+    return sizes(np.array([*(round(result.estimated.get(name, 0)) for name in CELLS), 0, 0]))
+
+
+def _weights(exact: SliceResult, table: Ints) -> Floats:
+    """What a patient stands for in each cell of a moved `table`.
+
+    They are rough, since all their digits would give the true counts back. A small cell takes its
+    arm's weight, since to have one of its own would show that it is not empty.
+    """
+    weights = np.ones(len(table))
+    if exact.is_weighted:
+        labels, estimated = table_of(exact)[:4], [exact.estimated.get(name, 0) for name in CELLS]
+        of_arm = np.add.reduceat(estimated, [0, 2]) / np.add.reduceat(labels, [0, 2]).clip(1)
+        is_own = (labels > 0) & (table[:4] >= FEW)
+        found = np.where(is_own, estimated / labels.clip(1), np.repeat(of_arm, 2))
+        weights[:4] = [float(f"{weight:.2g}") or 1 for weight in found]
+    return weights
+
+
 def blurred(exact: SliceResult, blur: Blur) -> SliceResult:
-    was, now = sizes(table_of(exact)), sizes(np.array(blur.table))
-    metrics = {n: _figure(METRICS[n], e, was, now, blur) for n, e in exact.metrics.items()}
+    table = np.array(blur.table)
+    was, now, weights = sizes(table_of(exact)), sizes(table), _weights(exact, table)
+    # Patients are moved, and take their weights with them.
+    plain, heavy = _Move(was, now, np.ones(len(table))), None
+    if exact.is_weighted:
+        heavy = _Move(weighted_sizes(exact), sizes((table * weights).round().astype(int)), weights)
+    is_scarce = support(now["events"], now["non-events"]) == "insufficient"
+    metrics = {}
+    for name, estimate in exact.metrics.items():
+        move = heavy if heavy and METRICS[name].is_weighted else plain
+        metrics[name] = _figure(METRICS[name], estimate, move, blur, is_scarce)
     for name, form in WITHOUT_CARE.items():
         # Where no one was treated they are one figure, which must not be seen with two noises.
         if form in metrics and exact.metrics[form] == exact.metrics.get(name):
@@ -90,24 +128,24 @@ def blurred(exact: SliceResult, blur: Blur) -> SliceResult:
     if exact.positives is None:
         return SliceResult(now["predictions"], None, None, None, metrics)
     enough, curves = support(now["events"], now["non-events"]), None
-    if exact.curves and min(now["events"], now["non-events"]) >= FEWEST_FOR_A_RATE:
+    # A step of a weighted curve may look like twenty patients, and be one.
+    is_plenty = min(now["events"], now["non-events"]) >= FEWEST_FOR_A_RATE
+    if exact.curves and is_plenty and not exact.is_weighted:
         curves = coarse_curves(exact.curves, now["events"], now["non-events"])
     return SliceResult(now["predictions"], now["labelled"], now["events"], enough, metrics, curves)
 
 
-def _figure(
-    metric: Metric, exact: Estimate, was: Mapping[str, int], now: Mapping[str, int], blur: Blur
-) -> Estimate:
-    if exact.reason == WITHHELD:
+def _figure(metric: Metric, exact: Estimate, move: _Move, blur: Blur, is_scarce: bool) -> Estimate:
+    was, now, weights = move
+    if exact.reason in (WITHHELD, *NO_LABELS_IN.values()):
         return exact
-    if metric.name in COUNTS:
-        return Estimate(now[metric.name], method=BLURRED)
+    if (count := metric.name.removeprefix("estimated_")) in COUNTS:
+        return Estimate(now[count], method=BLURRED)
     if metric.name in SHARES_OF_COUNTS:
-        return _share(metric, exact, was, blur)
+        return _share(metric, exact, move, blur)
     if metric.of_label_feed and exact.value is None:
         return exact
     # Whether such a figure is defined would otherwise tell that the true count of events is 0.
-    is_scarce = support(now["events"], now["non-events"]) == "insufficient"
     if exact.value is None or (metric.is_outcome_rate and is_scarce):
         return Estimate(None, reason=NOT_ENOUGH)
 
@@ -121,9 +159,10 @@ def _figure(
         if Needs.PROBABILITY in metric.needs:  # moved patients bring the average risk with them
             scale *= was["labelled"] / now["labelled"]
         value, low, high = value * scale, low * scale, high * scale
-        step = value / max(now[name], 1)
+        step = value / max(now[name] / weights.max(), 1)
     elif not (metric.is_free_of_counts or metric.of_label_feed):
-        step = _worth_of_a_patient(metric, high - low, was)
+        patients = {name: size / weights.max() for name, size in was.items()}
+        step = _worth_of_a_patient(metric, high - low, patients)
         shift = step * int(draws(seed_of(blur.seed, metric.name), 1)[0])
         value, low, high = value + shift, low + shift, high + shift
     least = -inf if metric.unit == "number" and not metric.scales_with else 0
@@ -136,7 +175,7 @@ def _figure(
     return Estimate(value, low, high, BLURRED)
 
 
-def _worth_of_a_patient(metric: Metric, width: float, rows: Mapping[str, int]) -> float:
+def _worth_of_a_patient(metric: Metric, width: float, rows: Mapping[str, float]) -> float:
     """How far one patient moves a figure. The `width` of its interval is the sum of them all."""
     if metric.unit == "count":
         return 1.0
@@ -144,21 +183,23 @@ def _worth_of_a_patient(metric: Metric, width: float, rows: Mapping[str, int]) -
     return 1 / among if metric.share_of or width == inf else width / (2 * Z95 * sqrt(among))
 
 
-def _share(metric: Metric, exact: Estimate, was: Mapping[str, int], blur: Blur) -> Estimate:
+def _share(metric: Metric, exact: Estimate, move: _Move, blur: Blur) -> Estimate:
     """With Wilson's interval, widened for the noise and for patients who have several rows."""
     counted, among = SHARES_OF_COUNTS[metric.name]
     hits, rows = (sum(_IN_COUNT[name] for name in names) for names in (counted, among))
-    if not (whole := int(np.dot(rows, blur.table))):
+    table = blur.table * move.weights
+    if not (whole := float(rows @ table)):
         return Estimate(None, reason=metric.undefined)
-    value, size = int(np.dot(hits, blur.table)) / whole, int(np.dot(np.sign(rows), blur.table))
-    if size < MIN_SUBJECTS:
+    value, size = float(hits @ table) / whole, float(np.sign(rows) @ table)
+    if np.dot(np.sign(rows), blur.table) < MIN_SUBJECTS:
         return Estimate(value, method=BLURRED, reason="too few cases for an interval")
     # In halves, since its exact value follows from the exact counts.
     effect = 1.0
     if exact.value is not None:
-        true_size = sum(was[name] for name in set(among))
+        true_size = sum(move.was[name] for name in set(among))
         effect = max(int(2 * Proportion.of(exact, true_size).design_effect) / 2, 1.0)
-    noise = sqrt(blur.variance * float(np.sum(np.square(hits - value * rows)[:4]))) / whole
+    steps = ((hits - value * rows) * move.weights)[:4]
+    noise = sqrt(blur.variance * float(steps @ steps)) / whole
     low, high = widened(value, *wilson(value, size / effect), noise)
     return Estimate(value, max(low, 0.0), min(high, 1.0), BLURRED)
 

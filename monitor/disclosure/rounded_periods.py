@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from monitor.disclosure.blurring import Blur, blurred, moved, sizes, table_of
+from monitor.disclosure.blurring import Blur, blurred, moved, sizes, table_of, weighted_sizes
 from monitor.disclosure.coarsening import coarse_curves
 from monitor.disclosure.noise import draws, seed_of, variance
 from monitor.disclosure.rounding import rough, rough_estimate, rounded, rounded_rate
@@ -14,6 +14,7 @@ from monitor.results.too_few import FEW, NOT_ENOUGH, is_few
 from monitor.stats.intervals import Estimate
 from monitor.stats.measure import support
 from monitor.stats.metrics import METRICS, Metric
+from monitor.stats.shares import ESTIMATED_CELLS
 
 _SCALE = 1.0  # of the noise, which is then about as large as the error of rounding
 _ATTEMPTS = 50  # about one draw in twenty will do even where several counts are just at 10
@@ -70,7 +71,7 @@ def _rounded_result(result: SliceResult) -> SliceResult:
     if is_scarce:
         absent = Estimate(None, reason=NOT_ENOUGH)
         metrics = {n: absent if METRICS[n].is_outcome_rate else e for n, e in metrics.items()}
-    has_curves = result.curves and metrics["recall"].value is not None
+    has_curves = result.curves and metrics["recall"].value is not None and not result.is_weighted
     return SliceResult(
         rounded(result.predictions),
         rounded(result.labelled),
@@ -86,6 +87,12 @@ def _rounded_result(result: SliceResult) -> SliceResult:
 def _rounded_figure(metric: Metric, result: SliceResult) -> Estimate | None:
     """None for a metric that does not declare how it rests on counts."""
     exact, rows = result.metrics[metric.name], sizes(table_of(result))
+    if metric.name in ESTIMATED_CELLS and is_few(
+        rounded(rows[metric.name.removeprefix("estimated_")])
+    ):
+        return Estimate(None, reason=NOT_ENOUGH)  # divided by its weight, it is a small count
+    if metric.is_weighted and result.is_weighted:
+        rows = weighted_sizes(result)
     if metric.unit == "count":
         return exact if exact.value is None else Estimate(rounded(exact.value), method="rounded")
     if metric.share_of:
@@ -115,7 +122,7 @@ def _rounded_advice(advice: Advice, period: Period) -> Advice:
     remedies = (
         replace(
             r,
-            recall=rounded_rate(r.recall, period.slices[r.slice].positives or 0),
+            recall=rounded_rate(r.recall, period.slices[r.slice].rows_of("recall")),
             flags_a_week=rounded(r.flags_a_week),
             flags_a_week_now=rounded(r.flags_a_week_now),
         )

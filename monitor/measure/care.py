@@ -19,12 +19,13 @@ from monitor.results.counts import FLAGGED, Bands
 from monitor.results.periods import SliceResult
 from monitor.results.slices import Partition, Slice
 from monitor.stats.banded_auc import banded_auc
+from monitor.stats.gaps import design_effect
 from monitor.stats.intervals import Estimate, share_among, spanning
-from monitor.stats.measure import FEW
+from monitor.stats.measure import FEW, NO_LABELS_IN
 from monitor.stats.metrics import METRICS, WITHOUT_CARE
 from monitor.stats.sample import Floats
-from monitor.stats.shares import design_effect
 
+_NO_LABELS = NO_LABELS_IN.values()
 _UNKNOWN_RISK = "too few untreated rows to allow for care"
 
 
@@ -100,20 +101,20 @@ def with_care_allowed_for(
         rows = every.rows[at]
         events = seen.events[at] + level * (every.events[at] - seen.events[at])
         if name == "roc_auc":
-            repeats = design_effect("recall", result.counts, result.metrics)
+            repeats = design_effect("recall", result.estimated, result.metrics)
             found = banded_auc(rows[None], events[None]).estimate(0, repeats)
         else:
             hits, among = {
                 "recall": (events[FLAGGED].sum(), events.sum()),
                 "precision": (events[FLAGGED].sum(), rows[FLAGGED].sum()),
-                "prevalence": (events.sum(), result.labelled or 0),
+                "prevalence": (events.sum(), rows.sum()),
             }[name]
-            repeats = design_effect(name, result.counts, result.metrics)
+            repeats = design_effect(name, result.estimated, result.metrics)
             found = share_among(hits, among, min(repeats, among))
         return replace(found, method="care_adjusted")
 
     def figure(name: str, result: SliceResult, at: int) -> Estimate:
-        if not (treated[at].any() and result.labelled):
+        if not (treated[at].any() and result.labelled) or result.metrics[name].reason in _NO_LABELS:
             return result.metrics[name]
         if not care.risk.is_known:
             return Estimate(None, reason=_UNKNOWN_RISK)

@@ -12,6 +12,7 @@ from monitor.measure.features import count_features, feature_roles, new_names
 from monitor.measure.newcomers import without_newcomers
 from monitor.measure.partitions import count_by_slice, count_kept
 from monitor.measure.rank_bands import rank_bands, rank_edges
+from monitor.measure.weights import lost_rows, own_weights, row_weights
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.counts import (
     DELAY_STEPS,
@@ -62,9 +63,14 @@ def count_window(
     overridden = reviewed & (override == 1)
     funnel = Overrides(reviewed, overridden, overridden & labelled, overridden & event)
 
-    def part_of(chosen: Sequence[Bools]) -> Floats:
-        weights = (counted, event, risk * counted)
-        return np.stack([count_kept(partitions, chosen, cell, _CELLS, w) for w in weights], axis=1)
+    def part_of(chosen: Sequence[Bools] | None, weight: Floats | Bools = counted) -> Floats:
+        sums = (weight, event * weight, risk * weight)
+        return np.stack([count_kept(partitions, chosen, cell, _CELLS, s) for s in sums], axis=1)
+
+    is_weighted, one_sided = "weight" in frame, None
+    weight = row_weights(frame) if is_weighted else counted
+    if "one_sided" in frame:
+        one_sided = part_of(None, own_weights(frame) - weight)
 
     kept = without_newcomers(partitions, profile)
     new = [~rows if held is None else ~rows & ~held for rows in kept or ()]
@@ -91,21 +97,32 @@ def count_window(
         unseen=new_names(frame, profile.bins, model) if profile else {},
         daily=np.stack(daily, axis=-1, dtype=float),
         daily_inputs=list(inputs),
-        newcomers=part_of(new) if new else None,
+        newcomers=part_of(new, weight) if new else None,
         held=None if held is None else part_of([held] * len(partitions)),
         singles=_singles(frame, partitions, model, labelled if held is None else labelled & ~held)
         if model.counts_every_score
         else None,
+        weighted=part_of(None, weight) if is_weighted else None,
+        weight_sums=_weight_sums(frame, partitions, held) if is_weighted else None,
+        one_sided=one_sided,
         held_predictions=None if held is None else _total(partitions, held),
         **count_labels(frame, partitions, model, window, cell),
     )
 
 
+def _weight_sums(
+    frame: pd.DataFrame, partitions: Sequence[Partition], held: Bools | None
+) -> Floats:
+    accounted = (frame["outcome"].to_numpy() != UNKNOWN) | lost_rows(frame)
+    weight, arm = own_weights(frame), frame["flagged"].to_numpy().astype(int)
+    sums = accounted if held is None else accounted & ~held, weight, weight**2
+    return np.stack([count_by_slice(partitions, arm, (2,), each) for each in sums], axis=1)
+
+
 def count_labelled(frame: pd.DataFrame, partitions: Sequence[Partition], model: Model) -> Bands:
-    """The rows that have an outcome, by slice, flag, care and band."""
-    outcome = frame["outcome"].to_numpy()
-    labelled, (cell, risk) = outcome != UNKNOWN, _cells(frame, model)
-    weights = labelled, outcome == 1, risk * labelled
+    """The rows that have an outcome, each at its weight, by slice, flag, care and band."""
+    weight, (cell, risk) = row_weights(frame), _cells(frame, model)
+    weights = weight, weight * (frame["outcome"].to_numpy() == 1), weight * risk
     return Bands(*(count_by_slice(partitions, cell, _CELLS, each) for each in weights))
 
 
@@ -174,9 +191,10 @@ def _singles(
     until_last = frame["days"].to_numpy()[stay] * 86400 - scores["since"]
     sharing = np.bincount(stay, until_last <= model.horizon.total_seconds())
     cell = frame["flagged"].to_numpy()[stay] * SCORE_BANDS + _risk_band(risk)
+    weight = row_weights(frame)[stay]
     sums = [
-        count_by_slice(partitions, cell, (2, SCORE_BANDS), w, stay)
-        for w in (None, scores["near"], risk)
+        count_by_slice(partitions, cell, (2, SCORE_BANDS), weight * each, stay)
+        for each in (1, scores["near"], risk)
     ]
     return np.asarray(np.stack(sums, axis=1) * sharing.sum() / max(sharing @ sharing, 1))
 

@@ -10,7 +10,7 @@ from scipy.special import ndtri
 
 from monitor.config.model import Model
 from monitor.results.calendar import Calendar
-from monitor.results.counts import SCORE_BANDS, Bands
+from monitor.results.counts import SCORE_BANDS, Bands, WeightSums
 from monitor.results.fingerprint import fingerprint
 from monitor.results.periods import Period
 from monitor.results.slices import OVERALL, Slice
@@ -30,7 +30,10 @@ class ExpectedRisk:
     """
 
     def __init__(self, counts: Bands | None, slices: Sequence[Slice], is_rank: bool) -> None:
-        """The `counts` are by slice, flag, care and band. The first slice is the whole."""
+        """The `counts` are by slice, flag, care and band. The first slice is the whole.
+
+        They must be no larger than the labels behind them, or one heavy label would teach too much.
+        """
         self._is_rank, self._slices = is_rank, list(slices)
         self._line: Floats | None = None if is_rank else np.array([0.0, 1.0])
         self._by_band: Floats = np.ones((2, SCORE_BANDS))
@@ -149,7 +152,7 @@ def risk_without_care(
     taught_by = begun[-1] if begun else stand_in_reference(model, mature)
     if not taught_by:
         return ExpectedRisk(None, [OVERALL], is_rank=_claims_no_risk(model))
-    slices, counts = summed_counts(taught_by)
+    slices, counts = summed_counts(taught_by, to_learn=True)
     return ExpectedRisk(counts, slices, model.score_kind == "rank")
 
 
@@ -165,13 +168,17 @@ def stand_in_reference(model: Model, mature: Sequence[Period]) -> list[Period]:
     return [window for window in mature if window.start < mature[0].start + _STAND_IN]
 
 
-def summed_counts(windows: Sequence[Period]) -> tuple[list[Slice], Bands]:
-    """By slice, flag, care and band, without the outcomes of sites whose labels are missing."""
+def summed_counts(windows: Sequence[Period], to_learn: bool = False) -> tuple[list[Slice], Bands]:
+    """By slice, flag, care and band, without the outcomes of sites whose labels are missing.
+
+    Counts `to_learn` risks from are scaled down to the labels behind them, as `ExpectedRisk` needs.
+    """
     sums = {OVERALL: np.zeros((3, 2, 2, SCORE_BANDS))}
     for window in windows:
         if counts := window.counts:
-            every = np.stack([counts.rows, counts.events, counts.risk], axis=1)
-            every = every if counts.held is None else every - counts.held
+            every = counts.outcomes
+            if to_learn and counts.weight_sums is not None:
+                every = every / WeightSums.of(counts.weight_sums).mean[:, None, :, None, None]
             for key, of_slice in zip(window.watched_slices, every, strict=False):
                 sums[key] = sums.get(key, 0) + of_slice
     return list(sums), Bands(*np.stack(list(sums.values()), axis=1))

@@ -16,7 +16,6 @@ from monitor.ingest.rows import (
     Rows,
     local_days,
     sites_of,
-    to_sample,
     without_outcomes,
 )
 from monitor.ingest.table import TableSpec, load_table
@@ -25,6 +24,7 @@ from monitor.measure.nesting import find_nests
 from monitor.measure.open_stays import funnel
 from monitor.measure.partitions import partition
 from monitor.measure.slices import measure_slices
+from monitor.measure.weights import weigh, weigh_table, weighted_sample
 from monitor.results.calendar import DAY
 from monitor.results.counts import ReferenceProfile
 from monitor.results.fingerprint import fingerprint
@@ -62,6 +62,8 @@ def measure_window(rows: Rows, model: Model, order: WindowOrder, digest: str) ->
     held = (
         sites_of(rows.frame, model).isin(order.held_sites).to_numpy() if order.held_sites else None
     )
+    if mature:
+        rows = replace(rows, frame=weigh(rows.frame, model, held))
     slices = measure_slices(model_sample(rows.frame, model, held), parts, mature=mature)
     if not (mature or model.labels.value):
         # Until an event is overdue, its absence says nothing.
@@ -95,7 +97,9 @@ def _versions(frame: pd.DataFrame, model: Model) -> tuple[VersionDay, ...]:
 def model_sample(frame: pd.DataFrame, model: Model, held: Bools | None = None) -> Sample:
     timed = model.labels.time and model.labels.recorded
     frame = frame if held is None else without_outcomes(frame, held)
-    sample = to_sample(frame, model.risk_kind, model.label_lag if timed else None)
+    sample = weighted_sample(
+        frame, model.risk_kind, model.has_score, model.label_lag if timed else None
+    )
     return replace(sample, held=held)
 
 
@@ -109,7 +113,8 @@ def evaluate_table(
     for name in set(metrics or ()) - METRICS.keys():
         raise InputError(f'There is no metric "{name}".{did_you_mean(name, METRICS)}')
     frame, findings = load_table(table, spec)
-    sample, parts = to_sample(frame, spec.score_kind), partition(frame, spec.dimensions)
+    sample = weighted_sample(weigh_table(frame, spec), spec.score_kind, bool(spec.score))
+    parts = partition(frame, spec.dimensions)
     wanted = [metric for metric in applicable(sample) if metrics is None or metric.name in metrics]
     return Period(
         "table",

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from monitor.measure.patients import count_patients
 from monitor.results.periods import SliceResult
 from monitor.results.slices import Partition, Slice
@@ -63,13 +65,17 @@ def measure_ranked(
 def measure_slice(
     rows: Sample, metrics: Sequence[Metric], mature: bool, with_curves: bool
 ) -> SliceResult:
+    if rows.one_sided is not None and not rows.weights.any():
+        # No other site is here for these labels to bias, so they can give their own arm's figures.
+        rows = replace(rows, weight=np.ones(len(rows)))
     totals = Totals(rows)
     is_held = rows.held is not None and rows.held.all()
     estimates = measure(totals, applicable(rows, labelled=False) if is_held else metrics)
     patients = count_patients(rows, with_outcomes=mature)
     if is_held or not mature:
         return SliceResult(len(rows), None, None, None, estimates, None, patients)
-    positives, negatives = int(totals.positives[0]), int(totals.negatives[0])
+    caught, false_flags, missed, spared = totals.labels[:, 0].astype(int).tolist()
+    positives, negatives = caught + missed, false_flags + spared
     result = SliceResult(
         len(rows), positives + negatives, positives, support(positives, negatives), estimates,
         patients=patients,

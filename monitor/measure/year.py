@@ -2,20 +2,27 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
+
+import numpy as np
 
 from monitor.config.model import Model
 from monitor.measure.care import CareCounts, with_care_allowed_for
 from monitor.measure.expected import risk_without_care, summed_counts
+from monitor.results.counts import BAND_AXIS, CARE_AXIS, FLAGGED, MISSED, WeightSums
 from monitor.results.patients import Patients, patients_of_all
 from monitor.results.periods import Period, SliceResult
 from monitor.results.slices import OVERALL, Slice
+from monitor.stats.gaps import design_effect
 from monitor.stats.intervals import Estimate
-from monitor.stats.measure import support
+from monitor.stats.measure import NO_LABELS_IN, support
 from monitor.stats.metrics import METRICS
-from monitor.stats.shares import COUNTS, SHARES, design_effect, share_of
+from monitor.stats.sample import Floats
+from monitor.stats.shares import COUNTS, ESTIMATED_CELLS, SHARES, share_of, weighted_share
 
 _YEAR = timedelta(days=366)
+_OF_BOTH_ARMS = ("recall", "prevalence")
 
 
 def year_pool(
@@ -46,6 +53,8 @@ def year_pool(
         )
         for key in keys
     }
+    if any(window.counts and window.counts.weighted is not None for window in members):
+        slices = _weighted(slices, members, _repeats(members))
     if risk := risk_without_care(model, windows, as_of):
         counted, counts = summed_counts(members)
         slices = with_care_allowed_for(
@@ -58,6 +67,57 @@ def year_pool(
     )  # fmt: skip
 
 
+def _weighted(
+    slices: Mapping[Slice, SliceResult], windows: Sequence[Period], repeats: float
+) -> dict[Slice, SliceResult]:
+    """With the rates of outcomes worked out again, from each window's weighted counts."""
+    tables: dict[Slice, Floats] = {key: np.zeros((3, 2, 2)) for key in slices}
+    for window in windows:
+        for key, table in zip(window.watched_slices, _tables(window), strict=True):
+            tables[key] += table
+
+    def result_of(result: SliceResult, table: Floats) -> SliceResult:
+        both, every, (weights, squares) = table
+        weight = np.repeat((squares / weights.clip(1e-12))[[FLAGGED, MISSED]], 2) * repeats
+        figures = {name: weighted_share(name, _cells(both), weight) for name in _OF_BOTH_ARMS}
+        if weights.any() and not both.any():
+            figures = dict.fromkeys(
+                figures, Estimate(None, reason=NO_LABELS_IN[not weights[FLAGGED]])
+            )
+        figures["precision"] = weighted_share("precision", _cells(every), weight)
+        cells = zip(ESTIMATED_CELLS, _cells(both if both.any() else every).tolist(), strict=True)
+        figures |= {name: Estimate(count, method="weighted") for name, count in cells}
+        figures = {**result.metrics, **figures}
+        return replace(result, metrics={name: figures[name] for name in METRICS if name in figures})
+
+    return {key: result_of(result, tables[key]) for key, result in slices.items()}
+
+
+def _tables(window: Period) -> Floats:
+    """By slice, three tables by flag: rows and events, the same with one-sided sites, and weights
+    with their squares.
+    """
+    counts = window.counts
+    assert counts
+    both = counts.outcomes[:, :2].sum(axis=(CARE_AXIS, BAND_AXIS))
+    every, weights = both, both[:, [0, 0]]
+    if counts.one_sided is not None:
+        every = both + counts.one_sided[:, :2].sum(axis=(CARE_AXIS, BAND_AXIS))
+    if counts.weight_sums is not None:
+        weights = np.stack(WeightSums.of(counts.weight_sums)[1:], axis=1)
+    return np.stack([both, every, weights], axis=1)
+
+
+def _cells(table: Floats) -> Floats:
+    """In the order of `CELLS`, from rows and events by flag."""
+    rows, events = table
+    return np.array([events, rows - events]).T[[FLAGGED, MISSED]].ravel().clip(0)
+
+
+def _repeats(windows: Sequence[Period]) -> float:
+    return float(np.mean([window.counts.repeats[0] for window in windows if window.counts]))
+
+
 def _effects(pool: Period | None, key: Slice, year: Mapping[str, int]) -> dict[str, float]:
     """Rows for each independent one. A longer stretch has as many more repeat visits."""
     if pool is None:
@@ -65,7 +125,7 @@ def _effects(pool: Period | None, key: Slice, year: Mapping[str, int]) -> dict[s
 
     def within(key: Slice, metric: str) -> float:
         result = pool.slices.get(key)
-        return design_effect(metric, result.counts, result.metrics) if result else 1.0
+        return design_effect(metric, result.estimated, result.metrics) if result else 1.0
 
     longer = max(year["predictions"] / pool.predictions, 1)
     # A group's own figure is too rough to be stretched.

@@ -12,6 +12,7 @@ from monitor.measure.care import CareCounts, with_care_allowed_for
 from monitor.measure.partitions import partition
 from monitor.measure.periods import model_sample
 from monitor.measure.slices import measure_ranked, ranked
+from monitor.measure.weights import weigh
 from monitor.pipeline.plan import PoolOrder
 from monitor.results.calendar import DAY
 from monitor.results.periods import Period
@@ -32,7 +33,7 @@ def measure_pool(reader: Reader, order: PoolOrder, rows: list[PackedRows]) -> Pe
     stated = stated_thresholds(frame, model, end - DAY)
     parts = partition(frame, model.shown_dimensions)
     held = at_sites(frame, model, {member.span: member.held_sites for member in members})
-    advice = None
+    frame, advice = weigh(frame, model, held), None
     if kind == "trailing":
         watched = parts[: 1 + len(model.dimensions)]
         advice = advise(without_outcomes(frame, held), watched, model, reader.today, order.risk)

@@ -27,6 +27,7 @@ from monitor.measure.nesting import find_nests
 from monitor.measure.partitions import partition
 from monitor.measure.periods import model_sample
 from monitor.measure.slices import measure_slices
+from monitor.measure.weights import weigh
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.periods import Period, Window
 from monitor.results.review import Hole, Lack, ModelReview, Stretch
@@ -119,7 +120,7 @@ def _stretch(
             left_out |= rows & (lack in _WITHOUT_OUTCOMES)
     period = _measured(frame[chosen].reset_index(drop=True), model, dates, left_out[chosen])
     if risk := risk_without_care(model, with_counts, seen.reader.as_of, dates.end):
-        sound = without_outcomes(frame, left_out)[chosen]
+        sound = weigh(without_outcomes(frame, left_out)[chosen], model, left_out[chosen])
         care = CareCounts.of_rows(sound, partition(sound, model.shown_dimensions), model, risk)
         period = replace(period, slices=with_care_allowed_for(period.slices, care))
     if any(hole.lack == "not mature" for hole in holes):
@@ -155,7 +156,8 @@ def _measured(
 ) -> Period:
     parts = partition(frame, model.shown_dimensions)
     stated = stated_thresholds(frame, model, dates.end - DAY)
-    sample = model_sample(frame, model, left_out if left_out.any() else None)
+    held = left_out if left_out.any() else None
+    sample = model_sample(weigh(frame, model, held), model, held)
     return replace(
         _empty(dates),
         threshold=stated.common,

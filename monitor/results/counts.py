@@ -55,6 +55,43 @@ class WindowCounts:
     held_predictions: Ints | None = None
     # With pick = "every": slice; rows, events and risk of single scores; flagged; score band.
     singles: Floats | None = None
+    # Where labels have unequal weights, `rows`, `events` and `risk` count the labels themselves.
+    # These are the same with each at its weight, stacked as `newcomers`, and without held sites.
+    # `newcomers` and `singles` are then weighted too.
+    weighted: Floats | None = None
+    # Slice; rows that have a label or are lost, their weights, and the squares of those; flagged.
+    weight_sums: Floats | None = None
+    # Only where labels are sampled: what `weighted` leaves out, of sites that label one arm only.
+    one_sided: Floats | None = None
+
+    @property
+    def outcomes(self) -> Floats:
+        """By slice, the `rows`, `events` and `risk` that figures are made of."""
+        if self.weighted is not None:
+            return self.weighted
+        every = np.stack([self.rows, self.events, self.risk], axis=1, dtype=float)
+        return every if self.held is None else every - self.held
+
+
+class WeightSums(NamedTuple):
+    """The last axis of each is the flag."""
+
+    accounted: Floats  # rows that have a label, or are lost to follow-up
+    weights: Floats
+    squares: Floats
+
+    @classmethod
+    def of(cls, stacked: Floats) -> "WeightSums":
+        return cls(*np.moveaxis(stacked, -2, 0))
+
+    @property
+    def mean(self) -> Floats:
+        """How many predictions a label stands for, by slice. See `stats.intervals.mean_weight`.
+
+        A slice that happens to have no label in an arm is like the whole, which comes first.
+        """
+        own = self.squares / self.weights.clip(1e-12)
+        return np.asarray(np.where(self.weights > 0, own, own[..., :1, :]).clip(1))
 
 
 class Bands(NamedTuple):

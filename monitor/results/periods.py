@@ -13,7 +13,7 @@ from monitor.results.slices import OVERALL, Nest, Slice
 from monitor.stats.curves import Curves
 from monitor.stats.intervals import Estimate
 from monitor.stats.measure import Support
-from monitor.stats.shares import COUNTS, SHARES
+from monitor.stats.shares import CELLS, COUNTS, ESTIMATED_CELLS, SHARES
 
 Status = Literal["open", "maturing", "mature"]
 Kind = Literal["window", "trailing", "reference", "year", "review", "table"]
@@ -65,7 +65,8 @@ def merge_findings(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 @dataclass(frozen=True)
 class SliceResult:
     predictions: int
-    # These three are None until the period is mature, and while the slice's outcomes are held.
+    # These three are None until the period is mature, and while the slice's outcomes are held. They
+    # count the labels that there are, whatever their weights.
     labelled: int | None
     positives: int | None
     support: Support | None
@@ -79,6 +80,18 @@ class SliceResult:
         known = ((name, self.metrics[name].value) for name in COUNTS if name in self.metrics)
         return {name: round(value) for name, value in known if value is not None}
 
+    @property
+    def is_weighted(self) -> bool:
+        """Some labels never came, and those that did stand for them."""
+        return ESTIMATED_CELLS[0] in self.metrics
+
+    @property
+    def estimated(self) -> dict[str, float]:
+        """As `counts`, with each label at its weight. Rates are of these."""
+        found = (self.metrics.get(name, Estimate(None)).value for name in ESTIMATED_CELLS)
+        cells = {name: n for name, n in zip(CELLS, found, strict=True) if n is not None}
+        return {**self.counts, **cells}
+
     def rows_of(self, share: str) -> int:
         """The rows that recall, precision or the flag rate is among, or their forms under care."""
 
@@ -86,12 +99,13 @@ class SliceResult:
             return self.metrics.get(name, Estimate(None)).value or 0
 
         if share == "recall_without_care":
-            return round(value("prevalence_without_care") * (self.labelled or 0))
+            labelled = self.rows_of("prevalence") if self.is_weighted else self.labelled
+            return round(value("prevalence_without_care") * (labelled or 0))
         if share == "untreated_prevalence":
             return round(self.rows_of("precision") * (1 - value("intervention_rate")))
-        if share == "recall":
+        if share == "recall" and not self.is_weighted:
             return self.positives or 0
-        return sum(self.counts.get(name, 0) for name in SHARES[share][1])
+        return round(sum(self.estimated.get(name, 0) for name in SHARES[share][1]))
 
 
 @dataclass(frozen=True)

@@ -25,16 +25,22 @@ class Lines:
         return np.asarray(np.reciprocal(against, out=against))
 
 
-def fit_calibration(lines: Lines, event: Bools, with_slope: bool) -> tuple[float, float] | None:
+def fit_calibration(
+    lines: Lines, event: Bools, with_slope: bool, weight: Floats | None = None
+) -> tuple[float, float] | None:
     """Intercept and slope, or None where the likelihood has no maximum."""
     log_odds = lines.log_odds
     ends = float(log_odds.min()), float(log_odds.max())
-    events, events_x = np.count_nonzero(event), log_odds[event].sum()
+    of_events = np.ones(np.count_nonzero(event)) if weight is None else weight[event]
+    events, events_x = of_events.sum(), (log_odds[event] * of_events).sum()
     intercept, slope = 0.0, 1.0
     for _ in range(_MAX_STEPS):
         risk = lines.risk(intercept, slope)
         variance = 1 - risk
         variance *= risk
+        if weight is not None:
+            risk *= weight
+            variance *= weight
         r, v = events - risk.sum(), variance.sum()
         with np.errstate(divide="ignore", invalid="ignore"):
             if with_slope:

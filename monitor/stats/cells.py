@@ -1,19 +1,23 @@
 """A ranked sample cut into cells of like rows, which are resampled in place of the rows."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.stats.ordering import run_sizes, run_starts
-from monitor.stats.resampling import cell_weights, with_sample
+from monitor.stats.resampling import RESAMPLES, cell_weights, with_sample
 from monitor.stats.sample import UNKNOWN, Bools, Floats, Ints, Sample
 
 RESOLUTION = 32
 CALIBRATION_BINS = 10
+# Rows of a cell are resampled at their mean weight. With this many classes of weight to a doubling,
+# that loses about 1% of the variance.
+_WEIGHT_CLASSES = 2
 
 
 class Cells:
-    """Rows in one cell share a band of scores and a kind: outcome, flag, override and care."""
+    """Rows in one cell share a band of scores and a kind. See `_kinds`."""
 
     def __init__(self, ranked: Sample, resolution: int = RESOLUTION) -> None:
         band, kind = _score_bands(ranked, resolution), _kinds(ranked)
@@ -28,7 +32,7 @@ class Cells:
         self._sizes = run_sizes(self._starts, len(ranked)).astype(float)
         self._weights = cell_weights(ranked.subject.take(self._order), self._starts)
         self._outcome = ranked.outcome[self.first_row]
-        self._subjects = ranked.subject
+        self._subjects, self._row_weight = ranked.subject, ranked.weight
 
         present, first_cell = np.unique(kind[self.first_row], return_index=True)
         self._row_of_kind = self.first_row[first_cell]
@@ -39,6 +43,23 @@ class Cells:
     def count(self, *masks: Bools) -> Floats:
         """Rows in each mask, in the sample (column 0) and in every resample."""
         return np.array([self._count(mask) for mask in masks])
+
+    def weighted(self, *masks: Bools) -> Floats:
+        """As `count`, with each row counted at its weight."""
+        if (weight := self._row_weight) is None:
+            return self.count(*masks)
+        sums = np.zeros((len(masks), 1 + RESAMPLES))
+        for total, mask in zip(sums, masks, strict=True):
+            for rows in (mask & alike for alike in self._alike_in_weight):
+                if rows.any():
+                    total += self._count(rows) * weight[rows].mean()
+        return sums
+
+    @cached_property
+    def _alike_in_weight(self) -> list[Bools]:
+        assert self._row_weight is not None
+        classes = weight_classes(self._row_weight)
+        return [classes == each for each in range(classes.max() + 1)]
 
     def _count(self, mask: Bools) -> Floats:
         bits = np.packbits(mask).tobytes()
@@ -70,15 +91,23 @@ class Cells:
         first, last = np.searchsorted(self._outcome, (outcome, outcome + 1))
         edges = np.append(self._starts, len(self._order))
         rows = self._order[edges[first] : edges[last]]
-        return OutcomeCells(self._sizes[first:last], self._weights[first:last], rows)
+        sizes, weights = self._sizes[first:last], self._weights[first:last]
+        starts = edges[first:last] - edges[first]
+        if self._row_weight is None:
+            return OutcomeCells(sizes, weights, rows, starts, 1)
+        mean = self.mean(self._row_weight)[first:last]
+        weights = weights * mean[:, None].astype(np.float32)
+        return OutcomeCells(sizes * mean, weights, rows, starts, self._row_weight[rows])
 
 
 class OutcomeCells(NamedTuple):
     """The cells of one outcome, from the highest scores."""
 
-    sizes: Floats
+    sizes: Floats  # with each row at its weight
     weights: Floats  # cells by resamples
     rows: Ints  # cell by cell
+    starts: Ints  # of each cell, among those rows
+    row_weights: Floats | int
 
     def resampled_places(self, *places: Floats) -> Floats:
         """How much resampled weight lies above each place, which counts rows down the cells."""
@@ -91,8 +120,7 @@ class OutcomeCells(NamedTuple):
 
     def mean(self, values: Floats | Ints) -> Floats:
         """In each cell, of values that are in the order of `rows`."""
-        starts = (np.cumsum(self.sizes) - self.sizes).astype(int)
-        return np.asarray(np.add.reduceat(values, starts) / self.sizes)
+        return np.asarray(np.add.reduceat(values * self.row_weights, self.starts) / self.sizes)
 
     def total(self, by_resample: Floats) -> Floats:
         """In each resample, of a value that each cell has in it."""
@@ -104,16 +132,22 @@ def tie_groups(descending: Floats) -> Ints:
     return np.cumsum(np.diff(descending, prepend=descending[:1]) != 0)
 
 
-def quantile_bins(descending: Floats, bins: int = CALIBRATION_BINS) -> Ints:
+def quantile_bins(
+    descending: Floats, bins: int = CALIBRATION_BINS, weight: Floats | None = None
+) -> Ints:
     """Bins of about equal size, numbered from the highest score. Equal scores share a bin."""
-    return _numbered(_quantile_starts(descending, bins), len(descending))
+    return _numbered(_quantile_starts(descending, bins, weight), len(descending))
 
 
-def _quantile_starts(descending: Floats, bins: int) -> Ints:
+def _quantile_starts(descending: Floats, bins: int, weight: Floats | None) -> Ints:
     """The first row of each bin after the first. One that ties have emptied repeats the next's."""
     if not len(descending):
         return np.zeros(0, int)
-    last_before = (np.arange(1, bins) * len(descending) - 1) // bins
+    if weight is None:
+        last_before = (np.arange(1, bins) * len(descending) - 1) // bins
+    else:
+        so_far = np.cumsum(weight)
+        last_before = np.searchsorted(so_far * bins, np.arange(1, bins) * so_far[-1] * (1 - 1e-12))
     return np.searchsorted(-descending, -descending[last_before], side="right")
 
 
@@ -124,11 +158,22 @@ def _numbered(starts: Ints, rows: int) -> Ints:
 
 
 def _kinds(sample: Sample) -> Ints:
-    """A number for each mix of outcome, flag, override and care."""
+    """A number for each mix of outcome, flag, override, care and class of weight."""
     kind = (sample.outcome.astype(np.int8) + 1) * 2 + sample.flagged
     if sample.overridden is not None:
         kind = kind * 3 + (sample.overridden.astype(np.int8) + 1) * sample.flagged
-    return np.asarray(kind if sample.treated is None else kind * 2 + sample.treated)
+    if sample.treated is not None:
+        kind = kind * 2 + sample.treated
+    if sample.weight is not None:
+        classes = weight_classes(sample.weight)
+        kind = kind.astype(int) * (classes.max() + 1) + classes
+    return np.asarray(kind)
+
+
+def weight_classes(weight: Floats) -> Ints:
+    """Numbered from 0. A weight of 0 is a row with no outcome, which its kind already says."""
+    steps = np.round(np.log2(np.where(weight > 0, weight, 1)) * _WEIGHT_CLASSES)
+    return np.unique(steps, return_inverse=True)[1]
 
 
 def _score_bands(ranked: Sample, resolution: int) -> Ints:
@@ -137,8 +182,10 @@ def _score_bands(ranked: Sample, resolution: int) -> Ints:
     events = score[ranked.outcome == 1]
     if len(events) > resolution:
         events = events[(np.linspace(0, 1, resolution) ** 2 * (len(events) - 1)).astype(int)]
-    labelled = score[ranked.outcome != UNKNOWN]
-    tenths = _quantile_starts(labelled, CALIBRATION_BINS)
+    is_labelled = ranked.outcome != UNKNOWN
+    labelled, weight = score[is_labelled], ranked.weight
+    weight = None if weight is None else weight[is_labelled]
+    tenths = _quantile_starts(labelled, CALIBRATION_BINS, weight)
     tops = [
         labelled[tenths[tenths < len(labelled)]],
         score[:: max(len(score) // 4, 1)],

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from monitor.stats.intervals import effective_size, quantile_of_sorted, wilson
+from monitor.stats.intervals import effective_size, mean_weight, quantile_of_sorted, wilson
 from monitor.stats.logistic import expit, fit_logistic, logit, unrounded
-from monitor.stats.ordering import run_sizes, run_starts
-from monitor.stats.sample import Floats, Sample
+from monitor.stats.ordering import run_starts
+from monitor.stats.sample import Bools, Floats, Ints, Sample
 from monitor.stats.stays import StayTotals
 from monitor.stats.totals import Totals
 
@@ -81,8 +81,9 @@ class Curves:
 
 
 def curves(totals: Totals) -> Curves | None:
-    """None unless there are both events and non-events."""
-    if not (totals.positives[0] and totals.negatives[0]):
+    """None unless there are events and non-events, with scores and labels in both arms."""
+    has_both = totals.positives[0] and totals.negatives[0]
+    if not (has_both and totals.sample.has_score) or totals.sample.unlabelled_arm is not None:
         return None
     known = slice(None) if totals.is_labelled.all() else totals.is_labelled
     labelled = totals.sample.take(known)
@@ -125,20 +126,37 @@ def _calibration_of_singles(stays: StayTotals) -> CalibrationCurve:
 
 
 def _operating_points(ranked: Sample) -> OperatingPoints:
-    flags = np.append(run_starts(ranked.score)[1:], len(ranked))
-    true_flags = np.searchsorted(np.flatnonzero(ranked.outcome), flags)
+    ends = np.append(run_starts(ranked.score)[1:], len(ranked))
+    flags, true_flags = _among_the_first(ranked, ends)
     recall = true_flags / true_flags[-1]
     false_rate = (flags - true_flags) / (flags[-1] - true_flags[-1])
     # Evenly spaced along the ROC curve, so that neither end is drawn coarsely.
     along = np.searchsorted(recall + false_rate, np.linspace(0, 2, _POINTS))
     kept = np.unique(along) if len(flags) > _POINTS else np.arange(len(flags))
     return OperatingPoints(
-        ranked.score[flags[kept] - 1].tolist(),
+        ranked.score[ends[kept] - 1].tolist(),
         _rounded(recall[kept]),
         _rounded(false_rate[kept]),
         _rounded(true_flags[kept] / flags[kept]),
         _rounded(flags[kept] / flags[-1]),
     )
+
+
+def _among_the_first(ranked: Sample, rows: Ints) -> tuple[Floats, Floats]:
+    """The weight of so many rows from the top, and that of the events among them."""
+    if ranked.weight is None:
+        return rows * 1.0, np.searchsorted(np.flatnonzero(ranked.outcome), rows) * 1.0
+    every, events = (np.append(0, np.cumsum(ranked.weight * each)) for each in (1, ranked.outcome))
+    return every[rows], events[rows]
+
+
+def _mean(sample: Sample, values: Floats | Ints) -> float:
+    return float(np.average(values, weights=sample.weight))
+
+
+def _independent_rows(sample: Sample) -> float:
+    worth = 1.0 if sample.weight is None else sample.weight.mean() / mean_weight(sample.weight)
+    return float(effective_size(sample.outcome.astype(float), sample.subject) * worth)
 
 
 def _score_distribution(ranked: Sample) -> ScoreDistribution:
@@ -150,20 +168,22 @@ def _score_distribution(ranked: Sample) -> ScoreDistribution:
         if whole_numbers
         else np.histogram_bin_edges(scores, _HISTOGRAM_BINS)
     )
-    events, others = (np.histogram(scores[ranked.outcome == k], edges)[0] for k in (1, 0))
+
+    def counted(rows: Bools) -> Ints:
+        weights = None if ranked.weight is None else ranked.weight[rows]
+        return np.asarray(np.histogram(scores[rows], edges, weights=weights)[0].round(), int)
+
+    events, others = (counted(ranked.outcome == k) for k in (1, 0))
     return ScoreDistribution(_rounded(edges), events.tolist(), others.tolist())
 
 
 def _calibration(bins: list[Sample], ranked: Sample) -> CalibrationCurve:
-    observed = np.array([b.outcome.mean() for b in bins])
+    observed = np.array([_mean(b, b.outcome) for b in bins])
     bounds = np.array(
-        [
-            wilson(share, effective_size(b.outcome.astype(float), b.subject))
-            for share, b in zip(observed, bins, strict=True)
-        ]
+        [wilson(share, _independent_rows(b)) for share, b in zip(observed, bins, strict=True)]
     )
     return CalibrationCurve(
-        _rounded(np.array([_risk(b).mean() for b in bins])),
+        _rounded(np.array([_mean(b, _risk(b)) for b in bins])),
         _rounded(observed),
         _rounded(bounds[:, 0]),
         _rounded(bounds[:, 1]),
@@ -180,8 +200,10 @@ def _smooth_calibration(ranked: Sample) -> tuple[list[float], list[float]]:
     fit = None
     if len(knots) >= 3:
         starts = run_starts(np.floor(log_odds / _LOG_ODDS_STEP))
-        rows = run_sizes(starts, len(ranked)).astype(float)
-        sums, events = (np.add.reduceat(a, starts, dtype=float) for a in (log_odds, ranked.outcome))
+        weights = ranked.weights
+        rows, sums, events = (
+            np.add.reduceat(a * weights, starts) for a in (1, log_odds, ranked.outcome)
+        )
         fit = fit_logistic(_spline_terms(sums / rows, knots), events, rows=rows)
     if fit is None:
         return [], []
@@ -197,12 +219,11 @@ def _spline_terms(x: Floats, knots: Floats) -> Floats:
 
 
 def _decision(ranked: Sample) -> DecisionCurve:
-    risk, rows = _risk(ranked), len(ranked)
-    highest = float(np.clip(max(*_quantiles(risk, 0.99), 2 * ranked.outcome.mean()), 0.05, 0.95))
+    risk, rows, prevalence = _risk(ranked), ranked.weights.sum(), _mean(ranked, ranked.outcome)
+    highest = float(np.clip(max(*_quantiles(risk, 0.99), 2 * prevalence), 0.05, 0.95))
     thresholds = np.linspace(highest / 50, highest, 50)
-    flags = np.searchsorted(-risk, -thresholds, side="right")
-    true_flags = np.searchsorted(np.flatnonzero(ranked.outcome), flags)
-    odds, prevalence = thresholds / (1 - thresholds), ranked.outcome.mean()
+    flags, true_flags = _among_the_first(ranked, np.searchsorted(-risk, -thresholds, side="right"))
+    odds = thresholds / (1 - thresholds)
     return DecisionCurve(
         _rounded(thresholds),
         _rounded((true_flags - (flags - true_flags) * odds) / rows),

@@ -4,7 +4,7 @@ It works from published aggregates alone. Each group's own 95% interval already 
 subjects with several rows, so its width tells how many independent rows the group is worth.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import hypot, sqrt
 
@@ -12,6 +12,7 @@ from scipy.special import ndtri
 
 from monitor.stats.intervals import Z95, Estimate, wilson
 from monitor.stats.measure import FEW
+from monitor.stats.shares import SHARES
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,19 @@ class Proportion:
         linear = 2 * self.share * (1 - self.share) - squared
         pull = (sqrt(linear**2 + squared * (1 - squared)) - linear) / (1 - squared)
         return max(self.rows * pull / Z95**2, 1.0)
+
+
+def design_effect(
+    metric: str, counts: Mapping[str, float], figures: Mapping[str, Estimate]
+) -> float:
+    """The one that a measured interval implies."""
+    rows = round(sum(counts.get(name, 0) for name in SHARES[metric][1]))
+    if not rows or metric not in figures:
+        return 1.0
+    effect = Proportion.of(figures[metric], rows).design_effect
+    # A percentile interval lacks the pull to the centre that makes Wilson's narrower.
+    is_resampled = (figures[metric].method or "").endswith("bootstrap")
+    return max(effect - Z95**2 / rows, 1.0) if is_resampled else effect
 
 
 def gaps_from_the_rest(

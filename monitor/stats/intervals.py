@@ -104,6 +104,14 @@ def newcombe(auc: float, positives: float, negatives: float) -> Bounds:
     return edge(0.0), edge(1.0)
 
 
+def mean_weight(weights: Floats) -> float:
+    """Averaged over the predictions that they stand for.
+
+    A weighted count varies this many times as much as a plain count of the same size (Kish).
+    """
+    return float(weights @ weights / weights.sum()) if weights.any() else 1.0
+
+
 def effective_size(values: Floats, subjects: NDArray[np.uint64], cautious: bool = False) -> float:
     """How many independent rows would estimate the mean of `values` as well as these do.
 

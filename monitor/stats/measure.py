@@ -1,6 +1,7 @@
 """From a sample to every metric that applies to it, each with the interval that suits it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 from math import isfinite
 from typing import Literal
@@ -8,10 +9,19 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.stats.intervals import Bounds, Estimate, effective_size, newcombe, percentile, wilson
+from monitor.stats.intervals import (
+    Bounds,
+    Estimate,
+    effective_size,
+    mean_weight,
+    newcombe,
+    percentile,
+    wilson,
+)
 from monitor.stats.metrics import METRICS, Metric, Needs
 from monitor.stats.ordering import run_sizes, run_starts
 from monitor.stats.sample import Bools, Floats, Sample
+from monitor.stats.shares import CELLS, SHARES_OF_COUNTS, weighted_share
 from monitor.stats.totals import Totals
 
 Support = Literal["insufficient", "low", "ok"]
@@ -20,6 +30,8 @@ MIN_SUBJECTS = 5  # below this no interval is given
 FEW = 10  # successes or failures under which the bootstrap fails for a proportion
 MODEST = 30  # events under which it fails for a ranking metric
 _TOO_FEW = "too few cases for an interval"
+_HEAVY = 2  # the weight from which a few labels can sway a figure that has many others
+NO_LABELS_IN = {True: "no flag has a label", False: "no unflagged prediction has a label"}
 
 
 def support(positives: int, negatives: int) -> Support:
@@ -37,6 +49,10 @@ def applicable(sample: Sample, labelled: bool = True) -> list[Metric]:
     has = {
         Needs.LABELS: labelled,
         Needs.FLAGS: True,
+        Needs.SCORE: sample.has_score,
+        Needs.WEIGHTS: sample.weight is not None,
+        Needs.SAMPLING: sample.is_sampled and labelled,
+        Needs.FOLLOW_UP: sample.lost is not None and labelled,
         Needs.PROBABILITY: sample.probability is not None or sample.ceiling is not None,
         Needs.STAYS: sample.scores is not None,
         Needs.THRESHOLD: sample.threshold is not None,
@@ -57,6 +73,19 @@ def measure(totals: Totals, metrics: Iterable[Metric]) -> dict[str, Estimate]:
 def _estimate(metric: Metric, totals: Totals, intervals: "_Intervals") -> Estimate:
     if metric.is_outcome_rate and not totals.labelled[0]:
         return Estimate(None, reason="no labelled predictions")
+    if totals.sample.weight is None or not metric.is_weighted:
+        return _with_interval(metric, totals, intervals)
+    if not metric.is_of_one_arm and (arm := intervals.unlabelled_arm) is not None:
+        return Estimate(None, reason=NO_LABELS_IN[arm])
+    found = _with_interval(metric, totals, intervals)
+    if found.value is None:
+        return found
+    has_interval = found.ci_low is not None
+    method = (found.method or "").removeprefix("weighted_")
+    return replace(found, method=f"weighted_{method}" if has_interval else "weighted")
+
+
+def _with_interval(metric: Metric, totals: Totals, intervals: "_Intervals") -> Estimate:
     values = metric.values(totals)
     value = float(values[0])
     if not isfinite(value):
@@ -75,16 +104,20 @@ class _Intervals:
     def __init__(self, totals: Totals) -> None:
         self._totals = totals
         self._subjects = totals.sample.subject
+        self.unlabelled_arm = totals.sample.unlabelled_arm
 
     def around(self, metric: Metric, values: Floats) -> tuple[Bounds | None, str]:
         totals = self._totals
+        weight = totals.sample.weight if metric.is_weighted else None
+        if weight is not None and (found := self._of_few_heavy_labels(metric, float(values[0]))):
+            return found
         if metric.rows is not None:
-            return self._proportion(*metric.rows(totals), values)
+            return self._proportion(*metric.rows(totals), values, weight)
         if Needs.LABELS not in metric.needs:
             enough = self._at_least(FEW, np.ones(len(self._subjects), bool))
             return (percentile(values[1:]) if enough else None), "bootstrap"
         if metric.interval == "oe" and not self._both_classes(FEW):
-            bounds, method = self._proportion(totals.is_event, totals.is_labelled, None)
+            bounds, method = self._proportion(totals.is_event, totals.is_labelled, None, weight)
             mean_risk = float(totals.risks.expected[0] / totals.labelled[0])
             if totals.sample.scores is not None:  # each event has many scores in its horizon
                 if not totals.risks.positives[0]:
@@ -106,8 +139,68 @@ class _Intervals:
             return noise and (max(value - noise[1], 0.0), min(value + noise[1], 1.0)), "bootstrap"
         return percentile(values[1:]), "bootstrap"
 
+    def _of_few_heavy_labels(
+        self, metric: Metric, value: float
+    ) -> tuple[Bounds | None, str] | None:
+        """None where no figure rests on a few heavy labels, so that the usual choice holds.
+
+        Under an audit, 250 events that were caught may stand beside 7 that were missed, each for
+        20. A resample of those 7 covers too little, however many the others are.
+        """
+        totals, (cells, weights) = self._totals, self._cells_and_weights
+        used = SHARES_OF_COUNTS[metric.name][1] if metric.name in SHARES_OF_COUNTS else CELLS
+        used = CELLS[:2] if metric.is_of_one_arm and used == CELLS else used
+        is_heavy = np.isin(CELLS, used) & (weights >= _HEAVY)
+        fewest = (cells[is_heavy] / weights[is_heavy]).min(initial=MODEST)
+        if fewest >= MODEST or not self._at_least(MIN_SUBJECTS, totals.is_labelled):
+            return None
+        if metric.name in SHARES_OF_COUNTS:
+            return weighted_share(metric.name, cells, weights * self._repeats).bounds, "poisson"
+        if metric.interval == "oe" and totals.positives[0]:
+            rate = weighted_share("prevalence", cells, weights * self._repeats)
+            low, high = (value * bound / (rate.value or 1) for bound in rate.bounds)
+            return (low, high), "poisson"
+        if metric.rows is not None:
+            hits, among = metric.rows(totals)
+            return self._proportion(
+                hits, among, None, totals.sample.weight, weights[is_heavy].max()
+            )
+        sizes = [n[0] / weights.max() / self._repeats for n in (totals.positives, totals.negatives)]
+        if metric.interval == "auc" and min(sizes) >= 1:
+            return newcombe(value, *sizes), "newcombe"
+        if metric.interval == "average_precision":
+            return wilson(value, sizes[0]), "wilson"
+        return (None, "") if fewest < MIN_SUBJECTS else None
+
+    @cached_property
+    def _cells_and_weights(self) -> tuple[Floats, Floats]:
+        """In the order of `CELLS`. Each has its arm's mean weight, or 0 if that has no labels."""
+        totals = self._totals
+        arms = (totals.is_labelled & (totals.sample.flagged == arm) for arm in (True, False))
+        weights = [mean_weight(totals.sample.weights[rows]) * rows.any() for rows in arms]
+        cells = [cell[0] for cell in (totals.tp, totals.fp, totals.fn, totals.tn)]
+        return np.array(cells), np.repeat(weights, 2)
+
+    @cached_property
+    def _repeats(self) -> float:
+        """Labelled rows for each independent one."""
+        known = self._totals.is_labelled
+        size = effective_size(self._totals.is_event[known].astype(float), self._subjects[known])
+        return float(known.sum() / size)
+
+    def _worth(self, rows: Bools, weight: Floats | None, heaviest: float = 0.0) -> float:
+        """What unequal weights leave of the size of these rows, as a share."""
+        if weight is None:
+            return 1.0
+        return float(weight[rows].mean() / max(mean_weight(weight[rows]), heaviest))
+
     def _proportion(
-        self, hits: Bools, among: Bools, values: Floats | None
+        self,
+        hits: Bools,
+        among: Bools,
+        values: Floats | None,
+        weight: Floats | None,
+        heaviest: float = 0.0,
     ) -> tuple[Bounds | None, str]:
         plenty = self._at_least(FEW, hits & among) and self._at_least(FEW, ~hits & among)
         # A subject with several rows can be among both the successes and the failures.
@@ -118,7 +211,8 @@ class _Intervals:
             return None, ""
         counted = hits[among].astype(float)
         size = effective_size(counted, self._subjects[among], cautious=True)
-        return wilson(float(counted.mean()), size), "wilson"
+        share = float(np.average(counted, weights=None if weight is None else weight[among]))
+        return wilson(share, size * self._worth(among, weight, heaviest)), "wilson"
 
     def _at_least(self, subjects: int, rows: Bools) -> bool:
         if np.count_nonzero(rows) > (subjects - 1) * self._most_rows_of_one:
@@ -144,7 +238,8 @@ class _Intervals:
         """Effective numbers of events and non-events, judged by where their scores rank."""
         rank = np.searchsorted(-self._totals.sample.score, -self._totals.sample.score).astype(float)
         events, others = self._totals.is_event, self._totals.is_non_event
+        weight = self._totals.sample.weight
         return (
-            effective_size(rank[events], self._subjects[events]),
-            effective_size(rank[others], self._subjects[others]),
+            effective_size(rank[events], self._subjects[events]) * self._worth(events, weight),
+            effective_size(rank[others], self._subjects[others]) * self._worth(others, weight),
         )

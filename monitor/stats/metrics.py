@@ -1,7 +1,7 @@
 """Every metric, declared once. The store, the report, the gauges and the docs read this list."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Flag, auto
 from functools import cached_property
 from typing import Any, Literal
@@ -25,6 +25,10 @@ class Needs(Flag):
     CARE = auto()
     LABEL_TIMES = auto()
     STAYS = auto()  # each with all of its scores
+    SCORE = auto()  # a model may give flags alone
+    WEIGHTS = auto()  # labels are incomplete, for one of the next two reasons
+    SAMPLING = auto()
+    FOLLOW_UP = auto()
 
 
 Formula = Callable[[Totals], Floats]
@@ -59,6 +63,7 @@ class Metric:
     share_of: Rows | None = None
     scales_with: tuple[Rows, int] | None = None  # a count, and the power that it enters with
     is_free_of_counts: bool = False
+    is_of_one_arm: bool = False  # it needs the labels of flagged rows only, or of unflagged only
 
     def values(self, totals: Totals) -> Floats:
         """In the sample, and then in each resample."""
@@ -68,6 +73,12 @@ class Metric:
     @cached_property
     def is_outcome_rate(self) -> bool:
         return Needs.LABELS in self.needs and self.unit != "count"
+
+    @cached_property
+    def is_weighted(self) -> bool:
+        """It has each label at its weight. Plain counts and label delays do not."""
+        is_rate = self.is_outcome_rate and Needs.LABEL_TIMES not in self.needs
+        return Needs.WEIGHTS in self.needs or (is_rate and not self.of_label_feed)
 
     @property
     def is_of_follow_up(self) -> bool:
@@ -99,13 +110,21 @@ def _proportion(
 ) -> Metric:
     def formula(totals: Totals) -> Floats:
         hits, among = rows(totals)
-        part, whole = totals.count(hits & among, among)
+        summed = totals.weighted if metric.is_weighted else totals.count
+        part, whole = summed(hits & among, among)
         return np.asarray(part / whole)
 
-    return Metric(
+    metric = Metric(
         name, title, meaning, formula, needs, better,
         interval="proportion", undefined=undefined, rows=rows, **traits,
     )  # fmt: skip
+    return metric
+
+
+def _estimated(name: str, title: str, what: str, formula: Formula) -> Metric:
+    meaning = f"{what}, with each label counted at its weight."
+    count = _count(f"estimated_{name}", title, meaning, formula, _CONFUSION | Needs.WEIGHTS)
+    return replace(count, is_of_one_arm=True)
 
 
 def f_beta(totals: Totals, beta: float) -> Floats:
@@ -127,7 +146,7 @@ def _treated(t: Totals) -> Bools:
     return t.sample.treated
 
 
-def _of_stays(t: Totals, name: str, rows: Bools | float = 1.0) -> Floats:
+def _of_stays(t: Totals, name: str, rows: Floats | float = 1.0) -> Floats:
     return np.asarray(t.stays.total(getattr(t.sample, name) * rows)[0])
 
 
@@ -138,6 +157,15 @@ def _in_horizon(t: Totals) -> tuple[Bools, Bools]:
 
 def _can_be_labelled(t: Totals) -> Bools:
     return _all_rows(t) if t.sample.exempt is None else ~t.sample.exempt
+
+
+def _has_label(t: Totals) -> Bools:
+    return np.asarray(t.sample.outcome != UNKNOWN)
+
+
+def _lost(t: Totals) -> tuple[Bools, Bools]:
+    assert t.sample.lost is not None
+    return t.sample.lost, _can_be_labelled(t)
 
 
 def _label_delay(t: Totals, quantile: float) -> Floats:
@@ -153,6 +181,8 @@ def _late_labels(t: Totals) -> Floats:
 
 _CONFUSION = Needs.LABELS | Needs.FLAGS
 _OVERRIDES = Needs.FLAGS | Needs.OVERRIDES
+_SAMPLED = Needs.FLAGS | Needs.SAMPLING
+_RANKING = Needs.LABELS | Needs.SCORE
 _CALIBRATION = Needs.LABELS | Needs.PROBABILITY
 _DELAY = Needs.LABELS | Needs.LABEL_TIMES
 _ONE_CLASS = "needs both events and non-events"
@@ -166,22 +196,43 @@ _DECLARED = (
                 lambda t: (t.sample.flagged, _all_rows(t)), "no predictions", needs=Needs.FLAGS,
                 in_percent=True, trend=("workload", 1), share_of="predictions"),
     Metric("mean_score", "Mean score", "Average score, on the score's own scale.",
-           lambda t: t.cells.total(t.sample.score)[0] / t.rows, Needs.NOTHING, unit="number",
+           lambda t: t.cells.total(t.sample.score)[0] / t.rows, Needs.SCORE, unit="number",
            decimals=3, trend=("workload", 2), is_free_of_counts=True),
     _proportion("override_rate", "Override rate", "Share of flags that a person overrode.",
                 _overrides, "no flags", needs=_OVERRIDES, in_percent=True, trend=("workload", 3),
                 share_of="flagged"),
     _proportion("label_coverage", "Label coverage", "Share of predictions whose outcome is known.",
-                lambda t: (t.is_labelled, _can_be_labelled(t)), "no predictions", "higher",
+                lambda t: (_has_label(t), _can_be_labelled(t)), "no predictions", "higher",
                 Needs.NOTHING, in_percent=True, of_label_feed=True, share_of="predictions"),
+    _proportion("flagged_label_coverage", "Label coverage, flagged",
+                "Share of flags whose outcome is known.",
+                lambda t: (_has_label(t), _can_be_labelled(t) & t.sample.flagged), "no flags",
+                needs=_SAMPLED, in_percent=True, of_label_feed=True, share_of="flagged"),
+    _proportion("unflagged_label_coverage", "Label coverage, unflagged",
+                "Share of unflagged predictions whose outcome is known.",
+                lambda t: (_has_label(t), _can_be_labelled(t) & ~t.sample.flagged),
+                "every prediction was flagged", needs=_SAMPLED, in_percent=True,
+                of_label_feed=True, share_of="predictions"),
+    _proportion("lost_share", "Lost to follow-up",
+                "Share of predictions whose patient was lost before the horizon ended.",
+                _lost, "no predictions", needs=Needs.FOLLOW_UP, in_percent=True,
+                of_label_feed=True, share_of="predictions"),
     _count("true_positives", "True positives", "Events that were flagged.",
-           lambda t: t.tp, _CONFUSION),
+           lambda t: t.labels[0], _CONFUSION),
     _count("false_positives", "False positives", "Flags that no event followed.",
-           lambda t: t.fp, _CONFUSION),
+           lambda t: t.labels[1], _CONFUSION),
     _count("false_negatives", "False negatives", "Events that were not flagged.",
-           lambda t: t.fn, _CONFUSION),
+           lambda t: t.labels[2], _CONFUSION),
     _count("true_negatives", "True negatives", "Predictions with neither a flag nor an event.",
-           lambda t: t.tn, _CONFUSION),
+           lambda t: t.labels[3], _CONFUSION),
+    _estimated("true_positives", "Estimated true positives", "Events that were flagged",
+               lambda t: t.tp),
+    _estimated("false_positives", "Estimated false positives", "Flags that no event followed",
+               lambda t: t.fp),
+    _estimated("false_negatives", "Estimated false negatives", "Events that were not flagged",
+               lambda t: t.fn),
+    _estimated("true_negatives", "Estimated true negatives",
+               "Predictions with neither a flag nor an event", lambda t: t.tn),
     _proportion("prevalence", "Prevalence", "Share of predictions that an event followed.",
                 lambda t: (t.is_event, t.is_labelled), "no labelled predictions",
                 in_percent=True, trend=("outcomes", 6), share_of="labelled"),
@@ -190,7 +241,7 @@ _DECLARED = (
                 "no labelled predictions", "higher", _CONFUSION),
     _proportion("precision", "Precision", "Share of flags that an event followed.",
                 lambda t: (t.is_event, t.sample.flagged & t.is_labelled), "no flags", "higher",
-                _CONFUSION, trend=("outcomes", 3), share_of="labelled flags"),
+                _CONFUSION, trend=("outcomes", 3), share_of="labelled flags", is_of_one_arm=True),
     _proportion("recall", "Recall", "Share of events that were flagged.",
                 lambda t: (t.sample.flagged, t.is_event), "no events", "higher", _CONFUSION,
                 trend=("outcomes", 1), share_of="events"),
@@ -200,17 +251,17 @@ _DECLARED = (
     _proportion("npv", "Negative predictive value",
                 "Share of unflagged predictions that no event followed.",
                 lambda t: (t.is_non_event, ~t.sample.flagged & t.is_labelled),
-                "every prediction was flagged", "higher", _CONFUSION),
+                "every prediction was flagged", "higher", _CONFUSION, is_of_one_arm=True),
     Metric("f1", "F1", "Harmonic mean of precision and recall.",
            lambda t: f_beta(t, 1), _CONFUSION, "higher", undefined="no events and no flags"),
     Metric("f2", "F2", "Like F1, with recall counting twice as much as precision.",
            lambda t: f_beta(t, 2), _CONFUSION, "higher", undefined="no events and no flags"),
     Metric("roc_auc", "ROC-AUC", "Chance that an event scores above a non-event; 0.5 is guessing.",
-           lambda t: t.ranking[0], better="higher", interval="auc", undefined=_ONE_CLASS,
+           lambda t: t.ranking[0], _RANKING, "higher", interval="auc", undefined=_ONE_CLASS,
            trend=("outcomes", 5), is_free_of_counts=True),
     Metric("average_precision", "Average precision",
            "Precision averaged over every level of recall; guessing gives the prevalence.",
-           lambda t: t.ranking[1], better="higher", interval="average_precision",
+           lambda t: t.ranking[1], _RANKING, "higher", interval="average_precision",
            undefined="no events", is_free_of_counts=True),
     Metric("brier", "Brier score", "Mean squared gap between predicted risk and outcome.",
            lambda t: t.risks.brier, _CALIBRATION, "lower", decimals=3),
@@ -258,8 +309,9 @@ _DECLARED = (
            scales_with=("flagged", 0)),
     Metric("flags_per_event_caught", "Flags per case caught",
            "Flags fired for each event that was flagged.",
-           lambda t: _of_stays(t, "fired", t.is_labelled) / t.tp, _CONFUSION | Needs.STAYS, "lower",
-           unit="number", undefined="no event was caught", decimals=1, scales_with=("caught", -1)),
+           lambda t: _of_stays(t, "fired", t.sample.weights) / t.tp, _CONFUSION | Needs.STAYS,
+           "lower", unit="number", undefined="no event was caught", decimals=1,
+           scales_with=("caught", -1)),
     Metric("horizon_roc_auc", "ROC-AUC of single scores",
            "Chance that a score with an event in its horizon is above one without.",
            lambda t: t.stays.roc_auc, Needs.LABELS | Needs.STAYS, "higher", undefined=_ONE_CLASS,
@@ -268,7 +320,7 @@ _DECLARED = (
                 "Share of overridden flags that an event followed.",
                 lambda t: (t.is_event, _overrides(t)[0] & t.sample.flagged & t.is_labelled),
                 "no overridden flags", "lower", _CONFUSION | _OVERRIDES, in_percent=True,
-                trend=("workload", 4)),
+                trend=("workload", 4), is_of_one_arm=True),
     _proportion("intervention_rate", "Flags acted on",
                 "Share of flags that an intervention followed.",
                 lambda t: (_treated(t), t.sample.flagged), "no flags",
@@ -277,11 +329,13 @@ _DECLARED = (
     _proportion("treated_prevalence", "Outcome rate, flagged and treated",
                 "Share of flags with an intervention that an event followed.",
                 lambda t: (t.is_event, _treated(t) & t.sample.flagged & t.is_labelled),
-                "no treated flags", needs=_CONFUSION | Needs.CARE, in_percent=True),
+                "no treated flags", needs=_CONFUSION | Needs.CARE, in_percent=True,
+                is_of_one_arm=True),
     _proportion("untreated_prevalence", "Outcome rate, flagged and untreated",
                 "Share of flags with no intervention that an event followed.",
                 lambda t: (t.is_event, ~_treated(t) & t.sample.flagged & t.is_labelled),
-                "no untreated flags", needs=_CONFUSION | Needs.CARE, in_percent=True),
+                "no untreated flags", needs=_CONFUSION | Needs.CARE, in_percent=True,
+                is_of_one_arm=True),
     Metric("treated_observed_expected", "Observed / expected, treated",
            "Events seen over events predicted, with an intervention; care that works lowers it.",
            lambda t: t.risks.observed_expected(_treated(t)), _CALIBRATION | Needs.CARE,
@@ -298,7 +352,7 @@ _DECLARED = (
            is_free_of_counts=True),
     Metric("untreated_roc_auc", "ROC-AUC, untreated",
            "ROC-AUC among predictions with no intervention, whose scores span a narrower range.",
-           lambda t: t.untreated.ranking[0], Needs.LABELS | Needs.CARE, "higher",
+           lambda t: t.untreated.ranking[0], _RANKING | Needs.CARE, "higher",
            undefined="needs untreated events and non-events", is_free_of_counts=True),
     Metric("recall_without_care", "Recall, allowing for care",
            "Share of events that were flagged, counting those that care is expected to have "
@@ -311,7 +365,7 @@ _DECLARED = (
            None, _CONFUSION | Needs.CARE, "higher", share_of="labelled flags"),
     Metric("roc_auc_without_care", "ROC-AUC, allowing for care",
            "ROC-AUC, counting the events that care is expected to have prevented.",
-           None, Needs.LABELS | Needs.CARE, "higher", is_free_of_counts=True),
+           None, _RANKING | Needs.CARE, "higher", is_free_of_counts=True),
     Metric("label_delay_median", "Median label delay", "Median days from an event to its record.",
            lambda t: _label_delay(t, 0.5), _DELAY, "lower", None, "days", "none", "no events",
            trend=("delays", 1), is_free_of_counts=True),

@@ -8,8 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from monitor.stats.cells import quantile_bins, tie_groups
-from monitor.stats.intervals import Bounds, Estimate, percentile
+from monitor.stats.cells import quantile_bins, tie_groups, weight_classes
+from monitor.stats.intervals import Bounds, Estimate, mean_weight, percentile
 from monitor.stats.measure import MIN_SUBJECTS, support
 from monitor.stats.metrics import Metric, Needs
 from monitor.stats.ordering import run_starts
@@ -52,6 +52,10 @@ def differences(
     classes = [
         len(run_starts(np.sort(subjects[rows]))) for rows in (first.is_event, first.is_non_event)
     ]
+    if first.sample.weight is not None:  # a class is worth no more than so many heavy labels
+        heavy = mean_weight(first.sample.weights)
+        sizes = (first.positives[0] / heavy, first.negatives[0] / heavy)
+        classes = [min(count, int(size)) for count, size in zip(classes, sizes, strict=True)]
     with np.errstate(divide="ignore", invalid="ignore"):
         return {
             metric.name: _difference(metric, values(metric, first), values(metric, second), classes)
@@ -110,10 +114,13 @@ class AtVolume(Totals):
     """
 
     def __init__(self, scores: Totals, other: Totals) -> None:
-        banded = _band_weights(scores.sample)
-        ties = tie_groups(scores.sample.score)
-        tied = np.array([np.bincount(ties, scores.sample.outcome == k) for k in _OUTCOMES], float)
-        resampled, exact = _top(banded, other.flags), _top(tied[:, :, None], other.flags[:1])
+        sample = scores.sample
+        rows, banded = _band_weights(sample)
+        ties, weights = tie_groups(sample.score), sample.weights
+        tied = np.array([np.bincount(ties, weights * (sample.outcome == k)) for k in _OUTCOMES], float)
+        resampled = _top(rows, banded, other.flags)
+        sizes = np.asarray(np.bincount(ties), np.float64)
+        exact = _top(sizes[:, None], tied[:, :, None], other.flags[:1])
         every = banded.sum(axis=1)
         flagged = np.clip(resampled - resampled[:, :1] + exact, 0, every)
         self._weights, self._other = np.vstack([flagged, every - flagged]), other
@@ -122,8 +129,13 @@ class AtVolume(Totals):
         nobody = np.zeros(len(is_flagged), np.uint64)
         super().__init__(Sample(is_flagged * 1.0, is_flagged, np.tile(_OUTCOMES, 2), nobody))
 
-    def count(self, *masks: Bools) -> Floats:
+    def weighted(self, *masks: Bools) -> Floats:
         return np.asarray(np.array(masks, float) @ self._weights)
+
+    def count(self, *masks: Bools) -> Floats:
+        """The volume is the other's, so any count that rests on flags alone is too."""
+        flags, rows = self._other.flags, self._other.rows
+        return np.asarray(np.array(masks, float)[:, [0, -1]] @ np.array([flags, rows - flags]))
 
     @cached_property
     def false_flag_cost(self) -> Floats:
@@ -134,21 +146,28 @@ class AtVolume(Totals):
         return np.asarray(self.fp * np.where(other.fp > 0, other.false_flag_cost / other.fp, usual))
 
 
-def _band_weights(ranked: Sample) -> Floats:
-    """Axes: outcome, band of scores from the highest, resample."""
+def _band_weights(ranked: Sample) -> tuple[Floats, Floats]:
+    """The rows by band of scores and resample, and their weight by outcome, band and resample."""
     band = tie_groups(-quantile_bins(ranked.score, PAIRED_RESOLUTION).astype(float))
     bands = int(band[-1]) + 1
     cell = (1 - ranked.outcome.astype(int)) * bands + band
+    classes = 0 if ranked.weight is None else weight_classes(ranked.weight)
+    kinds = int(np.max(classes)) + 1
+    cell = cell * kinds + classes
     order = np.argsort(cell, kind="stable")
     filled, starts, sizes = np.unique(cell[order], return_index=True, return_counts=True)
-    weights = np.zeros((len(_OUTCOMES) * bands, 1 + RESAMPLES))
-    weights[filled] = with_sample(sizes, cell_weights(ranked.subject[order], starts))
-    return weights.reshape(len(_OUTCOMES), bands, -1)
+    counted = with_sample(sizes, cell_weights(ranked.subject[order], starts))
+    mean = np.add.reduceat(ranked.weights[order], starts) / sizes
+    rows, weights = np.zeros((2, len(_OUTCOMES) * bands, 1 + RESAMPLES))
+    for sums, values in ((rows, counted), (weights, counted * mean[:, None])):
+        places, first = np.unique(filled // kinds, return_index=True)
+        sums[places] = np.add.reduceat(values, first) if kinds > 1 else values
+    shape = len(_OUTCOMES), bands, -1
+    return rows.reshape(shape).sum(axis=0), weights.reshape(shape)
 
 
-def _top(weights: Floats, volume: Floats) -> Floats:
-    """Of each outcome, the weight in the highest `volume`. Axes: outcome, score, resample."""
-    rows = weights.sum(axis=0)
+def _top(rows: Floats, weights: Floats, volume: Floats) -> Floats:
+    """Of each outcome, the weight in the `volume` highest rows. Axes: outcome, score, resample."""
     above = np.cumsum(rows, axis=0) - rows
     taken = np.clip((volume - above) / np.maximum(rows, 1), 0, 1)
     return np.asarray(np.einsum("ijk,jk->ik", weights, taken))

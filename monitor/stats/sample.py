@@ -31,6 +31,12 @@ class Sample:
     label_late: Bools | None = None  # recorded more than `label_lag` after the event
     held: Bools | None = None  # its outcome is UNKNOWN because its site's labels are incomplete
     exempt: Bools | None = None  # it can have no outcome, so no label is missing
+    # How many predictions each labelled row stands for, where labels are incomplete. None if every
+    # one stands for itself alone.
+    weight: Floats | None = None
+    lost: Bools | None = None  # its outcome is UNKNOWN because the patient was lost to follow-up
+    one_sided: Bools | None = None  # of sampled labels: its site labels one side of the flag only
+    unscored: Bools | None = None  # the model gives flags alone, so `score` only repeats `flagged`
     # Where each entry is a stay with many scores, and `probability` is None. See `stay_figures`.
     scores: NDArray[np.object_] | None = None
     ceiling: Floats | None = None  # the score that means certainty; None for a rank
@@ -44,6 +50,30 @@ class Sample:
 
     def take(self, rows: Ints | Bools | slice) -> Self:
         return replace(self, **{k: v[rows] for k, v in vars(self).items() if v is not None})
+
+    @property
+    def is_sampled(self) -> bool:
+        """Flagged and unflagged rows are labelled at different rates."""
+        return self.one_sided is not None
+
+    @property
+    def unlabelled_arm(self) -> bool | None:
+        """Of sampled labels: True if flagged rows have none, False if unflagged rows have none."""
+        for flagged in (False, True) if self.is_sampled else ():
+            due = self.flagged == flagged
+            due = due if self.exempt is None else due & ~self.exempt
+            if due.any() and not self.weights[due].any():
+                return flagged
+        return None
+
+    @property
+    def has_score(self) -> bool:
+        return self.unscored is None
+
+    @property
+    def weights(self) -> Floats:
+        """Of every row, and 0 where it has no outcome."""
+        return np.where(self.outcome == UNKNOWN, 0.0, 1.0 if self.weight is None else self.weight)
 
     def ranked(self) -> Self:
         """Highest score first, in an order that does not depend on the order given."""

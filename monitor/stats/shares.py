@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 
-from monitor.stats.gaps import Proportion
-from monitor.stats.intervals import Z95, Estimate, wilson
+import numpy as np
+from scipy.special import gammaincinv
+
+from monitor.stats.intervals import Estimate, wilson
 from monitor.stats.metrics import METRICS
+from monitor.stats.sample import Floats
 
 CELLS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
+ESTIMATED_CELLS = tuple(f"estimated_{name}" for name in CELLS)  # with each label at its weight
 COUNTS = ("predictions", "flagged", *CELLS)
 # The counts that add up to each one's hits, and to the rows that they are among.
 SHARES = {
@@ -35,11 +39,23 @@ def share_of(metric: str, counts: Mapping[str, int], effect: float) -> Estimate:
     return Estimate(hits / rows, *wilson(hits / rows, rows / effect), "wilson")
 
 
-def design_effect(metric: str, counts: Mapping[str, int], figures: Mapping[str, Estimate]) -> float:
-    """The one that a measured interval implies."""
-    rows = sum(counts.get(name, 0) for name in SHARES[metric][1])
-    if not rows or metric not in figures:
-        return 1.0
-    effect = Proportion.of(figures[metric], rows).design_effect
-    # A percentile interval lacks the pull to the centre that makes Wilson's narrower.
-    return max(effect - Z95**2 / rows, 1.0) if figures[metric].method == "bootstrap" else effect
+def weighted_share(metric: str, cells: Floats, weights: Floats) -> Estimate:
+    """From weighted `CELLS`, and the weight that one more label would have in each.
+
+    Seven missed events at a weight of 20 are far from normal, and there may be none at all. So each
+    cell gets the exact limits of a Poisson count, and their effects are added in squares (the MOVER
+    of Zou and Donner). A weight of 0 marks a cell that can hold no one.
+    """
+    hits, rows = (
+        np.array([names.count(cell) for cell in CELLS]) for names in SHARES_OF_COUNTS[metric]
+    )
+    if not rows @ cells > 0:
+        return Estimate(None, reason=METRICS[metric].undefined)
+    value, labels = float(hits @ cells / (rows @ cells)), cells / weights.clip(1e-9)
+    limits = np.nan_to_num([gammaincinv(labels, 0.025), gammaincinv(labels + 1, 0.975)]) * weights
+    moved = np.where(np.eye(len(CELLS), dtype=bool), limits[:, None], cells)
+    steps = moved @ hits / (moved @ rows).clip(1e-300) - value
+    below, above = (
+        float(np.sqrt(np.sum(np.square(side)))) for side in (steps.clip(max=0), steps.clip(0))
+    )
+    return Estimate(value, max(value - below, 0.0), min(value + above, 1.0), "weighted_poisson")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from monitor.stats.cells import CALIBRATION_BINS
 from monitor.stats.logistic import expit, fit_logistic, logit, unrounded
 from monitor.stats.resampling import RESAMPLES, subject_weights
-from monitor.stats.sample import UNKNOWN, Bools, Floats, Ints, Sample
+from monitor.stats.sample import Bools, Floats, Ints, Sample
 
 # Times are in seconds: since the stay's first score, and until its event.
 SINGLE_SCORE = np.dtype([("score", "f8"), ("since", "i4"), ("until", "i4"), ("near", "?")])
@@ -86,12 +86,22 @@ class StayTotals:
     @cached_property
     def _singles(self) -> tuple[Floats, Bools, Ints]:
         assert self._stays.scores is not None
-        labelled = np.flatnonzero(self._stays.outcome != UNKNOWN)
+        labelled = np.flatnonzero(self._stays.weights > 0)
         scores, stay = unpacked(self._stays.scores[labelled])
         return scores["score"].copy(), scores["near"].copy(), labelled.astype(np.int32)[stay]
 
     def _by_stay(self, values: Floats | Bools | None) -> Floats:
-        return np.bincount(self._singles[2], values, len(self._stays)).astype(float)
+        return np.bincount(self._singles[2], values, len(self._stays)) * self._stays.weights
+
+    @cached_property
+    def _weights(self) -> Floats | None:
+        """Of each single score, which is that of its stay."""
+        return None if self._stays.weight is None else self._stays.weight[self._singles[2]]
+
+    def _counted(self, bins: Ints, values: Floats | Bools | None, size: int = 0) -> Floats:
+        if (weights := self._weights) is not None:
+            values = weights if values is None else values * weights
+        return np.asarray(np.bincount(bins, values, size))
 
     @cached_property
     def _risk(self) -> Floats:
@@ -129,9 +139,11 @@ class StayTotals:
         score, near, _ = self._singles
         beaten = np.zeros(len(score))
         for ours in (near, ~near):
-            others = np.sort(score[~ours])
-            below = sum(np.searchsorted(others, score[ours], side) for side in _SIDES)
-            beaten[ours] = below / (2 * max(len(others), 1))
+            others, so_far = np.sort(score[~ours]), np.arange((~ours).sum() + 1.0)
+            if self._weights is not None:
+                so_far[1:] = np.cumsum(self._weights[~ours][np.argsort(score[~ours])])
+            below = sum(so_far[np.searchsorted(others, score[ours], side)] for side in _SIDES)
+            beaten[ours] = below / (2 * max(so_far[-1], 1))
         won, lost = self.total(self._by_stay(beaten * near), self._by_stay((1 - beaten) * ~near))
         by_events = won / self.positives
         return np.asarray(np.clip(by_events + lost / self.negatives - by_events[0], 0, 1))
@@ -146,7 +158,7 @@ class StayTotals:
         if not (self.positives[0] and self.negatives[0]):
             return None
         step = ((log_odds - log_odds.min()) / _LOG_ODDS_STEP).astype(np.int32)
-        rows, events, sums = (np.bincount(step, weights) for weights in (None, near, log_odds))
+        rows, events, sums = (self._counted(step, values) for values in (None, near, log_odds))
         rows, events, x = rows[rows > 0], events[rows > 0], sums[rows > 0] / rows[rows > 0]
         fit = fit_logistic(np.array([np.ones_like(x), x][:terms]), events * 1.0, x, rows * 1.0)
         if fit is None:
@@ -180,8 +192,8 @@ class StayTotals:
         cell = np.searchsorted(edges, self._risk, side="right") * len(self._stays) + stay
         size = CALIBRATION_BINS * len(self._stays)
         rows, events, risk = (
-            self.total(*np.bincount(cell, weights, size).reshape(CALIBRATION_BINS, -1))
-            for weights in (None, near, self._risk)
+            self.total(*self._counted(cell, values, size).reshape(CALIBRATION_BINS, -1))
+            for values in (None, near, self._risk)
         )
         return rows, events, risk
 

@@ -5,7 +5,7 @@ from decimal import ROUND_FLOOR, Context
 import numpy as np
 from scipy.special import betainc
 
-from monitor.stats.intervals import effective_size
+from monitor.stats.intervals import effective_size, mean_weight
 from monitor.stats.sample import Floats, Sample
 
 CONFIDENCE = 0.95
@@ -13,9 +13,16 @@ CONFIDENCE = 0.95
 
 def for_recall(sample: Sample, target: float) -> float | None:
     """The highest threshold whose recall is at least `target`."""
-    scores = np.sort(sample.score[sample.outcome == 1])[::-1]
-    recall = np.arange(1, len(scores) + 1) / max(len(scores), 1)
+    scores, recall = _recall_at_each_event(sample)
     return _first(scores[recall >= target])
+
+
+def _recall_at_each_event(sample: Sample) -> tuple[Floats, Floats]:
+    """Events' scores from the highest, and the recall of a threshold at each."""
+    is_event = sample.outcome == 1
+    order = np.argsort(-sample.score[is_event])
+    caught = np.cumsum(sample.weights[is_event][order])
+    return sample.score[is_event][order], caught / caught[-1:].clip(1e-12)
 
 
 def cautious_for_recall(sample: Sample, target: float) -> float | None:
@@ -23,15 +30,17 @@ def cautious_for_recall(sample: Sample, target: float) -> float | None:
 
     Whatever the scores' distribution, the true recall at the k-th highest of n events' scores
     follows Beta(k, n - k + 1). Events that share a subject count for less than one each.
+    With unequal weights, any event that was not seen may have been a heavy one.
     """
     plain = for_recall(sample, target)
     if plain is None:
         return None
     events = sample.take(sample.outcome == 1)
     size = effective_size((events.score >= plain).astype(float), events.subject)
-    caught = np.arange(1, len(events) + 1) * size / len(events)
-    chance_of_less = betainc(caught, size - caught + 1, target)
-    return _first(np.sort(events.score)[::-1][chance_of_less <= 1 - CONFIDENCE])
+    size *= min(events.weights.mean() / mean_weight(sample.weights), 1)
+    scores, recall = _recall_at_each_event(sample)
+    chance_of_less = betainc(recall * size, (1 - recall) * size + 1, target)
+    return _first(scores[chance_of_less <= 1 - CONFIDENCE])
 
 
 def within_flag_rate(sample: Sample, limit: float) -> float | None:
@@ -44,7 +53,9 @@ def within_flag_rate(sample: Sample, limit: float) -> float | None:
 def least_costly(sample: Sample, cost_ratio: float) -> float | None:
     """A missed event costs `cost_ratio` false flags. None if flagging no one costs least."""
     scores, tie = np.unique(-sample.score, return_inverse=True)
-    events, others = (np.cumsum(np.bincount(tie, sample.outcome == k)) for k in (1, 0))
+    events, others = (
+        np.cumsum(np.bincount(tie, sample.weights * (sample.outcome == k))) for k in (1, 0)
+    )
     saved = cost_ratio * events - others
     return float(-scores[saved.argmax()]) if saved.max() > 0 else None
 

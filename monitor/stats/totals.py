@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -14,27 +15,34 @@ from monitor.stats.stays import StayTotals
 
 
 class Totals:
-    """Every array holds the exact value at index 0, then one value for each resample."""
+    """Every array holds the exact value at index 0, then one value for each resample.
+
+    Whatever rests on outcomes has each labelled row at its weight. `rows`, `flags` and `count` are
+    of the rows themselves.
+    """
 
     def __init__(self, ranked: Sample, resolution: int = RESOLUTION) -> None:
         self.sample = ranked
+        if ranked.weight is not None:  # a label that stands for no one is in no figure
+            ranked = replace(ranked, outcome=np.where(ranked.weight > 0, ranked.outcome, UNKNOWN))
         self.cells = Cells(ranked, resolution)
         self.is_event: Bools = ranked.outcome == 1
         self.is_non_event: Bools = ranked.outcome == 0
         self.is_labelled: Bools = ranked.outcome != UNKNOWN
 
         flagged = ranked.flagged
-        self.tp, self.fp, self.fn, self.tn, self.rows, self.flags = self.count(
-            self.is_event & flagged,
-            self.is_non_event & flagged,
-            self.is_event & ~flagged,
-            self.is_non_event & ~flagged,
-            np.ones_like(flagged),
-            flagged,
-        )
+        self.rows, self.flags = self.count(np.ones_like(flagged), flagged)
+        self.tp, self.fp, self.fn, self.tn = self.weighted(*_cells_of(ranked))
         self.positives = self.tp + self.fn
         self.negatives = self.fp + self.tn
         self.labelled = self.positives + self.negatives
+
+    @cached_property
+    def labels(self) -> Floats:
+        """The labels that there are, in the order of `tp`, `fp`, `fn` and `tn`."""
+        if self.sample.weight is None:
+            return np.array([self.tp, self.fp, self.fn, self.tn])
+        return self.count(*_cells_of(self.sample))
 
     @cached_property
     def stays(self) -> StayTotals:
@@ -53,14 +61,28 @@ class Totals:
         return Totals(replace(sample, outcome=np.where(sample.treated, UNKNOWN, sample.outcome)))
 
     def observed_expected(self, rows: Bools) -> Floats:
-        seen = self.count(self.is_event & rows)[0]
+        seen = self.weighted(self.is_event & rows)[0]
         return np.asarray(seen / self.labelled_sum(self.probability * rows))
 
     def count(self, *masks: Bools) -> Floats:
         return self.cells.count(*masks)
 
+    def weighted(self, *masks: Bools) -> Floats:
+        return self.count(*masks) if self.sample.weight is None else self.cells.weighted(*masks)
+
     def labelled_sum(self, values: Floats) -> Floats:
-        return self._weigh_labelled(self.cells.mean(values))
+        return self._weigh_labelled(self.cells.mean(self._at_weight(values)))
+
+    def _at_weight(self, values: Floats) -> Floats:
+        return values if self.sample.weight is None else values * self.sample.weight
+
+    def weight_of(self, rows: Bools) -> Floats | None:
+        return None if self.sample.weight is None else self.sample.weight[rows]
+
+    def _weight_above(self, rows: Bools, cuts: Floats, side: Literal["left", "right"]) -> Floats:
+        """Of these rows, over each of some negated scores. The right side takes in ties."""
+        places, weight = np.searchsorted(-self.sample.score[rows], cuts, side), self.weight_of(rows)
+        return np.asarray(places if weight is None else np.append(0, np.cumsum(weight))[places])
 
     def _weigh_labelled(self, by_cell: Floats) -> Floats:
         return self.cells.weigh(by_cell * self.is_labelled[self.cells.first_row])
@@ -96,13 +118,13 @@ class Totals:
         """ROC-AUC and average precision."""
         score = self.sample.score
         of_events, of_others = self.cells.of_outcome(1), self.cells.of_outcome(0)
-        events, others = -score[self.is_event], -score[self.is_non_event]
         cuts = -score[of_events.rows]
         # With the threshold at each event's score:
-        true_flags = np.searchsorted(events, cuts, side="right")
-        false_flags = np.searchsorted(others, cuts, side="right")
-        outranked_by = (np.searchsorted(others, cuts) + false_flags) / 2  # a tie is half a pair
-        exact_precision = (true_flags / (true_flags + false_flags)).sum()
+        true_flags = self._weight_above(self.is_event, cuts, "right")
+        false_flags = self._weight_above(self.is_non_event, cuts, "right")
+        # A tie is half a pair.
+        outranked_by = (self._weight_above(self.is_non_event, cuts, "left") + false_flags) / 2
+        exact_precision = (true_flags / (true_flags + false_flags) * of_events.row_weights).sum()
 
         true, false, outranked = map(of_events.mean, (true_flags, false_flags, outranked_by))
         (true_now,) = of_events.resampled_places(true)
@@ -114,7 +136,8 @@ class Totals:
         average_precision = (
             _from_sample(precision / self.positives) + exact_precision / self.positives[0]
         )
-        wrong_pairs = with_sample(outranked_by.sum(), of_events.total(outranked_now))
+        exactly = (outranked_by * of_events.row_weights).sum()
+        wrong_pairs = with_sample(exactly, of_events.total(outranked_now))
         auc = 1 - wrong_pairs / (self.positives * self.negatives)
         return np.clip(auc, 0, 1), np.clip(average_precision, 0, 1)
 
@@ -139,7 +162,7 @@ class Totals:
     def _fit(self, with_slope: bool) -> tuple[float, float] | None:
         if not (self.positives[0] and self.negatives[0]):
             return None
-        return fit_calibration(*self._labelled_rows, with_slope)
+        return fit_calibration(*self._labelled_rows, with_slope, self.weight_of(self.is_labelled))
 
     @cached_property
     def _labelled_rows(self) -> tuple[Lines, Bools]:
@@ -157,7 +180,7 @@ class Totals:
         variance = self._lines.risk(*fit)
         residual = self.is_event - variance
         variance *= 1 - variance
-        means = []
+        residual, variance, means = self._at_weight(residual), self._at_weight(variance), []
         for _ in range(powers):
             means += [self.cells.mean(residual), self.cells.mean(variance)]
             residual *= self.log_odds
@@ -168,7 +191,8 @@ class Totals:
     def calibration_bin(self) -> Ints:
         """Each row's tenth of the labelled scores, from the highest; -1 where unlabelled."""
         bins = np.full(len(self.sample), -1, np.int8)
-        bins[self.is_labelled] = quantile_bins(self.sample.score[self.is_labelled])
+        known = self.is_labelled
+        bins[known] = quantile_bins(self.sample.score[known], weight=self.weight_of(known))
         return bins
 
     @cached_property
@@ -176,8 +200,13 @@ class Totals:
         """Observed less expected events in each bin, as a share of all labelled rows."""
         cells = self.cells
         in_bin = self.calibration_bin[cells.first_row] == np.arange(CALIBRATION_BINS)[:, None]
-        mean_gap = cells.mean(self.is_event - self.probability)
+        mean_gap = cells.mean(self._at_weight(self.is_event - self.probability))
         return np.asarray(cells.weigh(in_bin * mean_gap) / self.labelled)
+
+
+def _cells_of(sample: Sample) -> tuple[Bools, ...]:
+    event, other, flagged = sample.outcome == 1, sample.outcome == 0, sample.flagged
+    return event & flagged, other & flagged, event & ~flagged, other & ~flagged
 
 
 def _from_sample(values: Floats) -> Floats:

@@ -56,31 +56,33 @@ class Knots:
 Update = LogOddsLine | Knots
 
 
-def fit_intercept(risk: Floats, events: Floats) -> Update | None:
-    fit = fit_logistic(np.ones((1, len(risk))), events, logit(unrounded(risk)))
+def fit_intercept(risk: Floats, events: Floats, weight: Floats | float = 1.0) -> Update | None:
+    fit = fit_logistic(np.ones((1, len(risk))), events * weight, logit(unrounded(risk)), weight)
     return fit and LogOddsLine(round(float(fit[0][0]), _DECIMALS), 1.0)
 
 
-def fit_line(risk: Floats, events: Floats) -> Update | None:
+def fit_line(risk: Floats, events: Floats, weight: Floats | float = 1.0) -> Update | None:
     """None where the best line falls, or is all but a step."""
     if risk[events == 1].min() >= risk[events == 0].max():
         return None
-    fit = fit_logistic(np.stack([np.ones(len(risk)), logit(unrounded(risk))]), events)
+    design = np.stack([np.ones(len(risk)), logit(unrounded(risk))])
+    fit = fit_logistic(design, events * weight, rows=weight)
     if fit is None:
         return None
     intercept, slope = (round(float(coefficient), _DECIMALS) for coefficient in fit[0])
     return LogOddsLine(intercept, slope) if 0 < slope < _STEEPEST else None
 
 
-def fit_isotonic(risk: Floats, events: Floats) -> Update | None:
+def fit_isotonic(risk: Floats, events: Floats, weight: Floats | float = 1.0) -> Update | None:
     """Through the centre of each isotonic step. Flat steps would tie scores across a threshold."""
     from scipy.optimize import isotonic_regression  # slow to load, and most runs fit nothing
 
-    _, tie, rows = np.unique(risk, return_inverse=True, return_counts=True)
-    fitted = isotonic_regression(np.bincount(tie, events) / rows, weights=rows).x
+    tie, weight = np.unique(risk, return_inverse=True)[1], np.broadcast_to(weight, risk.shape)
+    rows = np.bincount(tie, weight)
+    fitted = isotonic_regression(np.bincount(tie, events * weight) / rows, weights=rows).x
     fitted = fitted.round(_DECIMALS)[tie]
     new, step = np.unique(fitted, return_inverse=True)
-    centres = (np.bincount(step, risk) / np.bincount(step)).round(_DECIMALS)
+    centres = (np.bincount(step, risk * weight) / np.bincount(step, weight)).round(_DECIMALS)
     old, distinct = np.unique(centres, return_index=True)
     new = new[distinct]
     inside = (old > 0) & (old < 1) & (new > 0) & (new < 1)
@@ -90,7 +92,7 @@ def fit_isotonic(risk: Floats, events: Floats) -> Update | None:
 
 
 # Simplest first.
-FITS: dict[Method, Callable[[Floats, Floats], Update | None]] = {
+FITS: dict[Method, Callable[[Floats, Floats, Floats], Update | None]] = {
     "intercept": fit_intercept,
     "logistic": fit_line,
     "isotonic": fit_isotonic,

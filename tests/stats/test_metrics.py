@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from monitor.stats.metrics import METRICS, Needs
-from monitor.stats.sample import Sample
+from monitor.stats.sample import UNKNOWN, Sample
 from monitor.stats.totals import Totals
 
 # A stay's flags are worked out before its sample is, and are tested with the stays.
@@ -16,11 +16,11 @@ OF_ROWS = {name: m for name, m in METRICS.items() if m.formula and Needs.STAYS n
 @pytest.mark.parametrize("metric", OF_ROWS.values(), ids=OF_ROWS)
 def test_a_metric_that_depends_on_flags_says_so(metric):
     rng = np.random.default_rng(0)
-    score = rng.random(400)
+    score, lost = rng.random(400), rng.random(400) < 0.1
     sample = Sample(
         score,
         score > 0.3,
-        (rng.random(400) < score).astype(np.int8),
+        np.where(lost, UNKNOWN, rng.random(400) < score).astype(np.int8),
         np.arange(400, dtype=np.uint64),
         probability=score,
         threshold=np.full(400, 0.3),
@@ -28,6 +28,7 @@ def test_a_metric_that_depends_on_flags_says_so(metric):
         treated=rng.random(400) < 0.5,
         label_delay=rng.random(400),
         label_late=rng.random(400) < 0.2,
+        lost=lost,
     )
     values = [
         metric.formula(Totals(replace(sample, flagged=score > cut).ranked()))[0]

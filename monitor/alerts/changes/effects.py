@@ -94,7 +94,7 @@ def _is_awaited(facts: Facts, change: ModelChange) -> bool:
 
 
 def _has_care(series: CountSeries, layout: Layout) -> bool:
-    treated = series.labelled - series.untreated.rows.sum(axis=(-1, -2))
+    treated = series.by_care_and_band.by_care()[1].rows.sum(axis=(-1, -2))
     return any(treated[windows, at].any() for pair in layout.pairs for at, windows in pair)
 
 
@@ -151,7 +151,7 @@ class _Comparison:
     def _excess(self) -> tuple[Floats, Floats]:
         """By window and slice: the harm, and the information that turns it into a shift."""
         excess = self.test.excess(self.series, np.ones_like(self.series.by_flag))
-        harm, information = (np.nan_to_num(a) / self.series.repeats for a in excess)
+        harm, information = (np.nan_to_num(a) / self.test.repeats(self.series) for a in excess)
         return harm, information
 
     def _information(self, stretch: Stretch) -> float:
@@ -199,7 +199,8 @@ class _Comparison:
         rates = [
             sum(self._events(pair[side]) + 0.5 for pair in pairs)
             / sum(
-                self.series.labelled[pair[side].windows, pair[side].at].sum() + 1 for pair in pairs
+                self.series.represented[pair[side].windows, pair[side].at].sum() + 1
+                for pair in pairs
             )
             for side in (0, 1)
         ]

@@ -24,12 +24,22 @@ class Noise(NamedTuple):
 
     @classmethod
     def learn(
-        cls, past: CountSeries, in_reference: int, harm: Floats, variance: Floats, prior: float
+        cls,
+        past: CountSeries,
+        in_reference: int,
+        harm: Floats,
+        variance: Floats,
+        prior: float,
+        repeats: Floats | None = None,
     ) -> Self:
-        """From each `past` window's harm beyond the usual, and the variance of that by chance."""
+        """From each `past` window's harm beyond the usual, and the variance of that by chance.
+
+        That many `repeats` say no more than one independent row. By default, they are the past's.
+        """
+        repeats = past.repeats if repeats is None else repeats
         # Days are summed into weeks, since what moves one day moves its neighbours too.
         harm, variance = (
-            trailing_sum(np.nan_to_num(a) / past.repeats, past.lag) for a in (harm, variance)
+            trailing_sum(np.nan_to_num(a) / repeats, past.lag) for a in (harm, variance)
         )
         variance = np.where(variance > 1e-6, variance, np.nan)
         learnt = noise_of(harm / variance, 1 / variance, past.pools, prior, past.lag, in_reference)

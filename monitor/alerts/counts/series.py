@@ -15,8 +15,10 @@ from monitor.results.counts import (
     CARE_AXIS,
     FLAG_AXIS,
     FLAGGED,
+    MISSED,
     Bands,
     Overrides,
+    WeightSums,
     WindowCounts,
 )
 from monitor.results.periods import Period, Window
@@ -25,6 +27,8 @@ from monitor.stats.sample import Bools, Floats, Ints
 
 COVERAGE_LIMIT = 0.05  # the fall in the share of known outcomes that matters
 GONE_AFTER = timedelta(days=90)  # without a prediction, after which a slice is no longer watched
+_RECENT = timedelta(weeks=13)  # of mature windows, whose weights stand for those of newer ones
+_PRIOR_EVENTS = 10  # at which a slice's own weights count as much as everyone's
 WHOLE = 0  # the position of the whole population along any axis of slices
 
 
@@ -34,6 +38,10 @@ class CountSeries:
 
     Each array's axes are the window, the slice, and then those that `WindowCounts` gives it. The
     whole population is the first slice. A slice that a window lacks counts as zeros.
+
+    Three sizes are kept apart. `rows`, `events` and `risk` have each label at its weight, and give
+    figures. `repeats` and `design_effect` say how much less those are worth than their size, and
+    give errors. `labelled` counts the labels themselves.
     """
 
     windows: Sequence[Period]
@@ -48,30 +56,65 @@ class CountSeries:
     held: Floats  # predictions whose outcomes are left out
     newcomers: Floats | None  # None if no window has any
     singles: Floats | None = None
+    # These are None unless some window's labels have unequal weights.
+    labels: Floats | None = None  # window, slice: the rows that have a label
+    weight_sums: Floats | None = None
+    one_sided: Floats | None = None
 
     @classmethod
     def of(cls, windows: Sequence[Period]) -> Self:
         """Every watched slice, without the outcomes of sites whose labels are missing."""
         others = {key for window in windows for key in window.watched_slices} - {OVERALL}
         series = cls.as_read(windows, [OVERALL, *sorted(others)])
-        if not any(window.held_sites for window in windows):
-            return series
         gather = partial(by_window_and_slice, windows, series.slices)
-        every = np.array([series.rows, series.events, series.risk])
-        rows, events, risk = every - np.moveaxis(gather(attrgetter("held")), 2, 0)
-        rows, events, risk = rows.clip(0), events.clip(0), risk * (rows > 0)
-        held = gather(attrgetter("held_predictions"))
-        return replace(series, rows=rows, events=events, risk=risk, held=held)
+        if any(window.held_sites for window in windows):
+            every = np.array([series.rows, series.events, series.risk])
+            rows, events, risk = every - np.moveaxis(gather(attrgetter("held")), 2, 0)
+            rows, events, risk = rows.clip(0), events.clip(0), risk * (rows > 0)
+            held = gather(attrgetter("held_predictions"))
+            series = replace(series, rows=rows, events=events, risk=risk, held=held)
+        return series._weighted() if _have(windows, "weighted").any() else series
+
+    def _weighted(self) -> Self:
+        """With each label at its weight. This series has each at 1."""
+        gather = partial(by_window_and_slice, self.windows, self.slices)
+        is_weighted, by_flag = _have(self.windows, "weighted"), self.bands.rows.sum(axis=-1)
+        every = np.stack([self.rows, self.events, self.risk], axis=2)
+        sums = np.stack([by_flag] * len(WeightSums._fields), axis=2)
+        every[is_weighted] = gather(attrgetter("weighted"))[is_weighted]
+        sums[is_weighted] = gather(attrgetter("weight_sums"))[is_weighted]
+        is_sampled = _have(self.windows, "one_sided").any()
+        rows, events, risk = np.moveaxis(every, 2, 0)
+        series = replace(
+            self, rows=rows, events=events, risk=risk, labels=self.labelled, weight_sums=sums,
+            one_sided=gather(attrgetter("one_sided")) if is_sampled else None,
+        )  # fmt: skip
+        return series if series.is_sampled else series._with_young_events_weighted(self)
+
+    def _with_young_events_weighted(self, unweighted: Self) -> Self:
+        """Lost patients take their events with them. Until a window is mature, it is taken to lose
+        as many as the newest mature ones did.
+        """
+        assert self.weight_sums is not None
+        estimated, seen = (
+            one.mature.newest(_RECENT).events_by_flag.sum(axis=0) for one in (self, unweighted)
+        )
+        of_everyone = (estimated[WHOLE] + 1) / (seen[WHOLE] + 1)
+        weight = (estimated + _PRIOR_EVENTS * of_everyone) / (seen + _PRIOR_EVENTS)
+        is_young = np.array([window.status != "mature" for window in self.windows])
+        events, sums = self.events.copy(), self.weight_sums.copy()
+        events[is_young] = np.minimum(events * weight[..., None, None], self.rows)[is_young]
+        WeightSums.of(sums).squares[is_young] *= weight
+        return replace(self, events=events, weight_sums=sums)
 
     @classmethod
     def as_read(cls, windows: Sequence[Period], slices: Sequence[Slice]) -> Self:
-        """These slices, with every outcome that was read, complete or not."""
+        """These slices, with every outcome that was read, complete or not, and no weights."""
         gather = partial(by_window_and_slice, windows, slices)
         arrays = {name: gather(attrgetter(name)) for name in _ARRAYS if name != "held"}
         arrays["repeats"] = np.maximum(arrays["repeats"], 1)
-        has_new = any(w.counts and w.counts.newcomers is not None for w in windows)
-        new = gather(attrgetter("newcomers")) if has_new else None
-        has_singles = any(w.counts and w.counts.singles is not None for w in windows)
+        new = gather(attrgetter("newcomers")) if _have(windows, "newcomers").any() else None
+        has_singles = _have(windows, "singles").any()
         arrays |= {"singles": gather(attrgetter("singles"))} if has_singles else {}
         return cls(windows, slices, newcomers=new, held=np.zeros_like(arrays["repeats"]), **arrays)
 
@@ -125,6 +168,51 @@ class CountSeries:
     def mean_repeats(self) -> Floats:
         """By slice."""
         return np.asarray(self.repeats.mean(axis=0))
+
+    @cached_property
+    def weight(self) -> Floats:
+        """By window, slice and flag: how many predictions a label stands for."""
+        if self.weight_sums is None:
+            return np.ones_like(self.by_flag)
+        return WeightSums.of(self.weight_sums).mean
+
+    def design_effect(self, flagged: Floats | float | None = None) -> Floats:
+        """By window and slice: how many times the weights multiply a figure's variance.
+
+        `flagged` is the share of that variance that flagged rows bring. Where that is not known,
+        the heavier arm is taken to bring it all.
+        """
+        return _design_effect(self.weight, flagged)
+
+    def pooled_effect(self, flagged: Floats | float | None = None) -> Floats:
+        """As `design_effect`, by slice, of all these windows as one sample."""
+        if self.weight_sums is None:
+            return np.ones(len(self.slices))
+        return _design_effect(WeightSums.of(self.weight_sums.sum(axis=0)).mean, flagged)
+
+    @cached_property
+    def sampled(self) -> Bools:
+        """By window: its flagged and its unflagged rows are labelled at different rates."""
+        return _have(self.windows, "one_sided") & (self.one_sided is not None)
+
+    @cached_property
+    def is_sampled(self) -> bool:
+        """Of late. Nothing then says how many labels a window that is not yet mature will get."""
+        mature = self.mature if self.one_sided is not None else None
+        return bool(mature and mature.sampled[-4 * self.lag :].any())
+
+    @property
+    def effective(self) -> Bands:
+        """As `by_care_and_band`, with each arm scaled down to the labels behind it."""
+        if self.weight_sums is None:
+            return self.by_care_and_band
+        return self.by_care_and_band.each(lambda counts: counts / self.weight[..., None, None])
+
+    def with_one_sided(self, counts: Bands) -> Bands:
+        """For a figure of one arm: these `counts`, and those of sites that label no other arm."""
+        if self.one_sided is None:
+            return counts
+        return Bands(*(np.array(counts) + np.moveaxis(self.one_sided, 2, 0)))
 
     @property
     def by_care_and_band(self) -> Bands:
@@ -200,7 +288,28 @@ class CountSeries:
     @cached_property
     def labelled(self) -> Floats:
         """Rows whose outcome is known. It is meaningful only in mature windows."""
+        return self.represented if self.labels is None else self.labels
+
+    @cached_property
+    def represented(self) -> Floats:
+        """The rows that those labels stand for."""
         return np.asarray(self.rows.sum(axis=(FLAG_AXIS, CARE_AXIS, BAND_AXIS)))
+
+    @cached_property
+    def _covered(self) -> Floats:
+        """As `labelled`, with the gaps that weights allow for filled in.
+
+        Lost patients are allowed for. So is the gap between the two arms of sampled labels, which
+        leaves the coverage of the fuller arm.
+        """
+        if self.weight_sums is None:
+            return self.labelled
+        accounted = WeightSums.of(self.weight_sums).accounted
+        by_arm = accounted / self.by_flag.clip(1)
+        fuller = np.take_along_axis(by_arm, by_arm[:, :1].argmax(axis=-1, keepdims=True), -1)
+        # Held rows are in the denominator of each arm's share, so it is scaled by all predictions.
+        of_sampled = np.where(self.by_flag.all(axis=-1), fuller[..., 0], fuller[:, :1, 0])
+        return np.where(self.sampled[:, None], of_sampled * self.predictions, accounted.sum(-1))
 
     @property
     def due(self) -> Floats:
@@ -209,12 +318,12 @@ class CountSeries:
 
     @property
     def coverage(self) -> Floats:
-        return np.asarray(self.labelled / np.maximum(self.due, 1))
+        return np.asarray(self._covered / np.maximum(self.due, 1))
 
     @property
     def usual_coverage(self) -> Floats:
         """The share of each slice's rows that get a label. An empty slice gets the whole's."""
-        labelled, made = self.labelled.sum(axis=0), self.due.sum(axis=0)
+        labelled, made = self._covered.sum(axis=0), self.due.sum(axis=0)
         share = labelled / np.maximum(made, 1)
         return np.asarray(np.where(made > 0, share, share[WHOLE]))
 
@@ -231,12 +340,23 @@ class CountSeries:
         return np.array([key == OVERALL or key.dimension == "site" for key in self.slices])
 
 
-_OPTIONAL = ("newcomers", "singles")
+_OPTIONAL = ("newcomers", "singles", "labels", "weight_sums", "one_sided")
 _ARRAYS = [
     field.name
     for field in fields(CountSeries)
     if field.name not in ("windows", "slices", *_OPTIONAL)
 ]
+
+
+def _have(windows: Sequence[Period], name: str) -> Bools:
+    """By window: it has that optional part of the counts."""
+    return np.array([getattr(window.counts, name, None) is not None for window in windows], bool)
+
+
+def _design_effect(weight: Floats, flagged: Floats | float | None) -> Floats:
+    if flagged is None:
+        return np.asarray(weight.max(axis=-1))
+    return np.asarray(weight[..., MISSED] + flagged * (weight[..., FLAGGED] - weight[..., MISSED]))
 
 
 def by_window_and_slice(

@@ -44,6 +44,10 @@ class Confirmed(NamedTuple):
     right: Bools  # they moved here or in some of these rows, and outcomes do not speak against them
 
 
+def _repeats(series: CountSeries) -> Floats:
+    return np.asarray(series.repeats * series.design_effect())
+
+
 class Confirmation:
     """Runs the test from each move of the scores. Its arrays are by window and slice."""
 
@@ -68,7 +72,7 @@ class Confirmation:
             a.sum(axis=(-1, -2))
             for a in (past.events - past.rows * risk, past.rows * risk * (1 - risk))
         )
-        noise = baseline.noise(beyond, variance, OUTCOME_NOISE)
+        noise = baseline.noise(beyond, variance, OUTCOME_NOISE, _repeats(baseline.past))
         self._noise = noise.learnt[np.searchsorted(noise.starts, series.starts)]
         # Half way to the move leaves room for an ordinary season. A wider one needs more.
         self._tolerated = np.maximum(noise.swing(series) - np.log(TOLERATED_ODDS), 0)
@@ -115,7 +119,7 @@ class Confirmation:
         evidence = risk_evidence(rows, events, risk, right, wrong, share_in) * counts
         variance = rows * risk * share_in * (1 - risk * share_in)
         information = trailing_sum(variance.sum(axis=(1, 2)), self._series.lag)
-        worth = self._series.repeats[windows, at] + self._noise[windows[0], at] * information
+        worth = _repeats(self._series)[windows, at] + self._noise[windows[0], at] * information
         return evidence.sum(axis=(1, 2)) / worth, counts.any(axis=(1, 2))
 
     def _season(self, first: int, known: Floats) -> float:
@@ -125,7 +129,8 @@ class Confirmation:
         due = (self._bands.rows * self._risk * known[..., None])[before, WHOLE].sum()
         seen = (self._bands.events * (known[..., None] > 0))[before, WHOLE].sum()
         # Drawn towards the reference, since those weeks are noisy too.
-        return float(((seen + _PRIOR_EVENTS) / (due + _PRIOR_EVENTS)) ** _SEASON_LASTS)
+        prior = _PRIOR_EVENTS * self._series.design_effect()[first, WHOLE]
+        return float(((seen + prior) / (due + prior)) ** _SEASON_LASTS)
 
     def _level(self, start: date) -> float:
         """The evidence needed. Scores that are right reach it once in e**level moves, at most."""

@@ -76,7 +76,7 @@ class Cusum:
     def excess(self, series: CountSeries) -> Excess:
         harm, variance = map(np.nan_to_num, self.test.excess(series, self.known))
         between = self.test.noise.before(series) * trailing_sum(variance, series.lag)
-        return Excess(harm, variance, variance * (series.repeats + between))
+        return Excess(harm, variance, variance * (self.test.repeats(series) + between))
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,9 @@ class Cusums:
         watched = life.within(Window(eras[0].watched_from, date.max)).ended
         is_mature = np.array([window.status == "mature" for window in watched.windows], bool)
         is_newer = np.arange(len(watched)) > np.flatnonzero(is_mature).max(initial=-1)
-        self.arrival = arrival_of(watched.take(is_newer)) if model.alerts.early else None
+        # A larger audit than usual would look like more misses, until its window is mature.
+        is_early = model.alerts.early and not life.is_sampled
+        self.arrival = arrival_of(watched.take(is_newer)) if is_early else None
         # Mature windows, then any that give early evidence.
         self.series = watched.take(is_mature | (is_newer & (self.arrival is not None)))
         self.mature = int(is_mature.sum())  # how many of those windows are mature
@@ -164,12 +166,12 @@ class Cusums:
         mature, maturing = self._parts
         gained = np.zeros_like(self.series.predictions)
         gained[: self.mature] = test.evidence(mature, None)
-        if test.needs_coverage:
-            gained[: self.mature] *= self.is_covered
+        # Where labels are short all round, weights may only have been set off by late non-events.
+        needs_coverage = test.needs_coverage | mature.sampled[:, None]
+        gained[: self.mature] *= self.is_covered | ~needs_coverage
         if self.arrival and test.is_early:
             gained[self.mature :] = test.evidence(maturing, self.arrival) * self.arrival.on_pace
-        # An event that several predictions share counts once.
-        return np.asarray(np.nan_to_num(gained, nan=0) / self.series.repeats)
+        return np.asarray(np.nan_to_num(gained, nan=0) / test.repeats(self.series))
 
     @property
     def is_covered(self) -> Bools:
@@ -216,7 +218,7 @@ class Cusums:
         is_excused = is_excused | (series.held > 0)
         if is_excused.any() and (excused := test.if_patients_changed()):
             evidence = np.where(is_excused, np.minimum(self._evidence(excused), evidence), evidence)
-        information = np.nan_to_num(test.excess(series, known)[1]) / series.repeats
+        information = np.nan_to_num(test.excess(series, known)[1]) / test.repeats(series)
         steps, noise = np.where(confirmed, np.inf, evidence), test.noise.before(series)
         return Layer(cells, test, steps, trailing_sum(information, series.lag), noise, moved)
 

@@ -77,9 +77,9 @@ class Baseline:
         reference = self.reference or self.past.where(lambda window: window.start in stand_in)
         return learn_risk(reference, self.model.score_kind == "rank")
 
-    def noise(self, harm: Floats, variance: Floats, prior: float) -> Noise:
+    def noise(self, harm: Floats, variance: Floats, prior: float, repeats: Floats) -> Noise:
         """Learn the noise from the harm in the `past` windows."""
-        return Noise.learn(self.past, len(self.reference or ()), harm, variance, prior)
+        return Noise.learn(self.past, len(self.reference or ()), harm, variance, prior, repeats)
 
 
 class PagingTest(ABC):
@@ -117,6 +117,30 @@ class PagingTest(ABC):
         test.noise = self.noise
         return test
 
+    def flagged_share(self, series: CountSeries) -> Floats | float | None:
+        """By slice: the share of its variance that flagged rows bring, or None if not known."""
+        return None
+
+    def repeats(self, series: CountSeries) -> Floats:
+        """By window and slice: how many of the counted rows say what one independent row would.
+
+        An event that several predictions share counts once, and so does a label of any weight.
+        """
+        if series.weight_sums is None:
+            return series.repeats
+        return np.asarray(series.repeats * series.design_effect(self.flagged_share(series)))
+
+    def weights_effect(self, series: CountSeries) -> Floats:
+        """By slice: the part of `repeats` that weights bring, in all these windows together."""
+        has_weights = series.weight_sums is not None
+        return series.pooled_effect(self.flagged_share(series) if has_weights else None)
+
+    @property
+    def history_repeats(self) -> Floats:
+        """As `repeats`, by slice, of the whole history."""
+        assert self.baseline.history
+        return np.asarray(self.baseline.repeats * self.weights_effect(self.baseline.history))
+
     def fixed_states(self, recent: CountSeries) -> Floats:
         """What each slice is tolerated at, with a value for new slices too."""
         return np.where(self.baseline.is_new, self.states(recent)[0], self.tolerated)
@@ -152,7 +176,8 @@ class PagingTest(ABC):
     @cached_property
     def noise(self) -> Noise:
         past = self.baseline.past
-        return self.baseline.noise(*self.excess(past, np.ones_like(past.by_flag)), self.prior_noise)
+        excess = self.excess(past, np.ones_like(past.by_flag))
+        return self.baseline.noise(*excess, self.prior_noise, self.repeats(past))
 
     @property
     def reference_noise(self) -> Floats:

@@ -57,7 +57,7 @@ def _gain_if_harmed(test: PagingTest, recent: CountSeries) -> Floats:
     """By slice: the evidence that a window would add on average, in the harmful state."""
     if not recent:
         return np.zeros(len(recent.slices))
-    repeats = recent.repeats.mean(axis=0)
+    repeats = test.repeats(recent).mean(axis=0)
     # A site that has just opened will fill every window from now on.
     filled = 1 - (recent.predictions > 0).argmax(axis=0) / len(recent)
     information = np.nan_to_num(test.excess(recent, np.ones_like(recent.by_flag))[1]).mean(axis=0)

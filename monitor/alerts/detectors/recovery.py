@@ -94,7 +94,7 @@ class Recovery:
                 np.nan_to_num, test.excess(series, np.ones_like(series.by_flag))
             )
             between = test.noise.before(series) * trailing_sum(information, series.lag)
-            worth = series.repeats + between
+            worth = test.repeats(series) + between
             evidence = np.nan_to_num(test.evidence(series, None)) / worth
             every = evidence, harm, information, information * worth
             self._weighed[test] = _Weighed(*(a * self._usable for a in every))

@@ -9,13 +9,14 @@ import numpy as np
 from monitor.alerts.counts.series import WHOLE, CountSeries
 from monitor.measure.feeds import arrivals_by_day
 from monitor.results.calendar import DAY, Calendar
-from monitor.results.counts import DELAY_STEPS
+from monitor.results.counts import DELAY_STEPS, WeightSums
 from monitor.stats.delay import known_share
 from monitor.stats.sample import Bools, Floats
 from monitor.stats.shift import histogram_moments
 
 LEARNING_DAYS = 91  # a quarter: recent enough to follow a feed that changes
 _FEWEST_EVENTS = 30  # flagged and unflagged each, to learn a curve from
+_NEARLY_ALL = 0.9  # of an arm's labels, for those not to count as a sample
 _BATCH_SIZE = 5  # labels on one day, after a gap, that show a batch load
 _OWN_CURVE_Z = 3.0  # standard deviations from everyone's delays, for a slice to get its own curve
 # Labels are off pace when their delays differ by this many standard deviations, and steps.
@@ -28,6 +29,7 @@ class Arrival:
     at_most: Floats  # the same, if a batch of labels has only just been loaded
     learnt_from: Floats  # slice, flagged: the events behind each curve
     on_pace: Bools  # slice: labels are coming as the curve says, so `known` can be believed
+    sampled: Bools  # flagged: how many labels will come is an auditor's choice
 
     def log_variance(self, known: Floats, at: int) -> Floats:
         """The variance of log `known` for one slice, since its delay curve is a sample too."""
@@ -38,6 +40,7 @@ class Arrival:
 class Delays:
     counts: Floats  # slice, flagged, step
     batch_days: Floats  # slice
+    sampled: Bools  # flagged
 
 
 def batch_days(mature: CountSeries) -> Floats:
@@ -54,6 +57,16 @@ def batch_days(mature: CountSeries) -> Floats:
             days[at] = round(np.average(np.where(batched, gaps, 1), weights=sizes))
     # A site's labels are part of every slice but the other sites.
     return np.where(mature.feeds & (np.arange(len(days)) > 0), days, days.max())
+
+
+def _sampled_arms(mature: CountSeries) -> Bools:
+    if not mature.is_sampled:
+        return np.zeros(2, bool)
+    newest = mature.take(np.flatnonzero(mature.sampled)[-4 * mature.lag :])
+    assert newest.weight_sums is not None
+    labels = WeightSums.of(newest.weight_sums).accounted[:, WHOLE].sum(axis=0)
+    share = labels / newest.by_flag[:, WHOLE].sum(axis=0).clip(1)
+    return np.asarray((share < _NEARLY_ALL) | (share < share.max()))
 
 
 def learn_delays(mature: CountSeries, calendar: Calendar) -> Delays | None:
@@ -74,7 +87,8 @@ def learn_delays(mature: CountSeries, calendar: Calendar) -> Delays | None:
     differs = np.abs(distance) > _OWN_CURVE_Z * np.sqrt((variance[WHOLE] * total).sum(axis=-1))
     has_own = differs & (total > 0).all(axis=-1)
     recent = mature.take(np.arange(len(mature))[-windows:])
-    return Delays(np.where(has_own[:, None, None], own, own[WHOLE]), batch_days(recent))
+    counts = np.where(has_own[:, None, None], own, own[WHOLE])
+    return Delays(counts, batch_days(recent), _sampled_arms(mature))
 
 
 def expected_arrival(
@@ -110,4 +124,4 @@ def expected_arrival(
     is_site[WHOLE] = False
     is_everywhere = off_pace[WHOLE] and not lacks_labels[is_site].any()
     spoilt = lacks_labels | is_everywhere | (off_pace[is_site].any() & ~is_site)
-    return Arrival(known, at_most, learnt_from, ~(off_pace | spoilt))
+    return Arrival(known, at_most, learnt_from, ~(off_pace | spoilt), curve.sampled)

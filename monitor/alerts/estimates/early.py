@@ -15,6 +15,7 @@ from monitor.stats.sample import Floats
 
 _LEAST_KNOWN = 0.1  # the share of events that must be in, for any estimate to be given
 _BATCH_DOUBT = 1.25  # how far one load may move a rate. Recall is a ratio, in which it cancels.
+_SAMPLED = "labels are sampled, and the sample is not complete"
 _PRIOR_ROWS = 50  # how many of a slice's own rows in a band count as much as everyone's rate
 
 
@@ -23,6 +24,13 @@ def early_estimates(
 ) -> Iterator[EarlyEstimate]:
     """`coverage` is the share of each slice's predictions that get a label in the end."""
     names = ["recall", "precision", "prevalence", *["observed_expected"] * has_probability]
+    worth = maturing.repeats * maturing.design_effect()
+    # Precision alone needs the labels of flags only.
+    waiting = {
+        name: Estimate(None, reason=_SAMPLED)
+        for name in names
+        if (arrival.sampled[FLAGGED] if name == "precision" else arrival.sampled.any())
+    }
     for w, window in enumerate(maturing.windows):
         for at in np.flatnonzero(maturing.predictions[w]).tolist():
             events, known = maturing.events_by_flag[w, at], arrival.known[w, at]
@@ -38,7 +46,7 @@ def early_estimates(
             ):
                 found = dict.fromkeys(names, Estimate(None, reason="too few events are in yet"))
             else:
-                doubt, repeats = arrival.log_variance(known, at), maturing.repeats[w, at]
+                doubt, repeats = arrival.log_variance(known, at), worth[w, at]
                 risk = maturing.risk[w, at].sum(axis=(CARE_AXIS, BAND_AXIS)) * coverage[at]
                 found = {
                     "recall": adjusted_recall(events, known, doubt, repeats),
@@ -49,6 +57,7 @@ def early_estimates(
                 if rows @ arrival.at_most[w, at] > _BATCH_DOUBT * (rows @ known):
                     reason = "too much depends on when labels were last loaded"
                     found |= dict.fromkeys(names[1:], Estimate(None, reason=reason))
+            found |= waiting
             for name in names:
                 yield EarlyEstimate(
                     window.start, maturing.slices[at], name, "early_estimate", found[name]
@@ -118,7 +127,10 @@ def widened(value: float, low: float, high: float, log_variance: float) -> tuple
 
 def label_free_estimates(maturing: CountSeries, reference: CountSeries) -> Iterator[EarlyEstimate]:
     """What the scores imply if each still means what it did in the reference."""
-    rows, events, _ = reference.bands.over_windows()  # slice, flagged, band
+    # By slice, flag and band.
+    rows, events, _ = reference.effective.over_windows().each(lambda a: a.sum(axis=CARE_AXIS))
+    if not rows.any():
+        return
     by_flag = (events[WHOLE].sum(axis=-1) + 0.5) / (rows[WHOLE].sum(axis=-1) + 1)
     everyone = (events[WHOLE] + by_flag[:, None]) / (rows[WHOLE] + 1)
     behind = rows + np.minimum(rows[WHOLE] + 1, _PRIOR_ROWS)

@@ -4,13 +4,13 @@ import numpy as np
 
 from monitor.alerts.counts.series import CountSeries
 from monitor.measure.expected import ExpectedRisk
-from monitor.results.counts import FLAGGED, Bands
+from monitor.results.counts import FLAGGED
 from monitor.stats.sample import Floats
 
 
 def learn_risk(reference: CountSeries, is_rank: bool) -> ExpectedRisk:
     """A reference with no windows teaches nothing."""
-    counts = Bands(reference.rows, reference.events, reference.risk).over_windows()
+    counts = reference.effective.over_windows()
     return ExpectedRisk(counts if reference else None, reference.slices, is_rank)
 
 

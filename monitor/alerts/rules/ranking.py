@@ -48,7 +48,7 @@ class RankingTest(PagingTest):
             self.usual, self._spread = baseline.or_overall(past.untied), float(past.spread[WHOLE])
             self._before = past.value
             # Lowered by one standard error, since the reference is a sample.
-            error = np.sqrt(self._variance(past) * baseline.repeats + self.reference_noise)
+            error = np.sqrt(self._variance(past) * self.history_repeats + self.reference_noise)
             self.tolerated = baseline.or_overall(self._tolerating(past.untied - error))
 
     def _tolerating(self, usual: Floats) -> Floats:
@@ -116,7 +116,9 @@ class RankingTest(PagingTest):
         known = bad.share_known(bad.series.by_flag).clip(1e-9)
         counts = self._counts(bad.series, bad.known).each(bad.total)
         auc = banded_auc(counts.rows, np.minimum(counts.events / known[..., None], counts.rows))
-        estimate = auc.estimate(at, bad.repeats[at] / known[at].min())
+        estimate = auc.estimate(
+            at, bad.repeats[at] * bad.series.pooled_effect()[at] / known[at].min()
+        )
         return Harm(
             estimate=None if estimate.value is None else estimate,
             reference=float(self._before[at]) if self.baseline.history_of(at) else None,
@@ -135,7 +137,8 @@ def _auc(counts: Bands) -> BandedAuc:
 
 def _pooled(baseline: Baseline, series: CountSeries) -> list[Estimate]:
     auc = _auc(bands_without_care(baseline.expected, series.by_care_and_band).over_windows())
-    return [auc.estimate(at, repeats) for at, repeats in enumerate(series.mean_repeats)]
+    repeats = series.mean_repeats * series.pooled_effect()
+    return [auc.estimate(at, each) for at, each in enumerate(repeats)]
 
 
 def _target(settings: Alerts, usual: Usual | None) -> Target:

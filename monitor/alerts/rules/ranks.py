@@ -57,7 +57,9 @@ class RankTest(RiskTest):
         harm = super().figures(bad, at)
         if not (self._rates and (ratio := harm.estimate) and ratio.value is not None):
             return harm
-        low, high = widened(ratio.value, *ratio.bounds, bad.repeats[at] / self._rates.events)
+        # The rates were learnt from labels, most of which may be of the arm that matters least.
+        repeats = bad.repeats[at] * self.weights_effect(bad.series)[at]
+        low, high = widened(ratio.value, *ratio.bounds, repeats / self._rates.events)
         return replace(harm, estimate=replace(ratio, ci_low=low, ci_high=high))
 
     def holding(self, slices: Bools, other: PagingTest, tolerated: Floats | None = None) -> Self:

@@ -53,10 +53,13 @@ class RecallTest(PagingTest):
                 events[:, FLAGGED] / np.where(total > 0, total, np.nan)
             )
             # Lowered by one standard error, since the reference is a sample.
-            sizes = zip(self.usual, total / baseline.repeats, strict=True)
+            sizes = zip(self.usual, total / self.history_repeats, strict=True)
             lowest = np.array([size and wilson(share, size, z=1.0)[0] for share, size in sizes])
             lowest = baseline.or_overall(np.minimum(lowest, self._floor or 1))
             self.tolerated = np.where(lowest > 0, lowest, np.nan)
+
+    def flagged_share(self, series: CountSeries) -> Floats:
+        return _flagged_share(self.usual)
 
     def if_patients_changed(self) -> PagingTest:
         """Patients at lower risk lower recall, though the model is as right as it was."""
@@ -118,13 +121,15 @@ class RecallTest(PagingTest):
         known = np.maximum(stretch.share_known(stretch.series.by_flag), 1e-9)
         eventual = self._events(stretch) / known
         counts, variances = (a.T[[FLAGGED, MISSED]] for a in (eventual, eventual / known))
-        return Ratio(counts, variances * stretch.repeats, is_share=True)
+        weight = np.array([stretch.series.pooled_effect(share) for share in (1.0, 0.0)])
+        return Ratio(counts, variances * stretch.repeats * weight, is_share=True)
 
     def figures(self, bad: PooledWindows, at: int) -> Harm:
         known, repeats = bad.share_known(bad.series.by_flag)[at], bad.repeats[at]
         doubt = bad.doubt(known, at)
+        worth = repeats * bad.series.pooled_effect(_flagged_share(_recall(self._events(bad))))[at]
         recall = at_either_level(
-            lambda level: adjusted_recall(self._events(bad, level)[at], known, doubt, repeats),
+            lambda level: adjusted_recall(self._events(bad, level)[at], known, doubt, worth),
             untreated_level(self.baseline.expected, bad.series.established, bad.known)[at],
         )
         reference = float(self.usual[at]) if self.baseline.history_of(at) else None
@@ -147,6 +152,15 @@ class RecallTest(PagingTest):
         )
 
 
+def _recall(events: Floats) -> Floats:
+    return np.asarray(events[..., FLAGGED] / events.sum(axis=-1).clip(1e-12))
+
+
+def _flagged_share(recall: Floats) -> Floats:
+    """Of its variance. The higher recall is, the more it rests on the few missed events."""
+    return np.asarray(1 - np.nan_to_num(recall, nan=1))
+
+
 def _known_odds(known: Floats) -> Floats:
     """How much likelier a flagged event is to have arrived than a missed one. NaN if unknown."""
     usable = np.where(known > 0, known, np.nan)
@@ -166,7 +180,8 @@ def _target(settings: Alerts, usual: Usual | None) -> Target:
 
 def _pooled(baseline: Baseline, series: CountSeries) -> list[Estimate]:
     events = events_without_care(baseline.expected, series.by_care_and_band).sum(axis=0)
-    return list(map(share_among, events[:, FLAGGED], events.sum(axis=-1), series.mean_repeats))
+    repeats = series.mean_repeats * series.pooled_effect(_flagged_share(_recall(events)))
+    return list(map(share_among, events[:, FLAGGED], events.sum(axis=-1), repeats))
 
 
 def _finding(model: Model, alert: Alert, harm: Harm) -> str:

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from monitor.alerts.counts.noise import OUTCOME_NOISE
-from monitor.alerts.counts.series import CountSeries
+from monitor.alerts.counts.series import WHOLE, CountSeries
 from monitor.alerts.detectors.paging_test import TOLERATED_ODDS, Baseline, PagingTest
 from monitor.alerts.estimates.arrival import Arrival
 from monitor.alerts.estimates.early import adjusted_ratio
@@ -14,7 +14,7 @@ from monitor.alerts.rules import page_words
 from monitor.alerts.rules.declaration import PageWords, PagingRule, Requires, Target
 from monitor.config.model import Model
 from monitor.results.alerts import Alert
-from monitor.results.counts import Bands
+from monitor.results.counts import FLAGGED, Bands
 from monitor.results.figures import Harm
 from monitor.results.periods import SliceResult, has_care
 from monitor.results.requirements import Requirement
@@ -44,7 +44,7 @@ class RiskTest(PagingTest):
         if baseline.history:
             bands = self._bands(baseline.history).over_windows().over_flags()
             shift, error = level_of_risk(bands.rows, logit(bands.mean_risk), bands.events)
-            shift, error = map(baseline.or_overall, (shift, error * np.sqrt(baseline.repeats)))
+            shift, error = map(baseline.or_overall, (shift, error * np.sqrt(self.history_repeats)))
         self.usual = np.exp(shift)
         # Widened by one standard error, since the reference is a sample.
         error = np.sqrt(error**2 + self.reference_noise)
@@ -54,6 +54,9 @@ class RiskTest(PagingTest):
     def _bands(self, series: CountSeries) -> Bands:
         """The rows that are judged, with the risk that was predicted for them."""
         return series.calibrated
+
+    def flagged_share(self, series: CountSeries) -> Floats:
+        return _flagged_share(self._bands(series))
 
     def _least_tolerated(self, error: Floats) -> float:
         """In log-odds. `error` is the standard error of each slice's usual level."""
@@ -94,12 +97,14 @@ class RiskTest(PagingTest):
         expected = risk.sum(axis=-1)
         scale = expected / np.maximum((risk * known).sum(axis=-1), 1e-12)
         observed = events.sum(axis=-1) * scale
-        variances = np.array([observed * scale * stretch.repeats, np.zeros_like(scale)])
+        repeats = stretch.repeats * self.weights_effect(stretch.series)
+        variances = np.array([observed * scale * repeats, np.zeros_like(scale)])
         return Ratio(np.array([observed, expected]), variances, is_share=False)
 
     def figures(self, bad: PooledWindows, at: int) -> Harm:
         rows, events, risk, known = (sums[at] for sums in self._sums(bad))
-        estimate = adjusted_ratio(events, rows, risk, known, bad.doubt(known, at), bad.repeats[at])
+        worth = bad.repeats[at] * self.weights_effect(bad.series)[at]
+        estimate = adjusted_ratio(events, rows, risk, known, bad.doubt(known, at), worth)
         reference = None
         if history := self.baseline.history_of(at):
             observed, expected = self.ratio(PooledWindows(history)).counts[:, at]
@@ -114,12 +119,24 @@ class RiskTest(PagingTest):
         return *by_flag.each(stretch.total), stretch.share_known(by_flag.risk)
 
 
+def _flagged_share(bands: Bands) -> Floats:
+    """By slice, of the variance in the number of events.
+
+    It goes by what was predicted, since the few events of a sampled arm may by chance be none.
+    """
+    variance = (bands.rows * bands.mean_risk * (1 - bands.mean_risk)).sum(axis=(0, -1))
+    share = variance[:, FLAGGED] / variance.sum(axis=-1).clip(1e-12)
+    # By chance, too, a small slice may have no label at all in that arm.
+    return np.asarray(np.where(variance.all(axis=-1), share, share[WHOLE]))
+
+
 def _pooled(baseline: Baseline, series: CountSeries) -> list[Estimate]:
     rows, events, risk = series.calibrated.each(lambda counts: counts.sum(axis=(0, -1)))
     all_in, no_doubt = np.ones(2), np.zeros(2)
+    effect = series.pooled_effect(_flagged_share(series.calibrated))
     return [
         adjusted_ratio(events[at], rows[at], risk[at], all_in, no_doubt, repeats)
-        for at, repeats in enumerate(series.mean_repeats)
+        for at, repeats in enumerate(series.mean_repeats * effect)
     ]
 
 

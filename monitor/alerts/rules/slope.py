@@ -43,7 +43,9 @@ class SlopeTest(PagingTest):
         if baseline.history:
             bands = baseline.history.calibrated.over_windows().over_flags()
             slope, error = np.array([_fit(bands, at) for at in range(baseline.slices)]).T
-            self.usual, error = map(baseline.or_overall, (slope, error * np.sqrt(baseline.repeats)))
+            self.usual, error = map(
+                baseline.or_overall, (slope, error * np.sqrt(self.history_repeats))
+            )
         # Widened by one standard error, since the reference is a sample.
         error = np.sqrt(error**2 + self.reference_noise)
         if flatter:
@@ -89,7 +91,8 @@ class SlopeTest(PagingTest):
         return self.worse * steeper, (weight * centred**2).sum(axis=-1)
 
     def figures(self, bad: PooledWindows, at: int) -> Harm:
-        slope = _slope(bad.series.calibrated.over_windows().over_flags(), at, bad.repeats[at])
+        repeats = bad.repeats * bad.series.pooled_effect()
+        slope = _slope(bad.series.calibrated.over_windows().over_flags(), at, repeats[at])
         return Harm(
             estimate=None if slope.value is None else slope,
             reference=float(self.usual[at]) if self.baseline.history_of(at) else None,
@@ -99,7 +102,8 @@ class SlopeTest(PagingTest):
 
 def _pooled(baseline: Baseline, series: CountSeries) -> list[Estimate]:
     bands = series.calibrated.over_windows().over_flags()
-    return [_slope(bands, at, repeats) for at, repeats in enumerate(series.mean_repeats)]
+    repeats = series.mean_repeats * series.pooled_effect()
+    return [_slope(bands, at, each) for at, each in enumerate(repeats)]
 
 
 def _slope(bands: Bands, at: int, repeats: float) -> Estimate:

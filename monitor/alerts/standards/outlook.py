@@ -51,7 +51,7 @@ class Outlook:
             if not len(filled) or pool.start_of(filled[0]) >= start:
                 continue
             start, events = pool.start_of(filled[0]), pool.events_by_flag[:, at].sum()
-            if support(events, pool.labelled[:, at].sum() - events) != "insufficient":
+            if support(events, pool.represented[:, at].sum() - events) != "insufficient":
                 yield Figure(self._pooled(rule, weeks, pool)[at], Window(start, headline.end))
 
     def foreseen(self, rule: PagingRule, key: Slice) -> Figure | None:
