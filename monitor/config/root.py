@@ -54,6 +54,22 @@ class Config(Section):
                 )
         return self
 
+    @model_validator(mode="after")
+    def _grants_what_exists(self) -> Self:
+        sites = {model.name: model.site for model in self.models}
+        for entry in self.service.access:
+            for name in entry.models or ():
+                if name not in sites:
+                    raise ValueError(
+                        f'[[service.access]] names an unknown model, "{name}".'
+                        + did_you_mean(name, sites)
+                    )
+                if entry.sites and not sites[name]:
+                    raise ValueError(
+                        f'[[service.access]] grants sites of "{name}", so name its "site" column.'
+                    )
+        return self
+
     def select(self, name: str | None) -> tuple[Model, ...]:
         """The model of that name, or every model."""
         chosen = tuple(model for model in self.models if name in (None, model.name))

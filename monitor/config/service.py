@@ -2,9 +2,11 @@
 
 import re
 from datetime import time, timedelta
+from typing import Self
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
+from monitor.config.access import Access, SignIn
 from monitor.config.base import DatabaseUrl, PositiveDuration, Section
 
 
@@ -30,6 +32,18 @@ class ServiceSettings(Section):
     token: SecretStr | None = None  # by default, RISKWATCH_TOKEN from the environment
     allow_unprotected: bool = False  # listen beyond loopback with no token
     public_url: str | None = None  # where people reach the web view, for links in messages
+    sign_in: SignIn | None = None
+    access: tuple[Access, ...] = ()
+
+    @model_validator(mode="after")
+    def _knows_who_asks(self) -> Self:
+        if self.access and not self.sign_in:
+            raise ValueError("[[service.access]] restricts nobody without [service.sign_in].")
+        if self.sign_in and not re.match(r"https?://.|$", self.public_url or ""):
+            raise ValueError(
+                'people return to "public_url" after they sign in, so write it in full, with https://.'
+            )
+        return self
 
     @field_validator("listen")
     @classmethod

@@ -8,9 +8,10 @@ from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from monitor.results.snapshot import Standing
+from monitor.server.web.access.viewer import Viewer
 from monitor.server.web.layout import add_error_pages
-from monitor.server.web.pages import page_routes
-from monitor.server.web.reader import Results
+from monitor.server.web.pages import router
+from monitor.server.web.reader import Reader, Results
 from monitor.store.archive import Entry
 from tests.support.figures import (
     AS_OF,
@@ -40,16 +41,22 @@ RESULTS = {
 
 
 def visit(results, path):
-    reader = SimpleNamespace(
-        config=SimpleNamespace(models=[MODEL]),
-        model=lambda name: MODEL,
-        results=lambda *_, **__: results,
-        archive=lambda model: {1: Entry("falls", "", "2025-04-14", AS_OF, AS_OF, "A subject")},
-    )
+    class Given(Reader):
+        config = SimpleNamespace(models=[MODEL])
+
+        def results(self, *_, **__):
+            return results
+
+        def archive(self, model):
+            return {1: Entry("falls", "", "2025-04-14", AS_OF, AS_OF, "A subject")}
+
     app = FastAPI()
-    app.include_router(page_routes(reader))
+    app.include_router(router)
+    app.dependency_overrides[Reader] = Given
     add_error_pages(app)
-    return Page(TestClient(app).get(path).text).text
+    client = TestClient(app)
+    client.app_state["viewer"] = Viewer.of_everything(Given.config, b"")
+    return Page(client.get(path).text).text
 
 
 @pytest.mark.parametrize(

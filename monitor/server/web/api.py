@@ -1,10 +1,10 @@
-"""The read-only JSON API. Its records are those of `riskwatch export`."""
+"""The JSON API. Its records are those of `riskwatch export`."""
 
 from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Response
 from fastapi.openapi.utils import get_openapi
 
 from monitor.config.limits import MAX_WINDOWS
@@ -13,17 +13,28 @@ from monitor.export import records
 from monitor.export.changes import ChangeRecord, change_records
 from monitor.export.requirements import RequirementRecord, requirement_records
 from monitor.export.stored import Pooling
+from monitor.measure.features import feature_roles
 from monitor.reports.links import report_path
 from monitor.resources import version
 from monitor.results.alerts import Severity, ShownState
-from monitor.results.counts import SCORE_FEATURE
 from monitor.results.requirements import RequirementState
+from monitor.results.slices import OVERALL, Slice
 from monitor.server.web import schemas
+from monitor.server.web.access.guard import token_of
+from monitor.server.web.access.routes import opened
+from monitor.server.web.acknowledging import acknowledge_as_viewer
 from monitor.server.web.examples import examples
-from monitor.server.web.filters import Dimension, Group, Paging, matching, require, require_slice
-from monitor.server.web.guard import token_of
+from monitor.server.web.filters import (
+    Dimension,
+    Group,
+    Paging,
+    matching,
+    refuse_unknown_parameters,
+    require,
+    require_slice,
+)
 from monitor.server.web.layout import render
-from monitor.server.web.reader import GLANCE_WINDOWS, Reader, Results
+from monitor.server.web.reader import GLANCE_WINDOWS, Reader, Reading, Results
 from monitor.stats.metrics import METRICS
 
 Windows = Annotated[
@@ -31,167 +42,205 @@ Windows = Annotated[
 ]
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     401: {"description": "The token is missing or wrong."},
+    403: {"description": "It is not open to whoever signed in.", "model": schemas.Problem},
     404: {"description": "There is no such model.", "model": schemas.Problem},
     422: {"description": "A parameter is wrong.", "model": schemas.Problem},
     503: {"description": "The store cannot be read.", "model": schemas.Problem},
 }
 
 
-def api_routes(reader: Reader) -> APIRouter:
-    @cache
-    def description() -> dict[str, Any]:
-        described = get_openapi(title="riskwatch", version=version(), routes=router.routes)
-        described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
-        return described | {"security": [{"token": []}]}
+router = APIRouter(
+    responses=_PROBLEMS,
+    generate_unique_id_function=lambda route: route.name,
+    dependencies=[Depends(refuse_unknown_parameters)],
+)
 
-    def refuse_unknown_filters(request: Request) -> None:
-        if route := description()["paths"].get(request.scope["route"].path):
-            known = [p["name"] for p in route["get"].get("parameters", ()) if p["in"] == "query"]
-            for name in request.query_params:
-                require("filter", name, known)
-                if len(request.query_params.getlist(name)) > 1:
-                    raise HTTPException(422, f'Give "{name}" once.')
 
-    def of_slices(
-        model: Model, found: Iterable[records.Record], dimension: str | None, group: str | None
-    ) -> list[records.Record]:
-        if not (kept := matching(found, dimension=dimension, group=group)):
-            require_slice(reader, model, dimension, group)
-        return kept
+@router.get("/api/v1/models")
+@opened
+def list_models(reader: Reading) -> list[schemas.ModelRecord]:
+    """Each model's verdict, and how fresh it is."""
+    every = (reader.results(model, GLANCE_WINDOWS) for model in reader.models)
+    return [_model_record(results, place) for results in every for place in results.places]
 
-    router = APIRouter(
-        responses=_PROBLEMS,
-        generate_unique_id_function=lambda route: route.name,
-        dependencies=[Depends(refuse_unknown_filters)],
+
+@router.get("/api/v1/models/{model}/metrics", response_model=list[records.MetricRecord])
+@opened
+def list_metrics(
+    reader: Reading,
+    model: str,
+    paging: Paging,
+    period: Annotated[
+        Pooling,
+        Query(description="window (each one), trailing (the headline), reference or year."),
+    ] = "window",
+    metric: Annotated[str | None, Query(description="Only this one, such as recall.")] = None,
+    dimension: Dimension = None,
+    group: Group = None,
+    windows: Windows = None,
+) -> Response:
+    """Metrics with their intervals, and early estimates. Oldest first."""
+    require("metric", metric, METRICS)
+    chosen = reader.model(model)
+    snapshot = reader.results(chosen, windows if period == "window" else 1).snapshot
+    found: Iterable[records.Record] = ()
+    if snapshot and period == "window":
+        found = records.window_records(snapshot)
+    elif snapshot:
+        found = records.pool_records(snapshot, period)
+    return paging.answer(
+        matching(_of_slices(reader, chosen, found, dimension, group), metric=metric)
     )
 
-    @router.get("/api/v1/models")
-    def list_models() -> list[schemas.ModelRecord]:
-        """Each model's verdict, and how fresh it is."""
-        return [
-            _model_record(reader.results(model, GLANCE_WINDOWS)) for model in reader.config.models
-        ]
 
-    @router.get("/api/v1/models/{model}/metrics", response_model=list[records.MetricRecord])
-    def list_metrics(
-        model: str,
-        paging: Paging,
-        period: Annotated[
-            Pooling,
-            Query(description="window (each one), trailing (the headline), reference or year."),
-        ] = "window",
-        metric: Annotated[str | None, Query(description="Only this one, such as recall.")] = None,
-        dimension: Dimension = None,
-        group: Group = None,
-        windows: Windows = None,
-    ) -> Response:
-        """Metrics with their intervals, and early estimates. Oldest first."""
-        require("metric", metric, METRICS)
-        chosen = reader.model(model)
-        snapshot = reader.results(chosen, windows if period == "window" else 1).snapshot
-        found: Iterable[records.Record] = ()
-        if snapshot and period == "window":
-            found = records.window_records(snapshot)
-        elif snapshot:
-            found = records.pool_records(snapshot, period)
-        return paging.answer(matching(of_slices(chosen, found, dimension, group), metric=metric))
+@router.get("/api/v1/models/{model}/requirements", response_model=list[RequirementRecord])
+@opened
+def list_requirements(
+    reader: Reading,
+    model: str,
+    paging: Paging,
+    state: Annotated[
+        RequirementState | None, Query(description="Only met, not met, or undecided.")
+    ] = None,
+    dimension: Dimension = None,
+    group: Group = None,
+) -> Response:
+    """Whether each requirement is met. The whole model's come first."""
+    chosen = reader.model(model)
+    snapshot = reader.results(chosen, 1).snapshot
+    found = requirement_records(snapshot) if snapshot else ()
+    return paging.answer(matching(_of_slices(reader, chosen, found, dimension, group), state=state))
 
-    @router.get("/api/v1/models/{model}/requirements", response_model=list[RequirementRecord])
-    def list_requirements(
-        model: str,
-        paging: Paging,
-        state: Annotated[
-            RequirementState | None, Query(description="Only met, not met, or undecided.")
-        ] = None,
-        dimension: Dimension = None,
-        group: Group = None,
-    ) -> Response:
-        """Whether each requirement is met. The whole model's come first."""
-        chosen = reader.model(model)
-        snapshot = reader.results(chosen, 1).snapshot
-        found = requirement_records(snapshot) if snapshot else ()
-        return paging.answer(matching(of_slices(chosen, found, dimension, group), state=state))
 
-    @router.get("/api/v1/models/{model}/drift", response_model=list[records.DriftRecord])
-    def list_drift(
-        model: str,
-        paging: Paging,
-        feature: Annotated[str | None, Query(description="Only this one, or (score).")] = None,
-        dimension: Dimension = None,
-        group: Group = None,
-        windows: Windows = None,
-    ) -> Response:
-        """Drift of the score and of each feature, against the reference."""
-        chosen = reader.model(model)
-        snapshot = reader.results(chosen, windows).snapshot
-        found = records.drift_records(snapshot) if snapshot else ()
-        if not (kept := matching(of_slices(chosen, found, dimension, group), feature=feature)):
-            inputs = chosen.features
-            require("feature", feature, (SCORE_FEATURE, *inputs.numeric, *inputs.categorical))
-        return paging.answer(kept)
+@router.get("/api/v1/models/{model}/drift", response_model=list[records.DriftRecord])
+@opened
+def list_drift(
+    reader: Reading,
+    model: str,
+    paging: Paging,
+    feature: Annotated[str | None, Query(description="Only this one, or (score).")] = None,
+    dimension: Dimension = None,
+    group: Group = None,
+    windows: Windows = None,
+) -> Response:
+    """Drift of the score and of each feature, against the reference."""
+    chosen = reader.model(model)
+    snapshot = reader.results(chosen, windows).snapshot
+    found = records.drift_records(snapshot) if snapshot else ()
+    if not (kept := matching(_of_slices(reader, chosen, found, dimension, group), feature=feature)):
+        require("feature", feature, feature_roles(chosen))
+    return paging.answer(kept)
 
-    @router.get("/api/v1/models/{model}/alerts", response_model=list[records.AlertRecord])
-    def list_alerts(
-        model: str,
-        paging: Paging,
-        state: Annotated[ShownState | None, Query(description="Only those in this state.")] = None,
-        severity: Annotated[Severity | None, Query(description="Only page, or warning.")] = None,
-        dimension: Dimension = None,
-        group: Group = None,
-    ) -> Response:
-        """Alerts, past and present. Those that are firing come first."""
-        chosen = reader.model(model)
-        snapshot = reader.results(chosen, 1).snapshot
-        found = records.alert_records(snapshot) if snapshot else ()
-        kept = of_slices(chosen, found, dimension, group)
-        return paging.answer(matching(kept, state=state, severity=severity))
 
-    @router.get("/api/v1/models/{model}/changes", response_model=list[ChangeRecord])
-    def list_changes(
-        model: str, paging: Paging, dimension: Dimension = None, group: Group = None
-    ) -> Response:
-        """What each recorded change and version did to each metric. Oldest first."""
-        chosen = reader.model(model)
-        snapshot = reader.results(chosen, 1).snapshot
-        found = change_records(snapshot) if snapshot else ()
-        return paging.answer(of_slices(chosen, found, dimension, group))
+@router.get("/api/v1/models/{model}/alerts", response_model=list[records.AlertRecord])
+@opened
+def list_alerts(
+    reader: Reading,
+    model: str,
+    paging: Paging,
+    state: Annotated[ShownState | None, Query(description="Only those in this state.")] = None,
+    severity: Annotated[Severity | None, Query(description="Only page, or warning.")] = None,
+    dimension: Dimension = None,
+    group: Group = None,
+) -> Response:
+    """Alerts, past and present. Those that are firing come first."""
+    chosen = reader.model(model)
+    snapshot = reader.results(chosen, 1).snapshot
+    found = records.alert_records(snapshot) if snapshot else ()
+    kept = _of_slices(reader, chosen, found, dimension, group)
+    return paging.answer(matching(kept, state=state, severity=severity))
 
-    @router.get("/api/v1/models/{model}/reports", response_model=list[schemas.ReportRecord])
-    def list_reports(model: str, paging: Paging) -> Response:
-        """The archive of emailed reports. Newest first."""
-        found = (
-            schemas.ReportRecord(
-                id=number,
-                site=entry.audience or None,
-                path=f"{report_path(model)}/archive/{number}",
-                **vars(entry),
-            )
-            for number, entry in reader.archive(reader.model(model)).items()
+
+@router.get("/api/v1/models/{model}/changes", response_model=list[ChangeRecord])
+@opened
+def list_changes(
+    reader: Reading, model: str, paging: Paging, dimension: Dimension = None, group: Group = None
+) -> Response:
+    """What each recorded change and version did to each metric. Oldest first."""
+    chosen = reader.model(model)
+    snapshot = reader.results(chosen, 1).snapshot
+    found = change_records(snapshot) if snapshot else ()
+    return paging.answer(_of_slices(reader, chosen, found, dimension, group))
+
+
+@router.get("/api/v1/models/{model}/reports", response_model=list[schemas.ReportRecord])
+@opened
+def list_reports(reader: Reading, model: str, paging: Paging) -> Response:
+    """The archive of emailed reports. Newest first."""
+    found = (
+        schemas.ReportRecord(
+            id=number,
+            site=entry.audience or None,
+            path=f"{report_path(model)}/archive/{number}",
+            **vars(entry),
         )
-        return paging.answer([record.model_dump(mode="json") for record in found])
-
-    @router.get("/openapi.json", include_in_schema=False)
-    def openapi() -> dict[str, Any]:
-        return description()
-
-    @router.get("/api", include_in_schema=False)
-    def reference(request: Request) -> Response:
-        service = reader.config.service
-        return render(
-            request, "api", paths=description()["paths"],
-            examples=examples(reader.results(reader.config.models[0], 1)),
-            address=service.public_url or str(request.base_url), has_token=bool(token_of(service)),
-        )  # fmt: skip
-
-    return router
+        for number, entry in reader.archive(reader.model(model)).items()
+    )
+    return paging.answer([record.model_dump(mode="json") for record in found])
 
 
-def _model_record(results: Results) -> schemas.ModelRecord:
-    snapshot, judged = results.snapshot, results.verdict
+@router.post(
+    "/api/v1/models/{model}/alerts/{alert_id}/acknowledgements",
+    status_code=201,
+    responses={200: {"description": "It repeats one that is on record, so nothing was added."}},
+)
+@opened
+def acknowledge(
+    reader: Reading, model: str, alert_id: str, sent: schemas.Acknowledgement, response: Response
+) -> records.AlertRecord:
+    """Acknowledge an alert's incident. Gives the alert, with its acknowledgements."""
+    chosen = reader.model(model)
+    results = reader.results(chosen, 1)
+    alert = reader.alert(results, alert_id)
+    if not acknowledge_as_viewer(reader, results, alert, sent.note or "", sent.name or "").is_new:
+        response.status_code = 200
+    snapshot = reader.results(chosen, 1).snapshot
+    assert snapshot
+    (record,) = matching(records.alert_records(snapshot), id=alert_id)
+    return records.AlertRecord(**record)
+
+
+@router.get("/openapi.json", include_in_schema=False)
+def openapi() -> dict[str, Any]:
+    return _description()
+
+
+@cache
+def _description() -> dict[str, Any]:
+    described = get_openapi(title="riskwatch", version=version(), routes=router.routes)
+    described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    return described | {"security": [{"token": []}]}
+
+
+@router.get("/api", include_in_schema=False)
+def reference(reader: Reading) -> Response:
+    service, request = reader.config.service, reader.request
+    return render(
+        request, "api", paths=_description()["paths"], examples=examples(reader),
+        address=service.public_url or str(request.base_url),
+        has_token=bool(token_of(service) or service.sign_in),
+    )  # fmt: skip
+
+
+def _of_slices(
+    reader: Reader,
+    model: Model,
+    found: Iterable[records.Record],
+    dimension: str | None,
+    group: str | None,
+) -> list[records.Record]:
+    if not (kept := matching(found, dimension=dimension, group=group)):
+        require_slice(reader, model, dimension, group)
+    return kept
+
+
+def _model_record(results: Results, place: Slice) -> schemas.ModelRecord:
+    snapshot, judged = results.snapshot, results.verdicts[place]
     firing = snapshot.firing if snapshot else ()
-    severities = [alert.severity for alert in firing]
+    severities = [a.severity for a in firing if any(map(place.contains, a.slices))]
     return schemas.ModelRecord(
         model=results.model.name,
+        site=None if place == OVERALL else place.group,
         verdict=judged.state,
         summary=judged.sentence,
         cannot_tell=judged.blindness or None,

@@ -1,4 +1,4 @@
-"""The API's filters and paging. A filter that names nothing is refused, and not answered []."""
+"""Filters and paging. A filter that names nothing is refused, and not answered []."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,6 @@ from fastapi import Depends, HTTPException, Query, Request, Response
 from monitor.config.model import Model
 from monitor.export import records
 from monitor.reports.catalogue import known_slices
-from monitor.results.slices import OVERALL
 from monitor.server.web.layout import no_such
 from monitor.server.web.reader import Reader
 
@@ -22,15 +21,32 @@ def require(what: str, name: str | None, known: Collection[str]) -> None:
         raise HTTPException(422, no_such(what, name, known))
 
 
+def refuse_unknown_parameters(request: Request) -> None:
+    """One that was ignored would show the whole model to someone who asked for a part of it."""
+    dependant = request.scope["route"].dependant
+    known = [p.alias for part in (dependant, *dependant.dependencies) for p in part.query_params]
+    for name in request.query_params:
+        require("filter", name, known)
+        if len(request.query_params.getlist(name)) > 1:
+            raise HTTPException(422, f'Give "{name}" once.')
+
+
 def require_slice(reader: Reader, model: Model, dimension: str | None, group: str | None) -> None:
     """For a filter that matched nothing. It may still name a group from any time in history."""
-    snapshot = reader.results(model, None).snapshot if dimension or group else None
-    keys = known_slices(snapshot) if snapshot else [OVERALL]
-    dimensions = dict.fromkeys([*(key.dimension for key in keys), *model.shown_dimensions])
-    require("dimension", dimension, dimensions)
-    if snapshot:
-        groups = dict.fromkeys(key.group for key in keys if dimension in (None, key.dimension))
-        require(dimension or "group", group, groups)
+    if dimension is None and group is None:
+        return
+    snapshot = reader.results(model, None).snapshot
+    keys = [*reader.places(model), *(known_slices(snapshot) if snapshot else ())]
+    keys = [key for key in keys if reader.may_see(model, key)]
+    dimensions = [key.dimension for key in keys]
+    dimensions += model.shown_dimensions if reader.sees_all_sites(model) else ()
+    try:
+        require("dimension", dimension, dict.fromkeys(dimensions))
+        if snapshot:
+            groups = dict.fromkeys(key.group for key in keys if dimension in (None, key.dimension))
+            require(dimension or "group", group, groups)
+    except HTTPException as error:
+        raise reader.missing(model, " ".join(filter(None, (dimension, group))), error) from None
 
 
 @dataclass(frozen=True)

@@ -14,17 +14,23 @@ from starlette.exceptions import HTTPException
 from monitor.errors import RiskwatchError, did_you_mean
 from monitor.reports.links import alert_path, report_path
 from monitor.reports.page import templates
+from monitor.server.web.access.viewer import viewer_of
 from monitor.text.words import listing
 
 _HEADINGS = {
+    401: "You are not signed in",
+    403: "That is not open to you",
     404: "There is no such page",
     422: "That address has a mistake",
     503: "The results cannot be read just now",
 }
 _PLAINLY = {
     HTTPStatus.NOT_FOUND.phrase: "There is nothing at this address.",
-    HTTPStatus.METHOD_NOT_ALLOWED.phrase: "These pages can only be read.",
+    HTTPStatus.METHOD_NOT_ALLOWED.phrase: "This address does not take that kind of request.",
 }
+_WRONG_BODY = (
+    'Send {"note": "...", "name": "..."}, with no other key, as Content-Type: application/json.'
+)
 
 
 def root(request: Request) -> str:
@@ -34,12 +40,11 @@ def root(request: Request) -> str:
 
 def fragment(request: Request, template: str, **facts: Any) -> Markup:
     context = {"root": root(request), "tab": template, "model": None} | facts
-    context["config_error"] = getattr(request.app.state, "config_error", None)
-    return Markup(
-        templates()
-        .get_template(f"web/{template}.html")
-        .render(context, report_path=report_path, alert_path=alert_path)
-    )
+    context["viewer"] = viewer_of(request)
+    config_error = getattr(request.app.state, "config_error", None)
+    context["config_error"] = config_error if _sees_everything(request) else None
+    paths = {"report_path": report_path, "alert_path": alert_path}
+    return Markup(templates().get_template(f"web/{template}.html", globals=paths).render(context))
 
 
 def render(request: Request, template: str, status: int = 200, **facts: Any) -> Response:
@@ -50,26 +55,29 @@ def add_error_pages(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> Response:
         detail = _PLAINLY.get(error.detail, error.detail)
-        response = _problem(request, error.status_code, detail)
+        response = problem(request, error.status_code, detail)
         response.headers.update(error.headers or {})
         return response
 
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
+        if first["loc"][0] == "body":
+            return problem(request, 422, _WRONG_BODY)
         name, limits = first["loc"][-1], first.get("ctx", {})
         if choices := re.findall(r"'(\w[\w ]*)'", limits.get("expected", "")):
-            return _problem(request, 422, no_such(name, first["input"], choices))
+            return problem(request, 422, no_such(name, first["input"], choices))
         most = f", up to {limits['le']:,}" if "le" in limits else ""
         least = f", from {limits['ge']} up" if "ge" in limits else ""
-        return _problem(request, 422, f'"{name}" must be a whole number{least}{most}.')
+        return problem(request, 422, f'"{name}" must be a whole number{least}{most}.')
 
     @app.exception_handler(RiskwatchError)
     def unavailable(request: Request, error: RiskwatchError) -> Response:
-        return _problem(request, 503, str(error))
+        detail = str(error) if _sees_everything(request) else "The store cannot be used."
+        return problem(request, 503, detail)
 
 
-def _problem(request: Request, status: int, detail: str) -> Response:
+def problem(request: Request, status: int, detail: str) -> Response:
     if request.scope["path"].startswith("/api/"):
         return JSONResponse({"detail": detail}, status)
     return render(
@@ -79,6 +87,12 @@ def _problem(request: Request, status: int, detail: str) -> Response:
         heading=_HEADINGS.get(status, "That cannot be done here"),
         text=detail,
     )
+
+
+def _sees_everything(request: Request) -> bool:
+    """Only then is an operator's error shown, since it may name any model, site or server."""
+    viewer = viewer_of(request)
+    return viewer is not None and viewer.sees_everything
 
 
 def no_such(what: str, name: str, known: Collection[str]) -> str:

@@ -1,14 +1,24 @@
-"""What the pages and the API read. Small slices are withheld from all of it."""
+"""What one viewer's pages and API read. Routes get no figure from anywhere else.
 
-from dataclasses import dataclass
+Small slices are withheld from all of it, and a site's reader gets only their sites.
+"""
+
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import Annotated
 
-from fastapi import HTTPException
+from fastapi import Depends, HTTPException, Request
 
 from monitor.config.model import Model
 from monitor.config.root import Config
+from monitor.reports.scope import Scope
+from monitor.results.alerts import Alert
+from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot, Standing
+from monitor.server.web.access.own_sites import only_sites
+from monitor.server.web.access.routes import refusal
+from monitor.server.web.access.viewer import Viewer
 from monitor.server.web.layout import no_such
 from monitor.store.archive import Entry, list_reports
 from monitor.store.database import Store
@@ -17,6 +27,7 @@ from monitor.store.snapshots import load_snapshot
 from monitor.text.freshness import aged
 from monitor.text.requirements import Table
 from monitor.text.verdict import ShownVerdict, verdict
+from monitor.text.words import listing
 
 GLANCE_WINDOWS = 26  # enough for a verdict and the small trends
 
@@ -24,43 +35,120 @@ GLANCE_WINDOWS = 26  # enough for a verdict and the small trends
 @dataclass(frozen=True)
 class Results:
     model: Model
-    snapshot: Snapshot | None  # None before the first successful run
+    # None before the first successful run. Give it only to what takes a `focus`, and with one.
+    of_all_sites: Snapshot | None
     runs: Standing
+    places: tuple[Slice, ...] = (OVERALL,)  # or the viewer's sites
+
+    @cached_property
+    def snapshot(self) -> Snapshot | None:
+        """What the viewer may see."""
+        whole = self.of_all_sites
+        return only_sites(whole, self.places) if whole and OVERALL not in self.places else whole
 
     @property
     def is_stale(self) -> bool:
-        return self.snapshot is not None and self.snapshot.days_old is not None
+        return self.of_all_sites is not None and self.of_all_sites.days_old is not None
 
     @cached_property
-    def verdict(self) -> ShownVerdict:
-        return verdict(self.model, self.snapshot, runs=self.runs)
+    def verdicts(self) -> dict[Slice, ShownVerdict]:
+        return {key: verdict(self.model, self.of_all_sites, key, self.runs) for key in self.places}
+
+    @property
+    def blindness(self) -> str:
+        return " ".join(dict.fromkeys(filter(None, (v.blindness for v in self.verdicts.values()))))
 
     @cached_property
     def requirements(self) -> Table:
         return Table.of(self.snapshot) if self.snapshot else Table(())
 
+    def scope(self, key: Slice) -> Scope:
+        assert self.of_all_sites and any(place.contains(key) for place in self.places)
+        return Scope.of(self.model, self.of_all_sites, key)
+
+    def place_of(self, alert: Alert) -> Slice:
+        """The whole model, or the viewer's site that an alert is shown for."""
+        return next(place for place in self.places if any(map(place.contains, alert.slices)))
+
 
 @dataclass(frozen=True)
 class Reader:
-    config: Config
-    store: Store
+    request: Request
+
+    def __post_init__(self) -> None:
+        if not self.viewer.grants:
+            told = "Your account has not been given any results. Ask the team that runs riskwatch."
+            raise refusal(self.request, "everything, since no access entry matches", told)
+
+    @property
+    def config(self) -> Config:
+        config: Config = self.request.app.state.config
+        return config
+
+    @property
+    def store(self) -> Store:
+        store: Store = self.request.app.state.store
+        return store
+
+    @property
+    def viewer(self) -> Viewer:
+        viewer: Viewer = self.request.state.viewer
+        return viewer
+
+    @property
+    def models(self) -> list[Model]:
+        return [model for model in self.config.models if model.name in self.viewer.grants]
 
     def model(self, name: str) -> Model:
-        for model in self.config.models:
+        for model in self.models:
             if model.name == name:
                 return model
-        raise HTTPException(
-            404, no_such("model", name, [model.name for model in self.config.models])
-        )
+        names = [model.name for model in self.models]
+        if self.viewer.sees_everything:
+            raise HTTPException(404, no_such("model", name, names))
+        asked = f'the model "{name:.200}"'
+        raise refusal(self.request, asked, f"Your account may see only {listing(names, 12)}.")
+
+    def sees_all_sites(self, model: Model) -> bool:
+        return self.viewer.grants[model.name] is None
+
+    def places(self, model: Model) -> tuple[Slice, ...]:
+        sites = self.viewer.grants[model.name]
+        return (OVERALL,) if sites is None else tuple(Slice("site", site) for site in sites)
+
+    def may_see(self, model: Model, key: Slice) -> bool:
+        return any(place.contains(key) for place in self.places(model))
+
+    def missing(self, model: Model, asked: str, error: HTTPException) -> HTTPException:
+        """The error to raise. A site's reader is not told whether another site has the thing."""
+        if self.sees_all_sites(model):
+            return error
+        sites = listing([site.group for site in self.places(model)], 12)
+        told = f"Your account may see only the results of {sites}, and this is not among them."
+        return refusal(self.request, f'{asked:.200} of "{model.name}"', told)
 
     def results(self, model: Model, windows: int | None, curves: bool = False) -> Results:
         with self.store.reading() as connection:
             snapshot = load_snapshot(connection, model.name, windows, curves)
             runs = standing(connection, model.name)
-        return Results(
-            model, snapshot and aged(snapshot, self.config.service, datetime.now(UTC)), runs
-        )
+        if not self.sees_all_sites(model):
+            runs = replace(runs, error=None)  # it may name another site
+        if snapshot:
+            snapshot = aged(replace(snapshot, runs=runs), self.config.service, datetime.now(UTC))
+        return Results(model, snapshot, runs, self.places(model))
+
+    def alert(self, results: Results, alert_id: str) -> Alert:
+        for alert in results.snapshot.alerts if results.snapshot else ():
+            if alert.id == alert_id:
+                return alert
+        error = HTTPException(404, f'"{results.model.name}" has no alert {alert_id}.')
+        raise self.missing(results.model, f"the alert {alert_id}", error)
 
     def archive(self, model: Model) -> dict[int, Entry]:
         with self.store.reading() as connection:
-            return list_reports(connection, model.name)
+            every = list_reports(connection, model.name)
+        sites = self.viewer.grants[model.name]
+        return {n: entry for n, entry in every.items() if sites is None or entry.audience in sites}
+
+
+Reading = Annotated[Reader, Depends()]

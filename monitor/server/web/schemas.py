@@ -9,6 +9,7 @@ from monitor.results.verdicts import VerdictState
 
 class ModelRecord(BaseModel):
     model: str
+    site: str | None = Field(description="Null for the whole model. A site's reader gets sites.")
     verdict: VerdictState
     summary: str
     cannot_tell: str | None = Field(description="Why not all can be seen. Null if it can.")
@@ -28,6 +29,11 @@ class ReportRecord(BaseModel):
     as_of: datetime
     subject: str
     path: str = Field(description="Of its HTML, from the root of the web view.")
+
+
+class Acknowledgement(BaseModel, extra="forbid"):
+    note: str | None = Field(None, description="What is known, or being done. No patient details.")
+    name: str | None = Field(None, description="Needed with the token. A sign-in's name wins.")
 
 
 class Problem(BaseModel):

@@ -2,18 +2,17 @@ import shlex
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from fastapi import FastAPI
 from fastapi.testclient import TestClient
 
 from monitor.export import records as exported
 from monitor.export import requirements
-from monitor.server.web import add_web_view, schemas
-from tests.server.web.conftest import AWKWARD, MODEL, visit
+from monitor.server.web import schemas
+from tests.server.web.conftest import AWKWARD, MODEL, make_app, visit
 from tests.support.numbers import numbers
 from tests.support.reports import Page
 from tests.support.servers import free_port
 from tests.support.service import scraper
-from tests.support.stays import make_stays, up_to_now
+from tests.support.stays import make_stays, up_to_now, week
 
 API = f"/api/v1/models/{MODEL}"
 
@@ -161,10 +160,8 @@ def test_a_long_list_can_be_paged(client):
 
 
 def test_each_example_is_a_line_to_paste_that_gives_a_figure_from_the_pages(hospital):
-    config = hospital.config
-    app = FastAPI()
-    add_web_view(app, config.model_copy(update={"models": config.models[::-1]}), hospital.store)
-    client = TestClient(app, base_url="http://127.0.0.1:9187")
+    """The first model has never run."""
+    client = TestClient(make_app(hospital), base_url="http://127.0.0.1:9187")
     lines = [shlex.split(line) for line in Page(client.get("/api").text).texts("pre")]
     answers = [client.get(address).json() for program, address in lines if program == "curl"]
     assert len(answers) == len(lines) >= 7 and all(answers)
@@ -176,3 +173,23 @@ def test_each_example_is_a_line_to_paste_that_gives_a_figure_from_the_pages(hosp
 def test_head_is_answered_as_get_is(client, path):
     head, get = client.head(path), client.get(path)
     assert (head.status_code, head.headers, head.content) == (get.status_code, get.headers, b"")
+
+
+@pytest.mark.parametrize("feature", ["sex", "site", "age", "(score)"])
+def test_a_watched_feature_is_known_though_the_window_has_no_figure_of_it(client, feature):
+    asked = {"feature": feature, "windows": 1, "dimension": "site", "group": "Tiny"}
+    assert client.get(f"{API}/drift", params=asked).json() == []
+
+
+def test_changes_are_the_exports_and_can_be_filtered(project):
+    stays = make_stays(weeks=12, per_week=600)
+    stays.loc[(stays["site"] == "North") & (stays["scored_at"] >= week(6)), "score"] *= 0.3
+    change = {"date": week(6), "note": "New feed", "sites": ["North"]}
+    project.load(stays).configure(changes=[change]).run(week(20).tz_localize("UTC"))
+    client, path = visit(project), "/api/v1/models/readmission/changes"
+    assert client.get(path).json() == project.export("changes", "--published")
+    at_north = {r["metric"]: r for r in client.get(path, params={"group": "North"}).json()}
+    assert (at_north["recall"]["verdict"], at_north["recall"]["note"]) == ("worse", "New feed")
+    assert client.get(path, params={"group": "South"}).json() == []
+    assert client.get(path, params={"group": "Nroth"}).status_code == 422
+    assert any("/changes?" in line for line in Page(client.get("/api").text).texts("pre"))

@@ -1,40 +1,18 @@
 import re
-import socket
-import threading
-from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import pytest
-import uvicorn
 
 from monitor.disclosure.small_slices import WITHHELD
 from monitor.errors import RiskwatchError
 from monitor.text.verdict import verdict
 from tests.server.web.conftest import AWKWARD, MODEL, make_app, visit
-from tests.support.browser import DESKTOP, PHONE, chromium, open_tab
+from tests.support.browser import DESKTOP, PHONE, open_tab
+from tests.support.provider import serving
 from tests.support.reports import Page
 from tests.support.stays import make_stays, up_to_now
 
 PAGES = f"/models/{MODEL}"
-
-
-@contextmanager
-def serving(app):
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-        finally:
-            server.should_exit = True
-            thread.join()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.mark.parametrize("viewport", [DESKTOP, PHONE], ids=["desktop", "phone"])
@@ -70,7 +48,8 @@ def test_a_reader_clicks_through_every_page(hospital, browser, monkeypatch, view
         (related,) = page.locator(".web-related p").all()
         assert related.is_visible() and re.match(r"So\. .*<i>Feed</i> fault", related.inner_text())
         follow("Older", "f51", has=["a[rel=prev][href='?page=1']"])
-        follow("North", "North", has=[".focus"])
+        follow("f51 at North", "Moved.", has=["#history"])
+        follow("The report at North", "North", has=[".focus"])
         follow("Archive", has=["td[data-name=for]"], within=".web-bar")
         follow("needs attention", has=[".verdict.page"], within="table")
         page.goto(url)
@@ -125,3 +104,24 @@ def test_a_model_with_no_mature_window_has_every_page(project):
     assert Page(client.get("/").text).texts(".badge.waiting") == [found.title, *["Undecided"] * 4]
     for path in ("", "?dimension=site&group=North", "/groups", "/alerts", "/archive"):
         assert client.get(f"/models/readmission{path}").is_success
+
+
+@pytest.mark.parametrize(("column", "group"), [("site", "North"), ("sex", "Female")])
+def test_a_group_can_be_asked_for_by_its_column(client, column, group):
+    answer = client.get(PAGES, params={column: group})
+    assert dict(answer.url.params) == {"dimension": column, "group": group}
+    assert group in Page(answer.text).texts("h1")[0]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/?site=North",
+        f"{PAGES}?Site=North",
+        f"{PAGES}?site=North&sex=Male",
+        f"{PAGES}?dimension=site&group=North&group=South",
+        *(f"{PAGES}/{page}?site=North" for page in ("groups", "alerts", "alerts/a1", "archive")),
+    ],
+)
+def test_no_page_ignores_a_filter(client, path):
+    assert client.get(path).status_code == 422
