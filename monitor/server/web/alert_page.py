@@ -74,6 +74,7 @@ def _page(
     return render(
         reader.request, "alert", error.status_code if error else 200,
         model=model, results=results, tab="alerts", alert=found, scope=scope,
+        told=results.briefing(found),
         related=[a for a in every if a != found and a.incident and a.incident == found.incident],
         history=sorted([*own, *found.acknowledgements], key=lambda event: event.at),
         plots=alert_plots(scope, found), moments=moments(scope),

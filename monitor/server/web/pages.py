@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from monitor.config.model import Model
 from monitor.reports.building import build_report
 from monitor.reports.catalogue import known_slices
-from monitor.reports.links import report_path
+from monitor.reports.links import alert_path, report_path
 from monitor.reports.scope import WINDOWS_SHOWN, Scope
 from monitor.reports.tiles import Tile, tiles_of
 from monitor.results.alerts import Incident, incidents
@@ -132,6 +132,7 @@ def report(
         model,
         focus=None if key == OVERALL else key,
         link=lambda other: root(request) + report_path(name, other),
+        alert_link=lambda alert_id: root(request) + alert_path(name, alert_id),
         navigation=fragment(request, "navigation", model=model, tab=tab),
         snapshot=results.of_all_sites,
     )

@@ -24,6 +24,7 @@ from monitor.store.archive import Entry, list_reports
 from monitor.store.database import Store
 from monitor.store.runs import standing
 from monitor.store.snapshots import load_snapshot
+from monitor.text.briefing import Briefing, briefing
 from monitor.text.freshness import aged
 from monitor.text.requirements import Table
 from monitor.text.verdict import ShownVerdict, verdict
@@ -65,6 +66,11 @@ class Results:
     def scope(self, key: Slice) -> Scope:
         assert self.of_all_sites and any(place.contains(key) for place in self.places)
         return Scope.of(self.model, self.of_all_sites, key)
+
+    def briefing(self, alert: Alert) -> Briefing:
+        assert self.of_all_sites
+        place = self.place_of(alert)
+        return briefing(self.model, self.of_all_sites, alert, None if place == OVERALL else place)
 
     def place_of(self, alert: Alert) -> Slice:
         """The whole model, or the viewer's site that an alert is shown for."""

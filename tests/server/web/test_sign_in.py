@@ -158,7 +158,11 @@ def test_a_session_outlives_a_restart_and_takes_a_changed_config_at_once(app, pr
         client.cookies.update(cookies)
         return client.get(API).status_code
 
-    assert [status(), status(access=[]), status(sign_in={"client_id": "new"})] == [200, 403, 401]
+    assert [status(), status(access=[]), status(sign_in={"client_secret": "new"})] == [
+        200,
+        403,
+        401,
+    ]
 
 
 @pytest.mark.parametrize(("login", "status"), [("sam", 200), ("mallory", 403), ("zed", 403)])

@@ -50,9 +50,10 @@ class Sessions:
         return request.cookies.get(COOKIE) == _SIGNED_OUT
 
     def _digest(self, cookie: str) -> str:
-        """A session ends if the config comes to trust another provider, or other claims."""
+        """Every session ends with a new provider, a new client secret, or other claims."""
         given = self.settings
-        parts = (given.issuer, given.client_id, given.user_claim, given.groups_claim, cookie)
+        client = given.issuer, given.client_id, given.client_secret.get_secret_value()
+        parts = (*client, given.user_claim, given.groups_claim, cookie)
         return hashlib.sha256(repr(parts).encode()).hexdigest()
 
     def _attributes(self, request: Request) -> dict[str, Any]:
