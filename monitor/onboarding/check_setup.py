@@ -7,6 +7,7 @@ from monitor.config.root import Config
 from monitor.delivery.chat import doubt_about, service_name
 from monitor.delivery.sending import send_test, send_test_mail
 from monitor.errors import InputError, RiskwatchError, UnavailableError
+from monitor.onboarding.check_sign_in import check_sign_in
 from monitor.onboarding.checks import Check, failed, ok, warning
 from monitor.onboarding.starter import FILL_IN, GUESS
 from monitor.store.database import Store
@@ -33,6 +34,7 @@ def check_setup(path: Path, config: Config, store: Store, send: bool) -> Iterato
     except RiskwatchError as error:
         yield failed("store", error)
     yield from _channels(config, send)
+    yield from check_sign_in(config, store)
 
 
 def _channels(config: Config, send: bool) -> Iterator[Check]:
