@@ -1,5 +1,6 @@
 """A synthetic hospital with a known truth, counted by the product's own code."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 
@@ -13,6 +14,7 @@ from monitor.alerts.rules.feeds.faults import feed_faults
 from monitor.config.model import Model
 from monitor.measure.counting import count_labels, count_window
 from monitor.measure.features import make_profile
+from monitor.measure.joint import with_joint_counts
 from monitor.measure.partitions import partition
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.periods import Period, SliceResult
@@ -69,6 +71,7 @@ class Case:
     new_site: bool = False  # it adds a quarter to the volume
     care: bool = False  # reaches 90% of flagged patients, and halves their events
     label_shift: float = 0.0  # days
+    alter: Callable | None = None  # a further change to a week's rows, given a generator and them
 
 
 def make_model(case):
@@ -168,7 +171,8 @@ def week_of_rows(rng, week, effects, case, threshold):
         "override": (rng.random(count) < 0.15).astype(np.int8),
         "intervention": treated.astype(np.int8),
     }
-    return pd.DataFrame(rows)
+    frame = pd.DataFrame(rows)
+    return case.alter(rng, frame) if changed and case.alter else frame
 
 
 class Stream:
@@ -197,6 +201,7 @@ class Stream:
         parts = partition(frame, self.model.dimensions)
         profile = self.profile if window.start >= self.reference.start else None
         counts = count_window(frame, parts, self.model, window, status == "mature", profile)
+        counts = with_joint_counts(counts, frame, parts, self.model, profile, status == "mature")
         slices = {
             key: SliceResult(int(size), None, None, None, {})
             for part in parts
@@ -220,18 +225,17 @@ class Stream:
         if last_known > now:
             # Only events are counted again, since nothing else depends on which labels are in.
             seen = events["known"].to_numpy() <= now
-            parts = [replace(part, codes=part.codes[event][seen]) for part in parts]
+            of_events = [replace(part, codes=part.codes[event][seen]) for part in parts]
             labels = count_labels(
-                events[seen], parts, self.model, window, edges=self.profile.rank_edges
+                events[seen], of_events, self.model, window, edges=self.profile.rank_edges
             )
-            new = period.counts.newcomers
-            if new is not None:
-                return self._count(
-                    window,
-                    frame.assign(outcome=frame["outcome"].mask(frame["known"] > now, 0)),
-                    status,
-                )[0]
-            period = replace(period, counts=replace(period.counts, **labels))
+            so_far = frame.assign(outcome=frame["outcome"].mask(frame["known"] > now, 0))
+            if period.counts.newcomers is not None:
+                return self._count(window, so_far, status)[0]
+            counts = replace(period.counts, **labels)
+            if counts.joint is not None:
+                counts = with_joint_counts(counts, so_far, parts, self.model, self.profile, False)
+            period = replace(period, counts=counts)
         return replace(period, status=status)
 
     def facts(self, day, whole=True):

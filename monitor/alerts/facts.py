@@ -38,6 +38,7 @@ class Facts:
     purged_windows: int = 0
     trailing: Period | None = None  # the headline figures
     year: Period | None = None
+    pockets: Sequence[Alert] = ()  # every page of a pocket that is on record, firing or not
 
     @property
     def calendar(self) -> Calendar:

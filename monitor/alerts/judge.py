@@ -5,6 +5,7 @@ from datetime import date
 
 from monitor.alerts import stages
 from monitor.alerts.changes.effects import judge_changes
+from monitor.alerts.explaining.explanations import explain_incidents
 from monitor.alerts.facts import Facts
 from monitor.alerts.findings import Findings
 from monitor.alerts.lifecycle.silences import with_silences
@@ -33,6 +34,7 @@ def judge(facts: Facts, drift_since: date = date.min) -> Assessment:
         doubts=tuple(doubts(facts.present_faults, alerts)),
         switches=tuple(facts.switches),
         changes=judge_changes(facts, alerts),
+        explanations=tuple(explain_incidents(pages.pockets.search, alerts)),
     )
     firing = [alert for alert in alerts if alert.state == "firing"]
     reference = facts.reference if pages.cusums else None  # until then its labels are still due

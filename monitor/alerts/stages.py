@@ -1,7 +1,7 @@
 """The stages that `judge` runs, in its order. Each takes facts and returns what it found."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from monitor.alerts.counts.eras import paging_eras
@@ -12,12 +12,15 @@ from monitor.alerts.detectors.paging_test import Baseline
 from monitor.alerts.detectors.reach import detections, new_slices
 from monitor.alerts.estimates.arrival import LEARNING_DAYS
 from monitor.alerts.estimates.early import early_estimates, label_free_estimates
+from monitor.alerts.explaining.score_effects import score_effects
 from monitor.alerts.facts import Facts
 from monitor.alerts.incidents.explain import pages_of
 from monitor.alerts.incidents.fixes import after_fixes
 from monitor.alerts.incidents.grouping import into_incidents
 from monitor.alerts.incidents.symptoms import Symptom
 from monitor.alerts.incidents.versions import with_switches
+from monitor.alerts.pockets.pages import with_echoes
+from monitor.alerts.pockets.stage import Pockets, search_for_pockets
 from monitor.alerts.rules import PAGING_RULES, RULES, WARNING_RULES
 from monitor.alerts.rules.blindness import blind_pages
 from monitor.alerts.rules.declaration import Requires
@@ -55,6 +58,7 @@ class Pages:
     cusums: Cusums | None = None  # None until the first reference's labels are in
     symptoms: Sequence[Symptom] = ()  # past and present
     accepted_gaps: Sequence[StandingGap] = ()
+    pockets: Pockets = field(default_factory=Pockets)
 
 
 def watch_for_warnings(facts: Facts) -> Warnings:
@@ -91,7 +95,7 @@ def sum_evidence(facts: Facts, moves: Sequence[ScoreMove]) -> Cusums | None:
 
 def weigh_for_pages(facts: Facts, warnings: Warnings) -> Pages:
     if (cusums := sum_evidence(facts, warnings.score_moves)) is None:
-        return Pages()
+        return Pages(pockets=search_for_pockets(facts, None, warnings.symptoms))
     cusums, accepted, gaps = facts.acceptances.lowering(cusums)
     cusums = after_fixes(cusums, facts.changes, {alert.key for alert in facts.firing})
     ended = {signal.key for signal in accepted}
@@ -99,20 +103,23 @@ def weigh_for_pages(facts: Facts, warnings: Warnings) -> Pages:
     alerts = [symptom.alert for symptom in warnings.symptoms]
     pages = pages_of([*accepted, *cusums.signals(early)], cusums, alerts, facts.unaccepted_faults)
     pages = [replace(page, alert=facts.acceptances.applied_to(page.alert)) for page in pages]
-    return Pages(cusums, pages, gaps)
+    pockets = search_for_pockets(facts, cusums, warnings.symptoms)
+    return Pages(cusums, pages, [*gaps, *pockets.accepted_gaps], pockets)
 
 
 def form_incidents(
     facts: Facts, warnings: Warnings, pages: Pages, switches: Sequence[Switch]
 ) -> list[Alert]:
     """Every alert, past and present. Those that are firing are gathered into incidents."""
-    found = (*pages.symptoms, *warnings.symptoms, *_blindness(facts))
+    others = (*pages.symptoms, *pages.pockets.carried, *warnings.symptoms, *_blindness(facts))
+    found = with_echoes(pages.pockets.pages, others)
     symptoms = [replace(one, alert=with_switches(one.alert, switches)) for one in found]
     judged = into_incidents([one for one in symptoms if one.alert.state == "firing"])
     keys = {alert.key for alert in judged}
     judged += [one.alert for one in symptoms if one.alert.state != "firing"]
     keys |= {alert.key for alert in judged if alert.state == "accepted"}
-    for stored in (alert for alert in facts.firing if alert.key not in keys):
+    # The search for pockets has already said what becomes of its own pages.
+    for stored in (a for a in facts.firing if a.key not in keys and not a.slice.is_pocket):
         if _is_unwatched(facts, stored):
             judged.append(stored.ended("unwatched", facts.today))
         elif _is_out_of_sight(facts, stored, pages.cusums):
@@ -175,8 +182,8 @@ def estimate_early(facts: Facts) -> tuple[list[EarlyEstimate], list[BlindSpot]]:
     after = mature.windows[-1].start if mature else date.min
     maturing = facts.series.where(lambda w: w.status == "maturing" and w.start > after)
     if arrival := facts.arrival(maturing):
-        has_risks = model.risk_kind != "rank" and not model.counts_every_score
-        found = early_estimates(maturing, arrival, mature.newest(_RECENT).usual_coverage, has_risks)
+        coverage = mature.newest(_RECENT).usual_coverage
+        found = early_estimates(maturing, arrival, coverage, model.predicts_risk)
         return list(found), [] if arrival.on_pace.all() else [BlindSpot("off pace")]
     if maturing and reference:
         return list(label_free_estimates(maturing, reference)), [BlindSpot("no delays")]
@@ -201,6 +208,8 @@ def take_stock(facts: Facts, warnings: Warnings, pages: Pages) -> MonitorStatus:
     return MonitorStatus(
         detections=tuple(detections(model, cusums, recent, present)) if cusums else (),
         standing_gaps=tuple(gaps),
+        standing_pockets=pages.pockets.standing,
+        score_effects=tuple(score_effects(pages.pockets.search, warnings.present_features)),
         distributions=tuple(d for one in warnings.present_features for d in one.distributions()),
         new_slices=tuple(new_slices(facts.eras[-1], _baseline(facts, cusums))),
         suspect_windows=tuple((f.slice, start) for f in suspect for start in sorted(f.windows)),

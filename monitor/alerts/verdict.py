@@ -181,7 +181,11 @@ class _Case:
         return [key for key in dict.fromkeys(found) if key != OVERALL and key not in failing]
 
     def _places(self, faults: Iterable[Fault], use: Use) -> list[Slice]:
-        found = [key for rule, key in faults if PAGING_RULES[rule].use == use]
+        found = [
+            key
+            for rule, key in faults
+            if use in (PAGING_RULES[rule].use, *PAGING_RULES[rule].also_spoils)
+        ]
         is_everywhere = any(key.contains(self.key) for key in found)
         return [self.key] if is_everywhere else list(dict.fromkeys(found))
 

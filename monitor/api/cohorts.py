@@ -37,18 +37,20 @@ def from_frame(
     start: date | str | None = None,
     end: date | str | None = None,
     slices: Mapping[str, Names] | None = None,
+    where: Names = (),
 ) -> Cohort:
     """The rows of a data frame whose outcomes are all in.
 
     The first arguments are those of `evaluate`; `threshold` is the one in use today. `time`, `id`,
     `event_time` and `challenger` name more columns. `weeks` says how long the rows took to arise.
     `start`, `end` (exclusive) and `slices`, such as {"site": "North"}, keep only some rows.
+    So does `where`, which holds conditions on columns, such as "age>65 & stay<=4".
     """
     spec = TableSpec(
         score, label, threshold, positive, negative, [by] if isinstance(by, str) else by, subject,
         score_kind, extra=more_columns(time, event_time, id),
     )  # fmt: skip
-    selection = Selection(start, end, slices, challenger, challenger_threshold)
+    selection = Selection(start, end, slices, challenger, challenger_threshold, where)
     return table_cohort(frame, spec, selection, weeks)
 
 
@@ -62,11 +64,14 @@ def from_config(
     start: date | str | None = None,
     end: date | str | None = None,
     slices: Mapping[str, Names] | None = None,
+    where: Names = (),
+    inputs: bool = False,
 ) -> Cohort:
     """The rows of a configured model's mature windows, read from its source as of its last run.
 
     With no `start`, they are those of the newest `trailing` windows, as in the report's headline.
     `challenger` names configured challengers or other columns, in place of all that are configured.
+    `where` holds conditions on watched inputs. With `inputs`, `misses` gives each input too.
     """
-    selection = Selection(start, end, slices, challenger, challenger_threshold)
+    selection = Selection(start, end, slices, challenger, challenger_threshold, where, inputs)
     return configured_cohort(load_config(Path(config)), model, selection, datetime.now(UTC))

@@ -4,11 +4,13 @@ import textwrap
 from typing import Any
 
 from monitor.config.model import Model
+from monitor.export.explanations import standing_records
 from monitor.export.records import alert_records
 from monitor.export.requirements import requirement_records
 from monitor.results.alerts import Alert, incidents
 from monitor.results.snapshot import Snapshot
 from monitor.text.alerts import ENDINGS, acknowledgement_text, silence_notes
+from monitor.text.explanations import standing_text
 from monitor.text.requirements import Table, table_text
 from monitor.text.terminal import printable
 from monitor.text.verdict import verdict
@@ -36,6 +38,7 @@ def alert_list_text(model: Model, snapshot: Snapshot, history: bool = False) -> 
     entries += [("SILENCE", [note]) for note in silence_notes(model, snapshot.as_of)]
     entries += [(f"SILENCED {i.lead.id}", told(i.lead)) for i in incidents(snapshot.silenced)]
     entries += [("STANDING GAP", [gap.summary]) for gap in status.standing_gaps]
+    entries += [("STANDING POCKET", [standing_text(model, p)]) for p in status.standing_pockets]
     entries += [("NEW", [new.summary]) for new in status.new_slices]
     entries += [("NOTE", [note]) for note in status.notes]
     for alert in snapshot.ended if history else ():
@@ -69,5 +72,6 @@ def alert_list_record(model: Model, snapshot: Snapshot, history: bool) -> dict[s
             }
             for g in status.standing_gaps
         ],
+        "standing_pockets": list(standing_records(model, status.standing_pockets)),
         "notes": [*(new.summary for new in status.new_slices), *status.notes],
     }

@@ -275,6 +275,11 @@ class Model(Section):
         return "rank" if self.predictions.pick == "max" else self.score_kind
 
     @property
+    def predicts_risk(self) -> bool:
+        """Whether a row's score is the chance of that row's outcome."""
+        return self.risk_kind != "rank" and not self.counts_every_score
+
+    @property
     def label_key(self) -> Literal["id", "episode", "subject"]:
         """The key of the predictions that labels are matched on."""
         if self.labels.id:

@@ -42,6 +42,7 @@ class Cohort:
     model: Model | None = None
     today: date = date.max  # a change that is dated later has not happened
     only: tuple[Slice, ...] = ()  # the slices that it was narrowed to
+    inputs: tuple[str, ...] = ()  # that were read for the file of misses
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()
     risk: ExpectedRisk | None = None  # what treated rows are counted by, if care is recorded

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from monitor.config.model import Challenger, Model
+from monitor.config.model import Challenger, Features, Model
 from monitor.config.root import Config
 from monitor.decisions.cohort import ALL_DATES, Cohort, model_cohort, within
 from monitor.decisions.misses import keeping_ids
 from monitor.decisions.selection import Selection, narrowed
-from monitor.errors import InputError
+from monitor.errors import InputError, did_you_mean
 from monitor.ingest.reader import at_sites, read_windows
 from monitor.ingest.rows import Days, sites_of, without_outcomes
 from monitor.ingest.survey import Survey, survey
@@ -21,13 +21,14 @@ from monitor.ingest.table import TableSpec, load_table
 from monitor.measure.expected import risk_without_care
 from monitor.measure.weights import weigh_table
 from monitor.results.calendar import DAY, Calendar
+from monitor.results.conditions import Condition
 from monitor.results.periods import Finding, Period, Window, merge_findings
 from monitor.results.slices import OVERALL
 from monitor.results.snapshot import Snapshot
 from monitor.results.unsound import Cells, unsound_feeds
 from monitor.sources.columns import Column, unreadable
 from monitor.sources.frames import Frame
-from monitor.sources.opening import challenger_role, forget_files
+from monitor.sources.opening import challenger_role, forget_files, group_role, number_role
 from monitor.stats.measure import FEW
 from monitor.stats.sample import UNKNOWN
 from monitor.store.database import Store
@@ -51,7 +52,9 @@ def table_cohort(
 ) -> Cohort:
     dates, challengers = selection.dates, selection.challengers(spec.score_kind)
     rivals = {challenger_role(name): Column(name, spec.score_kind) for name in challengers}
-    spec = replace(spec, by=[*spec.by, *selection.groups], extra={**spec.extra, **rivals})
+    asked = dict(map(_column_for, selection.conditions))
+    extra = {**spec.extra, **rivals, **asked}
+    spec = replace(spec, by=[*spec.by, *selection.groups], extra=extra)
     if weeks is not None and not 0 < weeks < 1e6:
         raise InputError("The number of weeks must be above 0 and under a million.")
     frame, findings = load_table(table, spec)
@@ -65,7 +68,15 @@ def table_cohort(
         challengers=challengers, score_column=spec.score, findings=findings,
     )  # fmt: skip
     cohort = _within_dates(cohort, dates, spec)
-    return narrowed(replace(cohort, frame=weigh_table(cohort.frame, spec)), selection.groups)
+    return narrowed(replace(cohort, frame=weigh_table(cohort.frame, spec)), selection)
+
+
+def _column_for(condition: Condition) -> tuple[str, Column]:
+    """Its role, and how to read it."""
+    name = condition.column
+    if condition.test in ("==", "missing"):
+        return group_role(name), Column(name, "group")
+    return number_role(name), Column(name, "number")
 
 
 def _within_dates(cohort: Cohort, dates: Window, spec: TableSpec) -> Cohort:
@@ -105,17 +116,37 @@ def configured_cohort(
     config: Config, name: str | None, selection: Selection, now: datetime
 ) -> Cohort:
     model, dates = config.select_one(name), selection.dates
-    model = _with_challengers(keeping_ids(model), selection.challengers(model.score_kind))
+    inputs = [*model.features.numeric, *model.features.categorical] if selection.inputs else []
+    model = keeping_ids(_with_inputs(model, selection))
+    model = _with_challengers(model, selection.challengers(model.score_kind))
     with Store(config.store.url).reading() as connection:
         model = as_monitored(connection, model)
         last_run = load_snapshot(connection, model.name, curves=False)
         counted = load_counts(connection, model.name) if model.predictions.intervention else []
-    cohort = narrowed(_mature_rows(model, last_run, now, dates), selection.groups)
+    cohort = narrowed(_mature_rows(model, last_run, now, dates), selection)
     as_of, end = last_run.as_of if last_run else now, (cohort.span or dates).end
-    cohort = replace(cohort, risk=risk_without_care(model, counted, as_of, end))
+    cohort = replace(
+        cohort, risk=risk_without_care(model, counted, as_of, end), inputs=tuple(inputs)
+    )
     if last_run and cohort.notes and (cohort.frame["outcome"] == UNKNOWN).all():
         raise InputError(f"{' '.join(cohort.notes)} Check that feed, or choose earlier dates.")
     return cohort
+
+
+def _with_inputs(model: Model, selection: Selection) -> Model:
+    """With only the inputs that the selection needs, so that no other is read."""
+    features = model.features
+    groups = [*model.dimensions, *(c for columns in model.dimensions.values() for c in columns)]
+    known = [*features.numeric, *features.categorical, *groups]
+    named = {one.column for one in selection.conditions}
+    for name in named - set(known):
+        hint = did_you_mean(name, known) or ' List it under "features" first.'
+        raise InputError(f'"{model.name}" watches no input or group "{name}".{hint}')
+    for name in selection.groups.keys() & set(features.numeric):
+        raise InputError(f'"{name}" holds numbers. Choose a range of them, such as "{name}>5".')
+    wanted = set(known) if selection.inputs else named | selection.groups.keys()
+    kept = {kind: tuple(n for n in names if n in wanted) for kind, names in features}
+    return model.model_copy(update={"features": Features(**kept)})
 
 
 def _with_challengers(model: Model, wanted: Mapping[str, float | None]) -> Model:
@@ -217,5 +248,5 @@ def _read(seen: Survey, windows: Sequence[Window], dates: Window, today: date) -
         sizes = {window: rows for window, rows in sizes.items() if window >= filled[-newest - 2]}
     if not sizes:
         return None
-    frame = read_windows(seen.reader, seen.spans(sizes), list(sizes), drop=("number:",))
+    frame = read_windows(seen.reader, seen.spans(sizes), list(sizes))
     return model_cohort(frame, model, today, dates, newest)

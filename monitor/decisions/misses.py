@@ -14,7 +14,7 @@ from monitor.measure.care import with_care_allowed_for
 from monitor.measure.slices import measure_slices
 from monitor.results.periods import SliceResult
 from monitor.results.slices import Slice
-from monitor.sources.opening import group_role
+from monitor.sources.opening import group_role, number_role
 from monitor.stats.metrics import METRICS
 from monitor.stats.shares import CELLS, ESTIMATED_CELLS
 
@@ -26,7 +26,8 @@ _UNDER_CARE = ("false_negatives", "recall_without_care")
 def keeping_ids(model: Model) -> Model:
     """Rows keep no readable episode or subject. With no id, have one read as a category too."""
     stand_in = _stand_in(model)
-    features = Features(categorical=(stand_in,) if stand_in else ())
+    categorical = (*model.features.categorical, *filter(None, [stand_in]))
+    features = Features.model_construct(numeric=model.features.numeric, categorical=categorical)
     return model.model_copy(update={"features": features})
 
 
@@ -76,6 +77,9 @@ def missed_cases(cohort: Cohort, sample: int | None, seed: int) -> pd.DataFrame:
         groups = np.array([key.group for key in part.slices], object)
         columns[f"{name} (slice)" if name in _OWN_COLUMNS else name] = groups[part.codes[missed]]
     columns["days_to_event"] = ((happened - made) / pd.Timedelta(days=1)).round(1)
+    for name in (name for name in cohort.inputs if name not in cohort.dimensions):
+        values = rows[number_role(name) if number_role(name) in rows else group_role(name)]
+        columns[f"{name} (input)" if name in columns else name] = values.to_numpy()
     cases = pd.DataFrame(columns).sort_values(["time", "id", "score"], ignore_index=True)
     cases = cases if cohort.score_column else cases.drop(columns="score")
     return cases if sample is None else _drawn(cases, sample, seed)

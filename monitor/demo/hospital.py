@@ -1,4 +1,4 @@
-"""A synthetic hospital group, its readmission model, and two faults to find.
+"""A synthetic hospital group, its readmission model, and three faults to find.
 
 No real patient is in it. Weeks are counted back from today, so the story is always the same age.
 """
@@ -27,6 +27,10 @@ FEED_BREAKS_IN_WEEK = 66
 # Patients everywhere slowly become likelier to return than anything in the record shows.
 DRIFT_STARTS_IN_WEEK = 36
 ODDS_BY_LAST_WEEK = 1.6
+# Patients who go home early on many medications stop getting a pharmacist's review. No site or
+# subgroup in the config marks them out.
+REVIEWS_STOP_IN_WEEK = 58
+ODDS_WITHOUT_REVIEW = 3.0
 
 _INPUTS = ["age", "prior_admissions", "length_of_stay", "medications", "comorbidities", "emergency"]
 _TRAINING_STAYS = 40_000
@@ -85,7 +89,11 @@ def _week_of_stays(week: int, first_day: date) -> pd.DataFrame:
     stays.insert(1, "discharged_at", monday + _days(np.sort(rng.uniform(0, 7, count))))
 
     drifted = np.clip((week - DRIFT_STARTS_IN_WEEK) / (WEEKS - DRIFT_STARTS_IN_WEEK), 0, 1)
-    risk = expit(_true_log_odds(stays) + drifted * np.log(ODDS_BY_LAST_WEEK))
+    log_odds = _true_log_odds(stays) + drifted * np.log(ODDS_BY_LAST_WEEK)
+    if week >= REVIEWS_STOP_IN_WEEK:
+        is_unreviewed = (stays["medications"] > 13) & (stays["length_of_stay"] <= 3)
+        log_odds = log_odds + is_unreviewed.to_numpy() * np.log(ODDS_WITHOUT_REVIEW)
+    risk = expit(log_odds)
     stays["readmitted"] = rng.random(count) < risk
     # Sicker patients come back sooner, and coding takes a few days more.
     days_to_return = 1 + 29 * rng.beta(1.3 - 0.5 * risk, 1.9)

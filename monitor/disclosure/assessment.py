@@ -6,12 +6,14 @@ from functools import partial
 from monitor.disclosure.changes import disclosed_change
 from monitor.disclosure.digits import ABSENT, REFERENCE, Digits, coarse_evidence
 from monitor.disclosure.drift import disclosed_distributions, disclosed_drift, disclosed_movement
+from monitor.disclosure.pockets import disclosed_explanation, disclosed_pocket
 from monitor.disclosure.requirements import quoting, with_coarse_target
 from monitor.disclosure.rounding import in_twentieths, rough, rounded
 from monitor.results.alerts import Alert
 from monitor.results.assessment import Assessment
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Blindness, Departure, Figures, Harm, Loss, Shift
+from monitor.results.pockets import Pocket
 from monitor.results.requirements import Requirement
 from monitor.results.slices import Slice
 from monitor.results.status import Detection, EarlyEstimate, StandingGap
@@ -37,6 +39,13 @@ def disclosed(digits: Digits, judged: Assessment) -> Assessment:
         standing_gaps=tuple(_gap(digits, gap) for gap in status.standing_gaps),
         distributions=tuple(disclosed_distributions(digits, status.distributions, judged.drift)),
         doubts=tuple(doubts),
+        standing_pockets=tuple(disclosed_pocket(digits, one) for one in status.standing_pockets),
+        explanations=tuple(
+            filter(None, (disclosed_explanation(digits, one) for one in status.explanations))
+        ),
+        score_effects=tuple(
+            one for one in status.score_effects if digits.shown(one.window_start, one.slice)
+        ),
         changes=tuple(disclosed_change(digits, change) for change in status.changes),
         requirements=tuple(_target(digits, one) for one in status.requirements),
     )
@@ -92,6 +101,8 @@ def _detection(digits: Digits, found: Detection) -> Detection:
 
 def _gap(digits: Digits, gap: StandingGap) -> StandingGap:
     key, caught = gap.slice, None
+    if key.is_pocket:
+        return replace(gap, estimate=digits.estimate(gap.estimate, key, digits.newest))
     if digits.is_exact(key):
         return gap
     exact, estimate = digits.figures(REFERENCE, key, gap.metric)
@@ -109,6 +120,13 @@ def _figures(digits: Digits, alert: Alert) -> Figures | None:
         # It is carried over from the store. Moving it again would show how far it was moved before.
         return alert.figures
     match figures := alert.figures:
+        case Harm(pocket=Pocket() as pocket):
+            pocket = disclosed_pocket(digits, pocket)
+            evidence = tuple((start, coarse_evidence(level)) for start, level in figures.evidence)
+            return replace(
+                figures, pocket=pocket, estimate=pocket.ratio, reference=pocket.before,
+                events=pocket.events, evidence=evidence,
+            )  # fmt: skip
         case Harm():
             return _harm(digits, figures, alert)
         case Departure():

@@ -55,6 +55,9 @@ class DriftRecord(BaseModel):
     reference_missing_share: float
     summary: str | None
     seasonal: bool = Field(description="It drifted, as it did in that season a year before.")
+    score_effect: float | None = Field(
+        description="Of the newest window: the share by which this shift moved the predicted risk."
+    )
 
 
 class AcknowledgementRecord(BaseModel):
@@ -142,8 +145,13 @@ def window_records(snapshot: Snapshot) -> Iterator[Record]:
 
 
 def drift_records(snapshot: Snapshot) -> Iterator[Record]:
+    effects = {
+        (e.window_start, e.slice, e.feature): e.effect for e in snapshot.status.score_effects
+    }
     for d in snapshot.drift:
-        yield _record(DRIFT_FIELDS, vars(d) | d.slice._asdict(), model=snapshot.model, n=d.rows)
+        known = vars(d) | d.slice._asdict() | {"model": snapshot.model, "n": d.rows}
+        effect = effects.get((d.window_start, d.slice, d.feature))
+        yield _record(DRIFT_FIELDS, known, score_effect=effect)
 
 
 def alert_records(snapshot: Snapshot) -> Iterator[Record]:

@@ -201,3 +201,9 @@ def local_days(frame: pd.DataFrame, zone: ZoneInfo) -> Days:
 def without_open_outcomes(frame: pd.DataFrame) -> pd.DataFrame:
     """For a mature window, whose few longest stays may not be over."""
     return without_outcomes(frame, frame["open"].to_numpy(bool)) if "open" in frame else frame
+
+
+def had_care(frame: pd.DataFrame) -> Bools:
+    if "intervention" not in frame:
+        return np.zeros(len(frame), bool)
+    return np.asarray(frame["intervention"].to_numpy() == 1)

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from monitor.config.model import Model
-from monitor.ingest.rows import as_probability
-from monitor.measure.features import count_features, feature_roles, new_names
+from monitor.ingest.rows import as_probability, had_care
+from monitor.measure.bins import feature_roles, risk_band
+from monitor.measure.features import count_features, new_names
 from monitor.measure.newcomers import without_newcomers
 from monitor.measure.partitions import count_by_slice, count_kept
 from monitor.measure.rank_bands import rank_bands, rank_edges
@@ -33,7 +34,6 @@ from monitor.stats.sample import UNKNOWN, Bools, Floats, Ints
 from monitor.stats.stays import unpacked
 
 _CELLS = (2, 2, SCORE_BANDS)  # flagged, treated, band
-_LOG_ODDS_RANGE = (-7.0, 3.0)
 _LATEST_ARRIVAL = 1000  # days after a window's labels were due
 
 
@@ -171,7 +171,7 @@ def count_labels(
 def _event_days(
     frame: pd.DataFrame, feeds: Sequence[Partition], model: Model, window: Window
 ) -> Ints:
-    counted = (frame["outcome"].to_numpy() == 1) & ~_is_treated(frame)
+    counted = (frame["outcome"].to_numpy() == 1) & ~had_care(frame)
     made, flagged, happened = (frame[n].to_numpy()[counted] for n in ("time", "flagged", "event"))
     happened = np.where(np.isnat(happened), made + np.timedelta64(model.horizon), happened)
     days = (window.end - window.start).days + model.horizon.days + 1
@@ -184,25 +184,19 @@ def _singles(
     frame: pd.DataFrame, partitions: Sequence[Partition], model: Model, counted: Bools
 ) -> Floats:
     """Scores that share an event say no more than one would, so all count for that much less."""
-    stays = np.flatnonzero(counted & ~_is_treated(frame))
+    stays = np.flatnonzero(counted & ~had_care(frame))
     scores, stay = unpacked(frame["scores"].to_numpy()[stays])
     stay, risk = stays[stay], as_probability(scores["score"], model.score_kind)
     risk = np.zeros(len(scores)) if risk is None else unrounded(risk)
     until_last = frame["days"].to_numpy()[stay] * 86400 - scores["since"]
     sharing = np.bincount(stay, until_last <= model.horizon.total_seconds())
-    cell = frame["flagged"].to_numpy()[stay] * SCORE_BANDS + _risk_band(risk)
+    cell = frame["flagged"].to_numpy()[stay] * SCORE_BANDS + risk_band(risk)
     weight = row_weights(frame)[stay]
     sums = [
         count_by_slice(partitions, cell, (2, SCORE_BANDS), weight * each, stay)
         for each in (1, scores["near"], risk)
     ]
     return np.asarray(np.stack(sums, axis=1) * sharing.sum() / max(sharing @ sharing, 1))
-
-
-def _is_treated(frame: pd.DataFrame) -> Bools:
-    if "intervention" not in frame:
-        return np.zeros(len(frame), bool)
-    return np.asarray(frame["intervention"].to_numpy() == 1)
 
 
 def _probability(frame: pd.DataFrame, model: Model) -> Floats | None:
@@ -213,24 +207,17 @@ def _probability(frame: pd.DataFrame, model: Model) -> Floats | None:
 def _cells(frame: pd.DataFrame, model: Model, edges: Sequence[float] = ()) -> tuple[Ints, Floats]:
     """Each row's cell, and what it adds to that cell's `risk`."""
     if (risk := _probability(frame, model)) is not None:
-        band = _risk_band(risk)
+        band = risk_band(risk)
     else:  # With no reference to cut the bands, these rows' own scores cut them.
         scores = frame["score"].to_numpy()
         band, risk = rank_bands(scores, edges or rank_edges(scores))
-    return (frame["flagged"].to_numpy() * 2 + _is_treated(frame)) * SCORE_BANDS + band, risk
+    return (frame["flagged"].to_numpy() * 2 + had_care(frame)) * SCORE_BANDS + band, risk
 
 
 def _day_of_window(times: Instants, model: Model, window: Window) -> Ints:
     calendar, length = Calendar.of(model), (window.end - window.start).days
     midnights = [instant(calendar.midnight(window.start + n * DAY)) for n in range(length)]
     return np.searchsorted(np.array(midnights), times, side="right") - 1
-
-
-def _risk_band(probability: Floats) -> Ints:
-    """The bands are even in log-odds."""
-    low, high = _LOG_ODDS_RANGE
-    position = (logit(probability) - low) / (high - low) * SCORE_BANDS
-    return np.asarray(np.clip(position, 0, SCORE_BANDS - 1), int)
 
 
 def _mean_repeats(frame: pd.DataFrame, partitions: Sequence[Partition]) -> Floats:

@@ -1,19 +1,20 @@
 """The score, the features and the case mix, counted in bins that the reference fixed."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from monitor.config.model import Model
 from monitor.disclosure.names import common_names
+from monitor.measure.bins import bin_of, feature_roles, is_countable
+from monitor.measure.joint_plan import joint_plan
 from monitor.measure.partitions import count_kept, partition
 from monitor.measure.rank_bands import rank_edges
-from monitor.results.counts import SCORE_FEATURE, Bins, ReferenceProfile
+from monitor.results.counts import Bins, ReferenceProfile
 from monitor.results.fingerprint import fingerprint
 from monitor.results.slices import Partition
-from monitor.sources.opening import group_role, number_role
 from monitor.stats.ordering import run_sizes, run_starts
 from monitor.stats.sample import Bools, Ints
 
@@ -21,16 +22,6 @@ _DECILES = np.arange(1, 10) / 10
 _MAX_CATEGORIES = 30
 _MAX_NEW_NAMES = 5
 _CODE_BITS = 26  # room for 67 million values, which leaves 38 bits to tell patients apart
-
-
-def feature_roles(model: Model) -> dict[str, str]:
-    """Each watched feature's column in a frame of rows. Sites and subgroups are the case mix."""
-    case_mix = [column for columns in model.dimensions.values() for column in columns]
-    return {
-        SCORE_FEATURE: "score",
-        **{name: group_role(name) for name in (*model.features.categorical, *case_mix)},
-        **{name: number_role(name) for name in model.features.numeric},
-    }
 
 
 def make_profile(reference: pd.DataFrame, model: Model) -> ReferenceProfile:
@@ -50,15 +41,18 @@ def profile_by_column(
         bins[name] = _bins(values, role, model)
         counts[name] = count_features(values, parts, {name: bins[name]}, model)[name].tolist()
     subjects = np.sort(columns(["subject"])["subject"].to_numpy())
-    return ReferenceProfile(
+    repeats = run_sizes(run_starts(subjects), len(subjects))
+    profile = ReferenceProfile(
         fingerprint(repr(bins)),
         bins,
         [key for part in parts for key in part.slices],
         counts,
-        _mean_size(run_sizes(run_starts(subjects), len(subjects))),
+        _mean_size(repeats),
         _mean_size(columns(["subject", "event"]).dropna().value_counts(sort=False).to_numpy()),
         rank_edges(columns(["score"])["score"].to_numpy()) if model.score_kind == "rank" else (),
+        int(repeats.max(initial=1)),
     )
+    return replace(profile, joint=joint_plan(profile, columns, model) if profile.columns else None)
 
 
 def _mean_size(sizes: Ints) -> float:
@@ -89,12 +83,11 @@ def count_features(
     model: Model,
     kept: Sequence[Bools] | None = None,
 ) -> dict[str, Ints]:
-    counts = {}
-    for name, role in feature_roles(model).items():
-        # The bins of a purged reference may be older than this feature, or than its type.
-        if name in bins and (bins[name].names is not None) == role.startswith("group:"):
+    counts, roles = {}, feature_roles(model)
+    for name, role in roles.items():
+        if is_countable(name, bins, roles):
             size = len(bins[name].labels)
-            counts[name] = count_kept(partitions, kept, _bin_of(frame[role], bins[name]), (size,))
+            counts[name] = count_kept(partitions, kept, bin_of(frame[role], bins[name]), (size,))
     return counts
 
 
@@ -106,17 +99,6 @@ def new_names(frame: pd.DataFrame, bins: Mapping[str, Bins], model: Model) -> di
             new = [other for other in _common_names(frame, role, model) if other not in known]
             found[name] = new[:_MAX_NEW_NAMES]
     return {name: new for name, new in found.items() if new}
-
-
-def _bin_of(values: "pd.Series[Any]", bins: Bins) -> Ints:
-    missing = len(bins.labels) - 1
-    if bins.names is not None:
-        known = pd.Index(bins.names, dtype=object).get_indexer(values.cat.categories)
-        return np.append(np.where(known < 0, missing - 1, known), missing)[values.cat.codes]
-    numbers = values.to_numpy()
-    # With so few edges, comparing with each is ten times as fast as a search.
-    edges_below = (np.array(bins.edges or ())[:, None] < numbers).sum(axis=0, dtype=np.int16)
-    return np.where(np.isnan(numbers), missing, edges_below)
 
 
 def _common_names(frame: pd.DataFrame, role: str, model: Model) -> list[str]:

@@ -20,6 +20,7 @@ from monitor.ingest.rows import (
 )
 from monitor.ingest.table import TableSpec, load_table
 from monitor.measure.counting import count_window
+from monitor.measure.joint import with_joint_counts
 from monitor.measure.nesting import find_nests
 from monitor.measure.open_stays import funnel
 from monitor.measure.partitions import partition
@@ -44,7 +45,12 @@ class WindowOrder:
     profile: ReferenceProfile | None
     known_fingerprint: str | None  # of the stored result, which stands if nothing has changed
     held_sites: tuple[str, ...] = ()
-    rank_edges: tuple[float, ...] = ()
+    # A new reference's own windows are counted in its bands and bins, even before it is in force.
+    newest: ReferenceProfile | None = None
+
+    @property
+    def rank_edges(self) -> tuple[float, ...]:
+        return self.newest.rank_edges if self.newest else ()
 
 
 def measure_window(rows: Rows, model: Model, order: WindowOrder, digest: str) -> Period:
@@ -69,15 +75,16 @@ def measure_window(rows: Rows, model: Model, order: WindowOrder, digest: str) ->
         # Until an event is overdue, its absence says nothing.
         due = {"label_coverage": Estimate(None, reason="labels are still due")}
         slices = {k: replace(r, metrics={**r.metrics, **due}) for k, r in slices.items()}
+    counts = count_window(
+        rows.frame, watched, model, window, mature, order.profile, held, order.rank_edges
+    )
     return replace(
         period,
         slices=slices,
         findings=merge_findings(
             [*rows.findings, *groups_that_look_alike(rows.frame, model.dimensions)]
         ),
-        counts=count_window(
-            rows.frame, watched, model, window, mature, order.profile, held, order.rank_edges
-        ),
+        counts=with_joint_counts(counts, rows.frame, watched, model, order.newest, mature, held),
         funnel=funnel(rows.frame, mature),
         versions=_versions(rows.frame, model),
         nests=find_nests(parts),

@@ -10,16 +10,16 @@ from monitor.stats.sample import Floats, Ints
 
 # The cuts are evenly spaced along a normal curve, as a probability's are in log-odds. No band then
 # has over 7% of the rows, and bands are finest at the top, where risk climbs fastest.
-_CUTS = np.linspace(-2.2, 2.5, SCORE_BANDS - 1)
+CUTS = np.linspace(-2.2, 2.5, SCORE_BANDS - 1)
 
 
 def rank_edges(scores: Floats) -> tuple[float, ...]:
     """The edges between the bands. Where many scores tie, edges repeat and leave bands empty."""
     values, counts = np.unique(scores, return_counts=True)
     if len(values) < 2:
-        return (float(values.sum()) + 1,) * len(_CUTS)
+        return (float(values.sum()) + 1,) * len(CUTS)
     places = ndtri(counts.cumsum()[:-1] / counts.sum())
-    nearest = np.searchsorted((places[:-1] + places[1:]) / 2, _CUTS)
+    nearest = np.searchsorted((places[:-1] + places[1:]) / 2, CUTS)
     used, position = np.unique(nearest, return_inverse=True)
     edges = (values[used] + values[used + 1]) / 2
     # Rounded, so that a corrected row rarely moves an edge, and by too little to merge two bands.

@@ -1,6 +1,6 @@
 """Carrying out a plan. This reads the source, and writes nothing."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,11 +10,13 @@ from monitor.ingest.lookalikes import groups_respelled
 from monitor.ingest.reader import NO_TIME_FINDING
 from monitor.measure.partitions import check_slice_count
 from monitor.pipeline.jobs import Job, make_jobs
+from monitor.pipeline.pairing import with_promising_pairs
 from monitor.pipeline.plan import Fate, Hold, Plan, Read
 from monitor.pipeline.tasks import JobResults, do_job
 from monitor.pipeline.workers import Workers
 from monitor.results.counts import ReferenceProfile
 from monitor.results.periods import Finding, Kind, Period, Window, merge_findings
+from monitor.results.slices import Slice
 from monitor.results.snapshot import RunState
 from monitor.results.soundness import FeedFault
 
@@ -32,7 +34,10 @@ class Results:
     read: JobResults
 
 
-def execute(plan: Plan, workers: Workers, progress: Progress) -> Results:
+def execute(
+    plan: Plan, workers: Workers, progress: Progress, pockets: Collection[Slice] = ()
+) -> Results:
+    """`pockets` are those that are firing or accepted."""
     seen = plan.survey
     refusals.refuse_empty_source(seen, plan.stored.values())
     refusals.refuse_timeless_events(seen)
@@ -64,6 +69,7 @@ def execute(plan: Plan, workers: Workers, progress: Progress) -> Results:
         windows |= {w: fresh or known[w] for w, fresh in again.periods.items()}
         pooled |= again.pools
     pools = _pools(plan, windows, pooled, workers)
+    windows |= with_promising_pairs(plan, profiles, windows, pockets, workers)
     workers.call(partial(refusals.refuse_changed_predictions, seen))
 
     findings = [

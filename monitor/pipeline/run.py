@@ -123,12 +123,13 @@ def _run(
     check_rule_names(model)
     with store.reading() as connection:
         history = load_history(connection, model.name, {*metrics_needed(model), *COUNTS})
-        firing = load_alerts(connection, model.name, firing_only=True)
+        known = load_alerts(connection, model.name)
         secret = load_secret(connection, model.name)
     settled = settled_stretch(model, history, as_of, depth)
     seen = workers.call(partial(survey, model, as_of, settled, history.state.has_repeats))
     plan = with_reference(Plan(seen, history, settled, depth == "forget_purged"))
-    model, results = plan.model, execute(plan, workers, progress)
+    told = [a.slice for a in known if a.slice.is_pocket and a.state in ("firing", "accepted")]
+    model, results = plan.model, execute(plan, workers, progress, told)
 
     last_year = year_pool(model, with_predictions(results.windows), results.pools, as_of)
     year = [last_year] if last_year else []
@@ -143,7 +144,8 @@ def _run(
         year=pools.get("year"),
         profiles=dict(results.state.profiles),
         faults=results.faults,
-        firing=firing,
+        firing=[alert for alert in known if alert.state == "firing"],
+        pockets=[alert for alert in known if alert.slice.is_pocket],
         purged_windows=len(results.state.purged),
     )
     since = settled.end if settled else date.min

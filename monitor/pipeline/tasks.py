@@ -95,11 +95,9 @@ def _order(
     span = Calendar.of(model).whole_windows(reference) if reference else None
     profile = profiles.get(span) if span and window.start >= span.start else None
     status, held = job.to_measure[window]
-    # A new reference's own windows are counted in its bands, even before it comes into force.
     newest = max((one for one in profiles if one.start <= window.start), default=None)
-    edges = profiles[newest].rank_edges if newest else ()
     known = standing.fingerprint if standing else None
-    return WindowOrder(window, status, profile, known, held, edges)
+    return WindowOrder(window, status, profile, known, held, profiles[newest] if newest else None)
 
 
 def _window(rows: Rows, reader: Reader, order: WindowOrder) -> Period | None:
@@ -116,6 +114,7 @@ def _window(rows: Rows, reader: Reader, order: WindowOrder) -> Period | None:
         status + still_open,
         order.profile.fingerprint if order.profile else "",
         *map(repr, order.rank_edges),
+        order.newest.joint_key if order.newest else "",
     )
     return None if digest == order.known_fingerprint else measure_window(rows, model, order, digest)
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from monitor.results.alerts import Alert
-from monitor.results.figures import Blindness, Loss
+from monitor.results.figures import Blindness, Harm, Loss
 from monitor.results.periods import Period
 from monitor.results.slices import Slice
 from monitor.results.snapshot import Snapshot
@@ -34,7 +34,10 @@ def only_slice(snapshot: Snapshot, key: Slice) -> Snapshot:
         )
 
     def own_part(alert: Alert) -> Alert:
-        """One input's warning may speak of other sites."""
+        """One input's warning may speak of other sites, and a pocket's figures are of them all."""
+        if alert.slice.is_pocket and isinstance(harm := alert.figures, Harm):
+            bare = Harm(estimate=None, reference=None, until=harm.until, also=(key,))
+            return replace(alert, summary="", figures=bare)
         # It may have spread from a site that has since been mended.
         outbreaks = alert.figures.outbreaks if alert.figures else ()
         others = (*alert.slices, *(place for place, _ in outbreaks))
@@ -64,6 +67,8 @@ def only_slice(snapshot: Snapshot, key: Slice) -> Snapshot:
             doubts=tuple(d for d in status.doubts if d.applies_to(key)),
             requirements=tuple(status.requirements_of(key)),
             verdicts=(status.verdict_on(key),),
+            explanations=tuple(one for one in status.explanations if one.slice == key),
+            score_effects=tuple(one for one in status.score_effects if one.slice == key),
             suspect_windows=tuple(w for w in status.suspect_windows if not w[0].excludes(key)),
         ),
         findings=(),

@@ -1,10 +1,14 @@
-"""Drift in the score and the model's inputs, worst first."""
+"""Drift in the score and the model's inputs, ranked by its effect on the scores."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from monitor.reports.scope import Scope
+from monitor.results.alerts import Alert
+from monitor.results.counts import SCORE_FEATURE
+from monitor.results.explanations import ScoreEffect
+from monitor.results.figures import Relation
 from monitor.results.slices import Slice
 from monitor.results.status import Distribution, Drift
 
@@ -24,6 +28,8 @@ class FeatureDrift:
     drifted: list[Drift]  # in any slice, worst first
     drawn: Slice | None  # whose distributions `bars` are
     bars: list[Bar]
+    effect: ScoreEffect | None  # on the predicted risk, where it drifted most, or else of `own`
+    parted: list[Alert]  # the warnings that it no longer goes with other inputs as it did
 
     @property
     def worst(self) -> Drift:
@@ -42,6 +48,9 @@ def ranked_drift(scope: Scope) -> list[FeatureDrift]:
         by_feature[feature][key] = drift
     shares = {(d.feature, d.slice): d for d in snapshot.status.distributions}
 
+    effects = {(one.feature, one.slice): one for one in snapshot.status.score_effects}
+    parted = [alert for alert in snapshot.firing if isinstance(alert.figures, Relation)]
+
     found = []
     for feature, slices in by_feature.items():
         drifted = sorted(
@@ -52,12 +61,16 @@ def ranked_drift(scope: Scope) -> list[FeatureDrift]:
         drawn = candidates[0] if candidates else None
         if drifted or own:
             bars = _bars(shares[feature, drawn]) if drawn else []
-            found.append(FeatureDrift(feature, own, drifted, drawn, bars))
+            effect = effects.get((feature, drifted[0].slice if drifted else scope.key))
+            warnings = [alert for alert in parted if alert.topic == feature]
+            found.append(FeatureDrift(feature, own, drifted, drawn, bars, effect, warnings))
     return sorted(
         found,
         key=lambda entry: (
-            not entry.drifted,
+            not (entry.drifted or entry.parted),
             entry.worst.seasonal,
+            entry.feature != SCORE_FEATURE,
+            -abs(entry.effect.effect) if entry.effect else 0,
             -entry.worst.psi,
             entry.feature,
         ),

@@ -22,6 +22,7 @@ from monitor.reports import forests, method, performance, timelines, workload
 from monitor.reports.challengers import challenges
 from monitor.reports.changes import change_cards
 from monitor.reports.curves import curve_plots
+from monitor.reports.explanations import picture
 from monitor.reports.file_summary import file_summary
 from monitor.reports.gaps import gaps, year_gaps, year_note
 from monitor.reports.groups import listing
@@ -52,6 +53,7 @@ from monitor.text.alerts import (
     silence_notes,
 )
 from monitor.text.briefing import briefing
+from monitor.text.explanations import standing_lede, standing_text
 from monitor.text.outcomes import every_score_definition, funnel_rows
 from monitor.text.requirements import LEGEND, Table
 from monitor.text.status import noise_text
@@ -100,6 +102,11 @@ def render_report(
             model, [c for c in scope.snapshot.status.detections if c.slice == scope.key]
         ),
         drift=ranked_drift(scope),
+        explained=[
+            (incident.lead, found)
+            for incident in incidents(scope.snapshot.firing)
+            if (found := scope.snapshot.status.explanation_of(incident.lead))
+        ],
         workload=workload.workload_plots(scope),
         delays=timelines.timelines(scope, "delays"),
         challenges=challenges(scope),
@@ -200,6 +207,9 @@ def templates() -> Environment:
         sparkline=timelines.sparkline,
         evidence=timelines.evidence,
         published=published,
+        explanation_picture=picture,
+        standing_lede=standing_lede,
+        standing_text=standing_text,
     )
     environment.tests["few"] = is_few
     return environment

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.results.fingerprint import fingerprint
+from monitor.results.joint import JointPlan
 from monitor.stats.sample import Floats, Ints
 
 SCORE_BANDS = 32
@@ -55,6 +57,12 @@ class WindowCounts:
     held_predictions: Ints | None = None
     # With pick = "every": slice; rows, events and risk of single scores; flagged; score band.
     singles: Floats | None = None
+    # The fields of `Sums`, by the cells that `tables_of` lays out. It has no slices.
+    joint: Floats | None = None
+    joint_key: str = ""  # of the profile that `joint` is counted by
+    paired: Sequence[str] = ()
+    # The bin of the site, then each related pair of inputs, then the class of each of the two.
+    relations: Ints | None = None
     # Where labels have unequal weights, `rows`, `events` and `risk` count the labels themselves.
     # These are the same with each at its weight, stacked as `newcomers`, and without held sites.
     # `newcomers` and `singles` are then weighted too.
@@ -173,6 +181,22 @@ class ReferenceProfile:
     subject_repeats: float = 1.0  # a row's subject
     event_repeats: float = 1.0  # an event
     rank_edges: tuple[float, ...] = ()  # between the bands that rank scores are counted in
+    most_repeats: int = 1  # the rows of the subject who has most
+    joint: JointPlan | None = None  # None if no input or group is watched
+
+    @property
+    def columns(self) -> dict[str, Bins]:
+        """The inputs and groups."""
+        return {name: bins for name, bins in self.bins.items() if name != SCORE_FEATURE}
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """How many bins each of the `columns` has."""
+        return {name: len(bins.labels) for name, bins in self.columns.items()}
+
+    @property
+    def joint_key(self) -> str:
+        return fingerprint(self.fingerprint, repr(self.joint))
 
     @property
     def rows(self) -> int:

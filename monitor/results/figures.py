@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from monitor.results.pockets import Pocket
 from monitor.results.slices import Slice
 from monitor.stats.intervals import Estimate
 
@@ -75,6 +76,7 @@ class Harm(_Common):
     missing_inputs: tuple[str, ...] = ()
     drifted_inputs: tuple[str, ...] | None = None  # None where drift is not watched
     headline: Headline | None = None  # if it lies within the bad stretch; then it is the one quoted
+    pocket: Pocket | None = None  # if its slice is one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,6 +122,16 @@ class Shift(_Common):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Relation(_Common):
+    """Of a warning that an input no longer goes with some others as it did."""
+
+    kind: Literal["relation"] = "relation"
+    window: date
+    partners: tuple[str, ...]  # the one whose relation moved most comes first
+    way: Literal["weaker", "stronger", "other"]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Silence(_Common):
     """Of a feed that has stopped."""
 
@@ -162,5 +174,5 @@ class Blindness(_Common):
 
 
 Figures = Annotated[
-    Harm | Departure | Shift | Silence | Loss | Blindness, Field(discriminator="kind")
+    Harm | Departure | Shift | Relation | Silence | Loss | Blindness, Field(discriminator="kind")
 ]

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.results.conditions import Condition, conditions_text, parse_conditions
 from monitor.stats.sample import Ints
 
 MISSING_GROUP = "(missing)"
+POCKET = "(pocket)"  # the dimension of every pocket. Its group is its conditions, as text
 
 
 class Slice(NamedTuple):
@@ -23,6 +25,27 @@ class Slice(NamedTuple):
             values = [re.sub(r"[*\\]", r"\\\g<0>", value) for value in values]
         return cls(dimension, "*".join(values))
 
+    @classmethod
+    def pocket(cls, conditions: Collection[Condition]) -> "Slice":
+        """The patients who meet some conditions on the inputs, which the config need not name."""
+        return cls(POCKET, conditions_text(conditions))
+
+    @property
+    def is_pocket(self) -> bool:
+        return self.dimension == POCKET
+
+    @property
+    def conditions(self) -> tuple[Condition, ...]:
+        """What its rows meet."""
+        if self.is_pocket:
+            return parse_conditions(self.group)
+        return tuple(
+            Condition(column, "missing")
+            if value == MISSING_GROUP
+            else Condition(column, "==", value)
+            for column, value in self.by_column().items()
+        )
+
     @property
     def values(self) -> list[str]:
         """One for each column of the dimension."""
@@ -33,6 +56,12 @@ class Slice(NamedTuple):
         return [re.sub(r"\\(.)", r"\1", value, flags=re.DOTALL) for value in escaped]
 
     def in_words(self) -> str:
+        if self.is_pocket:
+            site = [one for one in self.conditions if one[:2] == ("site", "==")]
+            rest = " and ".join(one.in_words() for one in self.conditions if one not in site)
+            return " ".join(
+                ["patients", *(f"at {one.value}" for one in site), *[f"with {rest}"] * bool(rest)]
+            )
         name = f"{self.dimension.replace('*', ' × ')} {' × '.join(self.values)}"
         return "overall" if self == OVERALL else name
 
@@ -49,6 +78,9 @@ class Slice(NamedTuple):
         return self.dimension == other.dimension and self != other
 
     def by_column(self) -> dict[str, str]:
+        if self.is_pocket:  # A pocket that names a site lies inside that site.
+            named = {c.column: str(c.value) for c in self.conditions if c.test == "=="}
+            return {POCKET: self.group} | named
         columns = [] if self == OVERALL else self.dimension.split("*")
         return dict(zip(columns, self.values, strict=False))
 

@@ -4,9 +4,12 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from monitor.results.alerts import Alert
 from monitor.results.changes import ModelChange
+from monitor.results.explanations import Explanation, ScoreEffect
 from monitor.results.figures import Headline, Movement, Silence, Switch
 from monitor.results.periods import Basis, Period, Window
+from monitor.results.pockets import Pocket
 from monitor.results.requirements import Requirement
 from monitor.results.slices import Slice
 from monitor.results.soundness import Doubt
@@ -120,11 +123,18 @@ class MonitorStatus:
     lagging: tuple[Slice, ...] = ()
     lagging_over_the_year: tuple[Slice, ...] = ()
     verdicts: tuple[Verdict, ...] = ()  # the whole model's, and then each slice's
+    standing_pockets: tuple[Pocket, ...] = ()  # already there in the reference, and never paged
+    explanations: tuple[Explanation, ...] = ()  # of the incidents that are paging
+    score_effects: tuple[ScoreEffect, ...] = ()  # of the newest drift figures
 
     @property
     def misses(self) -> list[Requirement]:
         """Those whose whole interval misses the target, paging or not."""
         return [one for one in self.requirements if one.is_missed]
+
+    def explanation_of(self, alert: Alert) -> Explanation | None:
+        found = (one for one in self.explanations if alert.key in one.alerts)
+        return next(found, None) if alert.state == "firing" else None
 
     def requirements_of(self, key: Slice) -> list[Requirement]:
         return [one for one in self.requirements if one.slice == key]

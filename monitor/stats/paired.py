@@ -117,7 +117,9 @@ class AtVolume(Totals):
         sample = scores.sample
         rows, banded = _band_weights(sample)
         ties, weights = tie_groups(sample.score), sample.weights
-        tied = np.array([np.bincount(ties, weights * (sample.outcome == k)) for k in _OUTCOMES], float)
+        tied = np.array(
+            [np.bincount(ties, weights * (sample.outcome == k)) for k in _OUTCOMES], float
+        )
         resampled = _top(rows, banded, other.flags)
         sizes = np.asarray(np.bincount(ties), np.float64)
         exact = _top(sizes[:, None], tied[:, :, None], other.flags[:1])

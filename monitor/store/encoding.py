@@ -13,7 +13,7 @@ from monitor.results.counts import WindowCounts
 
 T = TypeVar("T")
 
-_NAMES = ("profile", "unseen", "daily_inputs")
+_NAMES = ("profile", "unseen", "daily_inputs", "joint_key", "paired")
 _ARRAYS = [field.name for field in fields(WindowCounts) if field.name not in (*_NAMES, "features")]
 
 
@@ -64,5 +64,5 @@ def unpack_counts(packed: bytes) -> WindowCounts:
     return WindowCounts(
         **{name: stored[name] for name in _ARRAYS if name in stored},
         features=dict(zip(index["features"], arrays[named:], strict=True)),
-        **{name: index[name] for name in _NAMES},
+        **{name: index[name] for name in _NAMES if name in index},
     )

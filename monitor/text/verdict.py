@@ -238,7 +238,8 @@ class _Writer:
         key, title = self.judged.slice, words.lower_first(alert_title(alert))
         # A slice's own verdict names no other slice.
         places = self.snapshot.incident_of(alert).places if key == OVERALL and alert.lead else [key]
-        places = [alert.slice] if key == OVERALL and not alert.lead else places
+        is_placed = alert.slice.is_pocket or (key == OVERALL and not alert.lead)
+        places = [alert.slice] if is_placed and not (key == OVERALL and alert.lead) else places
         return f"{title} {_where(places, 'and')}{' (by an early estimate)' * alert.early}"
 
     def _shortfall(self) -> str:

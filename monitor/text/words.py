@@ -169,6 +169,8 @@ def group_name(key: Slice) -> str:
 
 
 def slice_name(key: Slice) -> str:
+    if key.is_pocket:
+        return key.in_words()
     return "overall" if key == OVERALL else f"{dimension_name(key.dimension)} {group_name(key)}"
 
 

@@ -15,6 +15,7 @@ from monitor.measure.care import CareCounts, with_care_allowed_for
 from monitor.measure.counting import count_window
 from monitor.measure.expected import risk_without_care
 from monitor.measure.features import make_profile
+from monitor.measure.joint import with_joint_counts
 from monitor.measure.partitions import partition
 from monitor.measure.periods import model_sample
 from monitor.measure.slices import measure_slices
@@ -83,6 +84,7 @@ class Counted:
             profiles=profiles,
             faults=feed_faults(model, as_of, windows, RunState()),
             firing=[alert for alert in self._alerts.values() if alert.state == "firing"],
+            pockets=[alert for alert in self._alerts.values() if alert.slice.is_pocket],
         )  # fmt: skip
         self.assessment = found = in_words(model, judge(facts))
         known = list(self._alerts.values())
@@ -135,10 +137,11 @@ class Counted:
 
     def _window(self, rows, span, as_of, profile=None):
         status = Calendar.of(self.model).status(span, as_of)
-        key = span, status, len(rows), rows["outcome"].sum(), profile and profile.fingerprint
+        key = span, status, len(rows), rows["outcome"].sum(), profile and profile.joint_key
         if key not in self._complete:
             parts = partition(rows, self.model.dimensions)
             counts = count_window(rows, parts, self.model, span, status == "mature", profile)
+            counts = with_joint_counts(counts, rows, parts, self.model, profile, status == "mature")
             slices = {
                 key: SliceResult(int(size), None, None, None, {})
                 for part in parts

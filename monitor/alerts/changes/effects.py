@@ -64,7 +64,9 @@ def _judged(facts: Facts, change: ModelChange, layout: Layout) -> ModelChange:
     has = Requires.met_by(facts.model, era) & ~Requires.RANK
     has |= Requires.PRECISION_FLOOR  # a lower threshold buys recall with precision, floor or none
     # Any one test of a metric can measure it.
-    rules = {rule.metric: rule for rule in PAGING_RULES.values() if rule.needs in has}
+    rules = {
+        rule.metric: rule for rule in PAGING_RULES.values() if rule.tests and rule.needs in has
+    }
     found = {}
     if layout.pairs:
         history = series.take(np.unique(np.concatenate([b.windows for b, _ in layout.pairs])))

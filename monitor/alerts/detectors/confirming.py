@@ -19,7 +19,7 @@ from monitor.stats.logistic import logit
 from monitor.stats.noise import trailing_sum
 from monitor.stats.sample import Bools, Floats, Ints
 
-BUDGET_SHARE = 0.5  # of the false pages. The CUSUMs have the rest
+BUDGET_SHARE = 0.5  # of the false pages. The CUSUMs and the search for pockets have the rest
 _LASTS = timedelta(weeks=9)  # long enough for a month of moved scores to get their labels
 _FEWEST_A_YEAR = 2  # moves that the budget is shared among
 _LEAST_MOVE = np.log(1.15)  # in log-odds; under it, right and wrong scores are too alike to test

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from monitor.alerts.rules.declaration import PagingRule
 
 OWN_HISTORY = timedelta(weeks=13)  # of mature windows, after which a new slice is judged by them
+POCKETS_SHARE = 0.1  # of the false pages, which is left to the search for pockets
 
 
 class Layer(NamedTuple):
@@ -140,7 +141,7 @@ class Cusums:
             if is_later is not None:
                 stages.append((cells & is_later, self._tests(before), confirmation))
         count = max(sum(int(np.isfinite(test.tolerated).sum()) for test in stages[-1][1]), 1)
-        budget = model.alerts.false_page_budget * (1 - BUDGET_SHARE)
+        budget = model.alerts.false_page_budget * (1 - BUDGET_SHARE - POCKETS_SHARE)
         self.level = firing_level(Calendar.of(model).per_year, count, budget)
         self.each = [
             self.summed(

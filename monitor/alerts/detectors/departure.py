@@ -14,7 +14,7 @@ from monitor.results.calendar import Calendar
 from monitor.stats.sample import Bools, Floats
 from monitor.stats.shift import angle
 
-_TESTS_SHARING_BUDGET = 14  # the kinds of warning that test for chance
+_TESTS_SHARING_BUDGET = 15  # the kinds of warning that test for chance
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,15 @@ def into_incidents(symptoms: Sequence[Symptom]) -> list[Alert]:
     for symptom in sorted(symptoms, key=lambda s: (list(RULES).index(s.alert.rule), s.alert.key)):
         by_rule[symptom.alert.rule, symptom.alert.topic].append(symptom)
     groups = [fault.episodes for each in by_rule.values() for fault in gather(each)]
-    groups.sort(key=lambda group: (group[0].is_site_mix, group[0].grew_from is not None))
+    echoes = {key for symptom in symptoms for key in symptom.echoes}
+
+    def order(group: Group) -> tuple[bool, ...]:
+        """A pocket comes before the slices, unless one of them explains it as well."""
+        lead = group[0]
+        comes_first = lead.slice.is_pocket and lead.alert.key not in echoes
+        return not comes_first, lead.is_site_mix, lead.grew_from is not None
+
+    groups.sort(key=order)
     pages = _merged([group for group in groups if group[0].is_failure])
     others = _merged([group for group in groups if not group[0].is_failure])
     alerts = []
@@ -45,6 +53,8 @@ def _merged(groups: Sequence[Group]) -> list[Group]:
 def _follows_from(group: Group, cause: Group) -> bool:
     """Whether one fault explains both groups, whose rules differ."""
     ours, theirs = group[0], cause[0]
+    if ours.slice.is_pocket or theirs.slice.is_pocket:
+        return any(ours.alert.key in part.echoes for part in cause)
     if ours.grew_from:
         return any((one.alert.rule, one.slice) == (ours.grew_from, ours.slice) for one in cause)
     if theirs.is_failure and ours.may_be_lost_labels:

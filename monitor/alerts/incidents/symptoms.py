@@ -5,7 +5,7 @@ from datetime import date
 from typing import Any, Self
 
 from monitor.alerts.incidents.placing import SLACK, Episode
-from monitor.results.alerts import Alert
+from monitor.results.alerts import Alert, AlertKey
 from monitor.results.calendar import Calendar
 from monitor.results.periods import Window
 
@@ -18,6 +18,8 @@ class Symptom(Episode):
     may_be_lost_labels: bool = False
     is_site_mix: bool = False  # it says that the sites' shares of the patients have changed
     grew_from: str | None = None  # the rule of the warning that has lasted long enough to page
+    # Where one of the two is of a pocket: the alerts that its rows account for.
+    echoes: frozenset[AlertKey] = frozenset()
 
     @classmethod
     def of(cls, alert: Alert, calendar: Calendar, **traits: Any) -> Self:

@@ -4,10 +4,12 @@ from monitor.alerts.rules import (
     blindness,
     inputs,
     limits,
+    pocket,
     precision,
     ranking,
     ranks,
     recall,
+    relations,
     risk,
     slope,
     workload,
@@ -18,6 +20,7 @@ from monitor.config.model import Model
 from monitor.errors import InputError, did_you_mean
 from monitor.results.alerts import Alert
 from monitor.results.periods import SliceResult
+from monitor.results.slices import POCKET, Slice
 
 # Causes come before their effects, since the earlier rule leads an incident: a feed that stops
 # also lowers the volume, and an empty input also drifts.
@@ -28,11 +31,13 @@ _DECLARED: tuple[Rule, ...] = (
     *ranks.RANK_RATES,
     ranking.ROC_AUC_LOW,
     precision.PRECISION_LOW,
+    pocket.POCKET_RULE,
     blindness.RUNS_FAILING,
     blindness.BLIND,
     *feeds.FEED_RULES.values(),
     inputs.MISSING_VALUES,
     inputs.DRIFT,
+    relations.JOINT_DRIFT,
     *workload.WORKLOAD,
     *feeds.LABEL_QUALITY,
     limits.METRIC_LIMIT,
@@ -60,6 +65,16 @@ def check_rule_names(model: Model) -> None:
         if name not in RULES:
             hint = did_you_mean(name, RULES) or f" The rules are: {', '.join(RULES)}."
             raise InputError(f'"{model.name}" accepts or silences an unknown rule, "{name}".{hint}')
+    for one in model.accepted:
+        if (one.rule == pocket.POCKET_RULE.name) != (one.dimension == POCKET):
+            raise InputError(
+                f'The rule "pocket" goes with dimension = "{POCKET}", and no other rule does. '
+                "`riskwatch accept` prints the entry."
+            )
+        try:
+            _ = Slice(one.dimension, one.group).conditions
+        except ValueError as error:
+            raise InputError(f'"{model.name}" accepts a pocket, but {error}') from None
     for name in set(accepted) - {*PAGING_RULES, *WARNING_RULES}:
         raise InputError(f'"{name}" cannot be accepted. `riskwatch accept` gives what can be.')
 

@@ -143,6 +143,7 @@ class PagingRule(Rule):
     metric: str
     metric_under_care: str  # the form of it that allows for recorded care
     use: Use  # what it shows that the model cannot be relied on for
+    also_spoils: tuple[Use, ...] = ()
     target: Callable[[Alerts, Usual | None], Target | None] = lambda *_: None
     # Its metric, by slice, from counts. Only a rule with a target needs it.
     pooled: Callable[[Baseline, CountSeries], list[Estimate]] = lambda *_: []

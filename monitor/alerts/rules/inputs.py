@@ -43,7 +43,7 @@ def _watch_drift(rule: WarningRule, watch: Watch) -> Iterator[Found]:
             checks = checks.with_days(_score_alarms(watch, watch.days))
         is_site_mix = feature.name == watch.model.site
         for fault in gather(list(watch.alerts(rule, checks, feature.name))):
-            one = _as_one(fault)
+            one = as_one(fault)
             yield replace(one, is_site_mix=is_site_mix, direction=is_score * _direction(one.alert))
             yield from _score_moves(fault, watch) if is_score else ()
 
@@ -75,7 +75,7 @@ def _direction(alert: Alert) -> int:
     return -1 if isinstance(alert.figures, Departure) and alert.figures.is_higher else 1
 
 
-def _as_one(fault: Fault[Symptom]) -> Symptom:
+def as_one(fault: Fault[Symptom]) -> Symptom:
     """One input is one warning, however many slices show it."""
     lasting = [one for one in fault.episodes if one.alert.state == "firing"]
     lead = fault.lead if fault.lead in lasting or not lasting else next(gather(lasting)).lead
@@ -151,7 +151,7 @@ def _watch_missing(rule: WarningRule, watch: Watch) -> Iterator[Found]:
         checks = Checks.of(series, change, feature.significance, against_usual(series, now, then))
         if watch.days:
             checks = checks.with_days(_missing_alarms(watch, watch.days, feature.name))
-        yield from map(_as_one, gather(list(watch.alerts(rule, checks, feature.name))))
+        yield from map(as_one, gather(list(watch.alerts(rule, checks, feature.name))))
 
 
 def _missing_alarms(watch: Watch, days: DaySeries, feature: str) -> Alarms | None:

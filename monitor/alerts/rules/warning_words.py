@@ -6,7 +6,7 @@ from monitor.alerts.rules.declaration import Sentences
 from monitor.config.model import Model
 from monitor.results.alerts import Alert
 from monitor.results.calendar import DAY
-from monitor.results.figures import Departure, Movement, ShareMove, Shift
+from monitor.results.figures import Departure, Movement, Relation, ShareMove, Shift
 from monitor.results.slices import MISSING_GROUP
 from monitor.stats.metrics import METRICS
 from monitor.text import words
@@ -49,7 +49,7 @@ def saying(
     return says
 
 
-def its_course(model: Model, alert: Alert, found: Departure | Shift) -> Sentences:
+def its_course(model: Model, alert: Alert, found: Departure | Shift | Relation) -> Sentences:
     """Where else it shows, and when it began."""
     others = [key.in_words() for key in found.also if key.excludes(alert.slice)]
     also = f"It also shows for {listing(others)}." if others else None

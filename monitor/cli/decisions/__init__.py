@@ -105,6 +105,9 @@ def misses(
     event_time: Annotated[
         str | None, typer.Option(metavar="COL", help="When each event in the file happened.")
     ] = None,
+    inputs: Annotated[
+        bool, typer.Option("--inputs", help="Add a column for each watched input.")
+    ] = False,
     format: Format = "table",
 ) -> None:
     """Write the events that were not flagged to a CSV, for clinical review."""
@@ -113,7 +116,7 @@ def misses(
     from monitor.export.records import to_csv
     from monitor.text.decisions import misses_text
 
-    cohort = rows.read(id=id, event_time=event_time)
+    cohort = rows.read(inputs=inputs, id=id, event_time=event_time)
     cases, counts = missed_cases(cohort, sample, seed), count_misses(cohort)
     usual = os.umask(0o077)  # the file is its owner's alone from its first byte
     try:

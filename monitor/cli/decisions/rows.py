@@ -40,7 +40,10 @@ class RowOptions:
     ] = None
     slice: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=GROUP", help="Use only these rows: site=North. Repeatable."),
+        typer.Option(
+            metavar="CONDITION",
+            help="Use only these rows: site=North, or 'age>65 & stay<=4'. Repeatable.",
+        ),
     ] = None
     score: Annotated[str | None, typer.Option(metavar="COL", help="The file's score.")] = None
     label: Annotated[str | None, typer.Option(metavar="COL", help="The file's outcome.")] = None
@@ -66,6 +69,7 @@ class RowOptions:
         self,
         challenger: Sequence[str] = (),
         challenger_threshold: float | None = None,
+        inputs: bool = False,
         **of_a_file: Any,
     ) -> "Cohort":
         """`of_a_file` holds a command's own options that only a file needs."""
@@ -74,8 +78,11 @@ class RowOptions:
         from monitor.decisions.selection import Selection
 
         self._refuse_the_other_kind(of_a_file)
+        if inputs and self.file:
+            raise InputError("--inputs is for a configured model. Add a FILE's columns with --by.")
+        groups, where = self._slices()
         selection = Selection(
-            self.start, self.end, self._slices(), challenger, challenger_threshold
+            self.start, self.end, groups, challenger, challenger_threshold, where, inputs
         )
         if self.file:
             return self._read_file(self.file, selection, **of_a_file)
@@ -123,14 +130,25 @@ class RowOptions:
             if not self.file and name not in _FOR_A_MODEL + _FOR_BOTH:
                 raise InputError(f"{flag} describes a FILE. Name one, or leave it to the config.")
 
-    def _slices(self) -> dict[str, list[str]]:
-        wanted = defaultdict(list)
+    def _slices(self) -> tuple[dict[str, list[str]], list[str]]:
+        """The groups by name, and the conditions. A group's name may be "<50" or "A & E"."""
+        from monitor.results.conditions import parse_conditions
+
+        groups, where = defaultdict(list), []
         for entry in self.slice or ():
-            dimension, _, group = entry.partition("=")
-            if not (dimension and group):
-                raise InputError(f'--slice: write "{entry}" as NAME=GROUP, such as site=North.')
-            wanted[dimension].append(group)
-        return wanted
+            name, _, group = entry.partition("=")
+            try:
+                first, *more = parse_conditions(entry)
+            except ValueError as error:
+                if not (name and group) or name.endswith(("<", ">")):
+                    raise InputError(f"--slice: {error}") from None
+                groups[name].append(group)
+            else:
+                if more or first.test != "==":
+                    where.append(entry)
+                else:
+                    groups[first.column].append(str(first.value))
+        return groups, where
 
 
 def with_rows(command: Callable[..., None]) -> Callable[..., None]:

@@ -72,7 +72,7 @@ def render_review(reviews: Sequence[ModelReview], shareable: bool) -> str:
 
 def _chapter(chapter: Chapter, number: int) -> Markup:
     model, scope, groups = chapter.review.model, chapter.scope, chapter.groups
-    how = method.method(model, scope)
+    how, monitored = method.method(model, scope), chapter.review.monitored
     series = (trend(scope, metric) for metric in _TRENDS)
     trends = [timelines.timeline(scope, one) for one in series if len(one.known) > 1]
     html = (
@@ -98,6 +98,7 @@ def _chapter(chapter: Chapter, number: int) -> Markup:
                 "trends": trends[:2],
                 "moments": timelines.moments(scope),
                 "groups": groups,
+                "standing_pockets": monitored.status.standing_pockets if monitored else (),
                 "forest": groups and forests.group_columns(scope, groups),
                 "gaps": chapter.gaps,
                 "troubles": {miss.slice: "under" for miss in scope.misses("recall")},

@@ -1,0 +1,1 @@
+"""Finding the patients whom the model fails, without being told where to look."""
