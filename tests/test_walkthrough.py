@@ -30,6 +30,7 @@ def test_every_command_prints_what_the_page_shows(demo_config, tmp_path, monkeyp
     monkeypatch.chdir(shutil.copytree(demo_config.parent, tmp_path / "riskwatch-demo"))
     assert {words[1] for words, _ in rest} == {
         "alerts",
+        "explain",
         "misses",
         "threshold",
         "recalibrate",

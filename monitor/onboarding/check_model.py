@@ -22,6 +22,7 @@ from monitor.ingest.reader import NO_TIME_FINDING
 from monitor.ingest.rows import sites_of
 from monitor.ingest.survey import Survey, survey
 from monitor.measure.partitions import partition
+from monitor.onboarding.check_pockets import check_pockets
 from monitor.onboarding.check_requirements import check_requirements
 from monitor.onboarding.check_run import check_run
 from monitor.onboarding.check_tables import check_tables
@@ -107,6 +108,7 @@ def _data(model: Model, seen: Survey) -> Iterator[Check]:
         yield _join_rate(model, seen)
     yield _reference(model, sizes, now)
     yield from check_requirements(model, sizes, now)
+    yield from check_pockets(model)
 
     if model.predictions.episode:  # an extract trails off in the last scores of its longest stays
         fewest = _TRAILING_OFF * median(sizes.values())

@@ -25,14 +25,15 @@ from tests.support.servers import free_port, program
 ROOT = Path(__file__).parents[2]
 
 
-def test_both_faults_are_found_and_placed(demo_config):
+def test_the_three_faults_are_found_and_placed(demo_config):
     config = load_config(demo_config)
     with Store(config.store.url).reading() as connection:
-        feed, drift = incidents(load_snapshot(connection, "readmission").firing)
+        feed, pocket, drift = incidents(load_snapshot(connection, "readmission").firing)
     (change,), page = config.models[0].changes, feed.lead
     assert (page.rule, page.slice) == ("recall_low", Slice("site", "Riverside"))
     assert (drift.lead.rule, drift.lead.slice) == ("risk_underestimated", OVERALL)
     assert all(abs(a.opened_window - change.date) <= timedelta(weeks=1) for a in feed.alerts)
+    assert pocket.lead.slice == Slice("(pocket)", "length_of_stay<=3 & medications>13")
     assert page.figures.changes == ((change.date, change.note),)
     assert (feed.evidence[0].topic, drift.evidence) == ("prior_admissions", [])
 

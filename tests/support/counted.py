@@ -77,7 +77,7 @@ class Counted:
         mature = [window.span for window in windows if window.status == "mature"]
         is_due = references and calendar.status(references[-1], as_of) == "mature"
         self.risk = risk = risk_without_care(model, windows, as_of)
-        facts = Facts(
+        self.facts = facts = Facts(
             model, as_of, windows,
             reference=self._pool("reference", rows, references[-1:] if is_due else [], risk),
             trailing=self._pool("trailing", rows, mature[-model.trailing :], risk),

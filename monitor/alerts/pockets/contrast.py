@@ -80,7 +80,8 @@ class Contrast:
     @cached_property
     def outside(self) -> Outcomes:
         inside, whole = vars(self.inside).values(), vars(self.whole).values()
-        return Outcomes(*(all_of - part for part, all_of in zip(inside, whole, strict=True)))
+        rest = Outcomes(*(all_of - part for part, all_of in zip(inside, whole, strict=True)))
+        return replace(rest, events=rest.events.clip(0), expected=rest.expected.clip(0))
 
     @cached_property
     def share(self) -> Floats:
@@ -95,7 +96,7 @@ class Contrast:
     @cached_property
     def information(self) -> Floats:
         """One over the variance of its log risk against everyone else's, if events were rare."""
-        both = self.inside.expected * self.outside.expected.clip(0)
+        both = self.inside.expected * self.outside.expected
         return np.asarray(both / np.maximum(self.whole.events, _TINY))
 
     @cached_property
@@ -108,6 +109,12 @@ class Contrast:
         """That its risk is `ratio` times everyone else's, given how many events there were."""
         expected = ratio * self.inside.expected + self.outside.expected.clip(_TINY)
         return np.asarray(xlogy(self.inside.events, ratio) - self.whole.events * np.log(expected))
+
+    @property
+    def own_slope(self) -> Floats:
+        """Less 1, and drawn a little towards 0."""
+        excess, weight = self.inside.slope
+        return excess / (weight + 1)
 
     @cached_property
     def slope(self) -> tuple[Floats, Floats]:

@@ -42,7 +42,7 @@ class Usual(NamedTuple):
     @classmethod
     def of(cls, then: Contrast, repeats: float, prior: float = _PRIOR_EVENTS) -> Self:
         ratio = (then.inside.events + prior) / (then.due + prior)
-        variance = 1 / (then.inside.events + prior) + 1 / (then.outside.events.clip(0) + 1)
+        variance = 1 / (then.inside.events + prior) + 1 / (then.outside.events + 1)
         slope, information = then.slope
         weight = information + _PRIOR_SLOPE
         return cls(ratio, repeats * variance, slope * information / weight, repeats / weight)
@@ -103,7 +103,10 @@ class Search:
         is_material = np.minimum(*np.abs([moved, np.log(fitted / usual.ratio)])) > np.log(MATERIAL)
         level *= is_material & (moved * level > 0)
         slope, information = now.slope
-        fall = (usual.slope - slope) * (usual.slope - slope > _MATERIAL_SLOPE)
+        fall = usual.slope - slope
+        if self.reference:
+            own_fall = self.reference.own_slope - now.own_slope
+            fall *= np.minimum(fall, own_fall) > _MATERIAL_SLOPE
         ranking = fall / np.sqrt(self.repeats / (information + 1e-9) + usual.slope_variance)
         return np.array([level, -level, ranking * bool(self.reference)]).clip(0)
 
@@ -158,13 +161,24 @@ class Search:
     def without(self, pocket: int, weeks: Bools) -> Self:
         """With what the pocket had in those weeks taken as expected, wherever its rows show."""
         space, cells, usual = self.history.space, self.cells, self.usual
-        share = space.membership(pocket, weeks @ cells.expected)
+        inside = space.membership(pocket, weeks @ cells.expected) * cells.expected * weeks[:, None]
         now = Contrast.of(space, cells, only=[pocket])
-        change = ((now.inside.events + 0.5) / (now.due * usual.ratio[pocket] + 0.5) - 1) * weeks[
-            :, None
-        ]
-        tilt = (now.slope[0] - usual.slope[pocket]) * now.inside.slope[1] * weeks[:, None]
-        inside = share * cells.expected
-        spread = inside / np.maximum(space.whole(inside), 1e-9)
-        cells = replace(cells, event_places=cells.event_places - tilt * spread)
-        return replace(self, cells=cells.with_risks_times(1 + change * share))
+        added = inside * ((now.inside.events + 0.5) / (now.due * usual.ratio[pocket] + 0.5) - 1)
+        # Its rows may score higher or lower than the others that share a cell with them.
+        place = cells.mean_place
+        for table in space.tables.values():
+            weight = inside[:, table] + 1e-12
+            typical = np.average(place[:, table], axis=1, weights=weight, keepdims=True)
+            place[:, table] += now.inside.mean_place - typical
+        spread = (
+            cells.place_squares / np.maximum(cells.expected, 1e-9) - cells.mean_place**2
+        ).clip(0)
+        tilt = (now.slope[0] - usual.slope[pocket]) * now.inside.slope[1]
+        cells = replace(
+            cells,
+            expected=cells.expected + added,
+            places=cells.places + added * place,
+            place_squares=cells.place_squares + added * (place**2 + spread),
+            event_places=cells.event_places - tilt * inside / np.maximum(space.whole(inside), 1e-9),
+        )
+        return replace(self, cells=cells)

@@ -13,7 +13,7 @@ from monitor.export import records
 from monitor.export.changes import ChangeRecord, change_records
 from monitor.export.requirements import RequirementRecord, requirement_records
 from monitor.export.stored import Pooling
-from monitor.measure.features import feature_roles
+from monitor.measure.bins import feature_roles
 from monitor.reports.links import report_path
 from monitor.resources import version
 from monitor.results.alerts import Severity, ShownState
