@@ -15,9 +15,10 @@ from monitor.text import words
 def alert_plots(scope: Scope, alert: Alert) -> list[Plot]:
     """What an alert is about over time, and for a page, how its evidence built up."""
     metric, plots = RULES[alert.rule].metric, []
-    if metric and (series := trend(scope, metric)).known:
+    has_trend = not alert.slice.is_pocket  # no window has a figure of a pocket
+    if has_trend and metric and (series := trend(scope, metric)).known:
         plots.append(timeline(scope, series))
-    elif points := _points_of(scope, alert):
+    elif has_trend and (points := _points_of(scope, alert)):
         title, values = points
         plots.append(
             time_plot(scope, title, axis([0, *values.values()]), "", f"{title} over time.")

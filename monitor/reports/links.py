@@ -7,7 +7,7 @@ from monitor.results.slices import OVERALL, Slice
 
 def report_path(model: str, key: Slice | None = None) -> str:
     # A group may be named "a/b" or "..", which no path could carry.
-    query = f"?{urlencode(key._asdict())}" if key and key != OVERALL else ""
+    query = f"?{urlencode(key._asdict())}" if key and key.home != OVERALL else ""
     return f"models/{quote(model, safe='')}{query}"
 
 

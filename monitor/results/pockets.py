@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from monitor.results.slices import Slice
+from monitor.results.slices import OVERALL, Slice
 from monitor.stats.intervals import Estimate
 
 # More events than its scores say, or fewer, or scores that no longer tell its patients apart.
@@ -17,7 +17,7 @@ class Pocket:
     way: Way
     start: date
     end: date
-    share: float  # of all predictions
+    share: float  # of the predictions that it is `among`
     # Observed over predicted events. Its interval allows for all the pockets that were searched.
     ratio: Estimate
     others: float | None  # the same ratio among everyone else
@@ -25,3 +25,4 @@ class Pocket:
     recall: float | None = None  # None under care, which lowers it though no more are missed
     recall_before: float | None = None
     events: float | None = None  # that its change has added or taken away; for a ranking, missed
+    among: Slice = OVERALL  # the rows that were searched

@@ -35,6 +35,11 @@ class Slice(NamedTuple):
         return self.dimension == POCKET
 
     @property
+    def home(self) -> "Slice":
+        """The slice whose report tells of it. A pocket has no report of its own."""
+        return OVERALL if self.is_pocket else self
+
+    @property
     def conditions(self) -> tuple[Condition, ...]:
         """What its rows meet."""
         if self.is_pocket:

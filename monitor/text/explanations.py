@@ -4,14 +4,14 @@ import textwrap
 from collections.abc import Sequence
 from shlex import quote
 
-from monitor.alerts.rules.pocket import caught, size_and_ratio, times
+from monitor.alerts.rules.pocket import caught, share_of, size_and_ratio, times
 from monitor.config.model import Model
 from monitor.results.explanations import Explanation, InputPart, Split
 from monitor.results.pockets import Pocket
 from monitor.stats.intervals import Estimate
 from monitor.text import words
 from monitor.text.terminal import printable, text_table
-from monitor.text.words import percent, plural, sentence_case, sentences
+from monitor.text.words import plural, sentence_case, sentences
 
 MIX, WITHIN = "Other patients came", "The same patients fared differently"
 _MOST_INPUTS = 8
@@ -82,7 +82,7 @@ def pocket_text(model: Model, pocket: Pocket) -> str:
     """Of a pocket that has changed since the reference."""
     who = sentence_case(pocket.slice.in_words())
     if pocket.way == "ranking":
-        size = f"{percent(pocket.share)} of {plural(model.unit)}"
+        size = share_of(model, pocket)
         return sentences(
             f"{who}: {size}, whose scores no longer tell them apart.", caught(model, pocket)
         )
@@ -119,7 +119,9 @@ def explanation_table(model: Model, found: Explanation) -> str:
             pocket_list([(pocket_text(model, one), one) for one in found.pockets])
             or "No pocket has clearly changed against everyone else.\n",
             f"What each input accounts for, of the change in {metric}:\n\n"
-            + text_table(("Input", "In all", "Its values shifted", "Its pockets changed"), inputs)
+            + text_table(
+                ("Input", "In all", "Its values shifted", "It marks out who changed"), inputs
+            )
             if inputs
             else "No input accounts for a noticeable part of the change.\n",
         ]

@@ -78,7 +78,13 @@ def verdict(
 
 def heading(judged: Verdict, failed: str = "failing") -> ShownVerdict:
     """The state and its detail alone."""
-    places = words.listing([words.where(key) for key in judged.failing_at], 3)
+    # A pocket's own name is too long to share a heading. The sentence below gives it.
+    has_room = len(judged.failing_at) == 1
+    named = (
+        words.where(key) if has_room or not key.is_pocket else "in a pocket of patients"
+        for key in judged.failing_at
+    )
+    places = words.listing(list(dict.fromkeys(named)), 3)
     details = {
         "failing": f"{failed} {places}",
         "check labels": "check the label feed",

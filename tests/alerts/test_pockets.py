@@ -106,6 +106,14 @@ def test_a_pocket_at_one_site_leaves_the_other_site_healthy(counted):
     assert counted.verdict(Slice("site", "South")).state == "healthy"
 
 
+def test_a_pocket_in_one_ward_is_no_fault_of_another_site(counted):
+    stays = failing(5, where=lambda stays: (stays["site"] == "North") & (stays["stay"] % 7 == 0))
+    stays["source"] = stays["site"].str[0] + (stays["stay"] % 7).astype(str)
+    lead = lead_of(counted.load(stays).configure(**SETTINGS).run(week(24)))
+    assert lead.slice.group == "source=N0"
+    assert lead.covers(NORTH) and not lead.covers(Slice("site", "South"))
+
+
 def test_a_fault_of_everyone_s_is_not_hidden_behind_a_pocket(counted):
     stays = stays_with_inputs()
     inside, late = early_on_many_medications(stays), during(stays)

@@ -90,7 +90,7 @@ def explain(
     for one in rest.clear_ones(weeks, _MOST_POCKETS - len(found)):
         name = Slice.pocket([*key.conditions, *history.space.slice_of(one.pocket).conditions])
         found.append(one)
-        pockets.append(describe(search, one, weeks, name))
+        pockets.append(replace(describe(search, one, weeks, name), among=key))
     has_care = bool(history.model.predictions.intervention)
     splits = [
         change.split(n) for n, ratio in _RATIOS.items() if not (has_care and ratio.is_of_events)

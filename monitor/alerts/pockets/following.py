@@ -7,6 +7,7 @@ is taken as expected, and the search goes on in what is left.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 
@@ -44,6 +45,12 @@ class Course:
     def weeks(self) -> Bools:
         positions = np.arange(len(self.path))
         return (positions >= self.span.began) & (positions < (self.span.cleared or len(positions)))
+
+    @cached_property
+    def made(self) -> Floats:
+        """By pocket: the predictions in its weeks."""
+        history = self.search.history
+        return history.space.totals(self.weeks @ history.sums.made)
 
     @property
     def bad_weeks(self) -> Bools:

@@ -50,7 +50,7 @@ def page_of(course: Course, slices: Sequence[Slice], warnings: Sequence[Alert]) 
         standard="accepted level" if course.is_worse_than_accepted else "reference",
         missing_inputs=missing, drifted_inputs=drifted,
         changes=changes_near(history.model, began, name, slices),
-        also=tuple(key for key in slices if key != OVERALL and not key.excludes(name)),
+        also=tuple(key for key in slices if _reaches(course, key)),
     )  # fmt: skip
     is_early = not history.is_mature[span.fired]
     alert = Alert(POCKET_RULE.name, name, "", "page", "firing", began, early=is_early, figures=harm)
@@ -62,6 +62,15 @@ def page_of(course: Course, slices: Sequence[Slice], warnings: Sequence[Alert]) 
         alert, Calendar.of(history.model), onset=course.onset, is_failure=True,
         direction=_DIRECTIONS[pocket.way], course=course,
     )  # fmt: skip
+
+
+def _reaches(course: Course, key: Slice) -> bool:
+    """Whether some of its patients may be in that slice. Those of one ward are at one site only."""
+    if key == OVERALL or key.excludes(course.name):
+        return False
+    space = course.search.history.space
+    pairs = (space.find(Slice.pocket([*key.conditions, one])) for one in course.name.conditions)
+    return all(course.made[at] > 0 for at in pairs if at is not None)
 
 
 def accepted_gap(page: PocketPage) -> StandingGap | None:

@@ -9,15 +9,21 @@ from monitor.config.model import Model
 from monitor.results.alerts import Alert
 from monitor.results.figures import Harm
 from monitor.results.pockets import Pocket
+from monitor.results.slices import OVERALL
 from monitor.results.status import StandingGap
 from monitor.text.words import percent, plural, sentences, where
 
 _STATES = {"more": "underestimated", "fewer": "overestimated"}
 
 
+def share_of(model: Model, pocket: Pocket) -> str:
+    place = "" if pocket.among == OVERALL else f" {where(pocket.among)}"
+    return f"{percent(pocket.share)} of {plural(model.unit)}{place}"
+
+
 def size_and_ratio(model: Model, pocket: Pocket, usual: str = "", interval: bool = True) -> str:
     """As in "8% of stays, with 2.6 times the predicted readmissions"."""
-    size, (low, high) = f"{percent(pocket.share)} of {plural(model.unit)}", pocket.ratio.bounds
+    size, (low, high) = share_of(model, pocket), pocket.ratio.bounds
     if pocket.ratio.value is None:
         return size
     outcomes = plural(model.outcome)
@@ -50,7 +56,7 @@ def _finding(model: Model, alert: Alert, harm: Harm) -> str:
         opening = page_words.opening(alert, harm, "The ranking", "poor")
         return sentences(
             f"{opening}: among them, a higher score says little of who will have the outcome.",
-            f"They are {percent(pocket.share)} of {plural(model.unit)}.",
+            f"They are {share_of(model, pocket)}.",
             caught(model, pocket),
         )
     opening = page_words.opening(alert, harm, "Risk", _STATES[pocket.way])
@@ -71,7 +77,7 @@ def _toll(model: Model, alert: Alert) -> str | None:
     if (pocket := harm_of(alert).pocket) is None:
         return None
     if pocket.way == "ranking":
-        size = f"They are {percent(pocket.share)} of {plural(model.unit)}."
+        size = f"They are {share_of(model, pocket)}."
         return sentences(size, caught(model, pocket))
     return f"They are {size_and_ratio(model, pocket, interval=False)}."
 

@@ -68,13 +68,13 @@ def _page(
     with reader.store.reading() as connection:
         own = [e for e in load_history_of(connection, alert_id) if e.event != "acknowledged"]
     # A fault of the whole feed is drawn, for a site's reader, on their own site's figures.
-    is_visible = reader.may_see(model, found.slice)
-    scope = results.scope(found.slice if is_visible else results.place_of(found))
+    is_visible = reader.may_see(model, found.slice.home)
+    scope = results.scope(found.slice.home if is_visible else results.place_of(found))
     every = results.snapshot.alerts
     return render(
         reader.request, "alert", error.status_code if error else 200,
         model=model, results=results, tab="alerts", alert=found, scope=scope,
-        told=results.briefing(found),
+        told=results.briefing(found), explained=results.snapshot.status.explanation_of(found),
         related=[a for a in every if a != found and a.incident and a.incident == found.incident],
         history=sorted([*own, *found.acknowledgements], key=lambda event: event.at),
         plots=alert_plots(scope, found), moments=moments(scope),
