@@ -15,6 +15,7 @@ from monitor.alerts.rules import (
     is_failure,
     judged_form,
 )
+from monitor.alerts.rules.declaration import FeedRule
 from monitor.results.advice import Advice
 from monitor.results.alerts import Alert, AlertKey, Incident
 from monitor.results.counts import SCORE_FEATURE
@@ -48,6 +49,9 @@ def steps_for(
     warned = [i.lead for i in firing if i.lead.rule not in PAGING_RULES]
     suspect = [i.lead for i in firing if i.lead.is_suspect]
     doubts = [d for d in status.doubts if d.of_labels and d.applies_to(key)]
+    of_labels = [
+        a for a in warned if (grew_from(a) or RULES[a.rule]).name in {d.rule for d in doubts}
+    ]
 
     steps = []
     if every := _keys([*pages, *wider, *suspect, *gaps, *misses, *warned]):
@@ -57,13 +61,17 @@ def steps_for(
     if doubts or suspect or unsound:
         kind: Literal["check labels", "labels in doubt"]
         kind = "check labels" if doubts or suspect else "labels in doubt"
-        steps.append(Step(kind, answers=_keys([*suspect, *unsound])))
+        steps.append(Step(kind, answers=_keys([*suspect, *unsound, *of_labels])))
     remedies = _remedies(findings, status, key, [p for p in problems if p not in unsound])
     steps += remedies
     if wider:
         steps.append(Step("ask the team", answers=_keys(wider)))
-    to_look_into = (a for a in warned if (grew_from(a) or RULES[a.rule]).severity == "warning")
-    steps += (Step("look into", (a.key,), answers=(a.key,)) for a in to_look_into)
+    for alert in warned:
+        rule = grew_from(alert) or RULES[alert.rule]
+        # Where risk may really have fallen, checking the labels is all that there is to do.
+        is_answered = alert in of_labels and isinstance(rule, FeedRule) and rule.may_be_real
+        if rule.severity == "warning" and not is_answered:
+            steps.append(Step("look into", (alert.key,), answers=(alert.key,)))
     # What is firing comes before what has long been so.
     alerts = {alert.key for incident in firing for alert in incident.alerts}
     return tuple(sorted(steps, key=lambda s: s.kind in _LAST and alerts.isdisjoint(s.answers)))
@@ -91,11 +99,14 @@ def _misses(findings: Findings, status: MonitorStatus, key: Slice) -> Iterator[R
     known = {(PAGING_RULES[p.rule].metric, p.slice) for p in pages}
     known |= {(PAGING_RULES[gap.rule].metric, gap.slice) for gap in status.standing_gaps}
     paged = {page.rule for page in pages}
+    # What else is missed where a broken input pages is that input's doing, and waits for it.
+    placed = _placed_pages(findings)
+    spoilt = {one.slice for one in _broken_inputs(findings, placed)} & {p.slice for p in placed}
     for miss in status.misses:
         if key in (OVERALL, miss.slice) and (miss.metric, miss.slice) not in known:
             # Otherwise it is the whole's miss again, or the echo of a page elsewhere.
             is_its_own = miss.slice == key and (key != OVERALL or miss.rule not in paged)
-            if is_its_own or miss.is_worse_than_whole:
+            if (is_its_own or miss.is_worse_than_whole) and miss.slice not in spoilt:
                 yield miss
 
 

@@ -1,13 +1,15 @@
 """The verdict on rows that no run is judging: a review's dates, or a single file."""
 
 from dataclasses import replace
-from datetime import date
 
 from monitor.alerts.findings import Findings
+from monitor.alerts.incidents.dates import fault_dates
+from monitor.alerts.lifecycle.episodes import episodes
 from monitor.alerts.rules import PAGING_RULES, RULES
 from monitor.alerts.verdict import with_verdicts
 from monitor.config.alerts import Alerts
 from monitor.results.alerts import by_urgency
+from monitor.results.calendar import Calendar
 from monitor.results.periods import Period
 from monitor.results.review import ModelReview
 from monitor.results.status import MonitorStatus
@@ -22,12 +24,14 @@ def judge_file(period: Period, floors: Alerts | None = None) -> MonitorStatus:
 def judge_dates(review: ModelReview) -> MonitorStatus:
     """A page counts if it held at any time in the dates, and a warning if it held at their end."""
     period, monitored = review.chosen.exact or review.chosen.period, review.monitored
-    within = monitored.alerts_within(period.span) if monitored else ()
+    found = episodes(review.model, monitored.alerts if monitored else (), period.span, review.as_of)
+    within, calendar = [a for one in found for a in one.incident.alerts], Calendar.of(review.model)
     holding = (
-        replace(alert, state="firing")
-        for alert in within
+        replace(alert, state="firing", silenced=episode.is_silenced)
+        for episode in found
+        for alert in episode.incident.alerts
         if not RULES[alert.rule].is_of_sight
-        if alert.rule in PAGING_RULES or (alert.resolved_window or date.max) >= period.end
+        if alert.rule in PAGING_RULES or fault_dates(alert, calendar).end >= period.end
     )
     has_holes = any(hole.lack != "not mature" for hole in review.chosen.holes)
     was_blind = any(RULES[alert.rule].is_of_sight for alert in within)

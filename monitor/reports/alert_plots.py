@@ -1,15 +1,24 @@
-"""The charts on an alert's own page."""
+"""The charts of what an alert is about: those on its own page, and the small one in a summary."""
 
-from datetime import date
+from typing import NamedTuple
 
 from monitor.alerts.rules import RULES, grew_from
-from monitor.reports.plot import Plot, axis
+from monitor.reports.counts_over_time import Count, counts_over_time
+from monitor.reports.plot import XY, Axis, Plot, axis
 from monitor.reports.scope import Scope
-from monitor.reports.timelines import time_plot, timeline
-from monitor.reports.trends import trend
+from monitor.reports.timelines import sparkline, time_plot, timeline
+from monitor.reports.trends import RECENT, trend
 from monitor.results.alerts import Alert
 from monitor.results.figures import Harm
+from monitor.results.periods import Window
+from monitor.stats.metrics import METRICS
 from monitor.text import words
+
+
+class _Series(NamedTuple):
+    title: str
+    points: list[XY]
+    is_share: bool = False
 
 
 def alert_plots(scope: Scope, alert: Alert) -> list[Plot]:
@@ -18,12 +27,10 @@ def alert_plots(scope: Scope, alert: Alert) -> list[Plot]:
     has_trend = not alert.slice.is_pocket  # no window has a figure of a pocket
     if has_trend and metric and (series := trend(scope, metric)).known:
         plots.append(timeline(scope, series))
-    elif has_trend and (points := _points_of(scope, alert)):
-        title, values = points
-        plots.append(
-            time_plot(scope, title, axis([0, *values.values()]), "", f"{title} over time.")
-        )
-        plots[-1].line("observed", [(day.toordinal(), value) for day, value in values.items()])
+    elif found := _series_of(scope, alert):
+        y = axis([0, *(value for _, value in found.points)], percent=found.is_share)
+        plots.append(time_plot(scope, found.title, y, "", f"{found.title} over time."))
+        plots[-1].line("observed", found.points)
     if isinstance(alert.figures, Harm) and alert.figures.evidence:
         caption = f"Added up {scope.grain} by {scope.grain}. It pages at 100%, and resolves at 0."
         plot = time_plot(scope, "Evidence", axis((0, 1), percent=True), caption, caption)
@@ -32,22 +39,47 @@ def alert_plots(scope: Scope, alert: Alert) -> list[Plot]:
     return plots
 
 
-def _points_of(scope: Scope, alert: Alert) -> tuple[str, dict[date, float]] | None:
-    """Of a warning that is about no outcome metric."""
-    drift = [d for d in scope.snapshot.drift if (d.slice, d.feature) == (scope.key, alert.topic)]
-    chart = (grew_from(alert) or RULES[alert.rule]).chart
-    if drift and chart == "missing":
-        return "Share missing", {d.window_start: d.missing_share for d in drift}
-    if drift:
-        return "Population stability index", {d.window_start: d.psi for d in drift}
-    windows = [w for w in scope.snapshot.windows if w.status != "open"]
-    if chart == "events":
-        title, counts = scope.outcomes, {w.start: scope.events(w) for w in windows}
-        values = {day: float(count) for day, count in counts.items() if count is not None}
+def small_plot(scope: Scope, alert: Alert) -> Plot | None:
+    """Of the newest windows, in the alert's own slice."""
+    metric = RULES[alert.rule].metric
+    if metric and (plot := sparkline(series := trend(scope, metric, RECENT, alert.slice))):
+        title = METRICS[series.metric].title + " as observed" * series.is_lowered_by_care
+        length, judged = len(series.points), scope.judged(metric, alert.slice)
+        if scope.headline and judged.value is not None:
+            name, figure = METRICS[scope.form(metric)].title, words.figure(metric, judged)
+            when = words.dates(scope.headline.start, scope.headline.end)
+            plot.caption = f"{name}{',' * (',' in name)} was {figure} from {when}."
+    elif (found := _series_of(scope, alert)) and len(points := found.points[-RECENT:]) > 1:
+        title, length, top = found.title, len(points), max(value for _, value in points) or 1
+        plot = Plot("", Axis(points[0][0], points[-1][0]), Axis(0, top), "", f"{title} over time.")
+        plot.line("observed", points)
     else:
-        title, metric = (
-            ("flags", "flagged") if chart == "flagged" else (f"{scope.units} scored", "predictions")
-        )
-        found = {w.start: scope.estimate(w, metric).value for w in windows}
-        values = {day: value for day, value in found.items() if value is not None}
-    return (words.sentence_case(title), values) if values else None
+        return None
+    plot.upright("alarm", alert.opened_window.toordinal())
+    plot.title = f"{title}, {words.counted(length, scope.grain)}"
+    return plot
+
+
+def _series_of(scope: Scope, alert: Alert) -> _Series | None:
+    """Of a warning that is about no outcome metric."""
+    key, chart = alert.slice, (grew_from(alert) or RULES[alert.rule]).chart
+    if key.is_pocket:
+        return None
+    if drift := [d for d in scope.snapshot.drift if (d.slice, d.feature) == (key, alert.topic)]:
+        is_share = chart == "missing"
+        title = "Share missing" if is_share else "Population stability index"
+        found = [
+            Count(Window(d.window_start, d.window_end), d.missing_share if is_share else d.psi)
+            for d in drift
+        ]
+        return _Series(title, [(one.middle, one.value) for one in found], is_share)
+    if chart == "events":
+        events = ((window.span, scope.events(window, key)) for window in scope.snapshot.windows)
+        title, found = scope.outcomes, [Count(span, n) for span, n in events if n is not None]
+    elif chart == "flagged":
+        title, found = words.plural(scope.flag), counts_over_time(scope, "flagged", key)
+    else:
+        title, found = f"{scope.units} scored", counts_over_time(scope, "predictions", key)
+    # Part of a window is no fall, but a stop must show before its first whole window has ended.
+    points = [(one.middle, one.value) for one in found if not (one.is_open and one.value)]
+    return _Series(words.sentence_case(title), points) if points else None

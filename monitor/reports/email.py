@@ -72,12 +72,10 @@ def write_email(
         "advice": [step.replace("`", "") for step in what_to_do(model, snapshot, focus)],
         "gaps": [
             *(miss_text(snapshot, miss) for miss in scope.under_the_floor),
-            *filter(None, [year_note(scope)]),
-            *(gap.summary for gap in scope.snapshot.status.standing_gaps),
+            *(gap.summary for gap in scope.snapshot.status.standing_gaps if gap.lasts),
         ],
-        "notes": [*silence_notes(model, snapshot.as_of, scope.key), *_new_versions(scope)][
-            :_MOST_LISTED
-        ],
+        "year_note": year_note(scope),
+        "notes": [*silence_notes(model, snapshot.as_of, scope.key), *_new_versions(scope)],
         "most": _MOST_LISTED,
         "tiles": tiles,
         "coverage": " ".join(method.coverage(model, scope)).strip(),

@@ -1,11 +1,12 @@
 """How the figures were made, in words that follow from the config."""
 
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 
 from monitor.alerts.incidents.changes import policy_for
 from monitor.config.model import Model
 from monitor.reports.scope import Scope
 from monitor.reports.tiles import tiles_of
+from monitor.results.calendar import DAY
 from monitor.results.slices import Slice
 from monitor.stats.metrics import METRICS, Metric
 from monitor.text import words
@@ -142,7 +143,7 @@ def _label(model: Model, scope: Scope) -> str:
 
 
 def _threshold(model: Model, scope: Scope) -> str:
-    policy, newest = policy_for(model, scope.today, scope.key), scope.newest
+    policy, newest = policy_for(model, min(scope.today, scope.end - DAY), scope.key), scope.newest
     note = model.threshold_note or "How it was chosen is not recorded."
     if model.predictions.flag:
         if newest is None or newest.threshold is None or newest.threshold != policy.threshold:
@@ -157,7 +158,9 @@ def _threshold(model: Model, scope: Scope) -> str:
         parts = [f"Scores are flagged from {policy_words(policy)}."]
     else:
         parts = [f"A score of {policy.threshold:.15g} or more is a flag."]
-    shifts = {change.date: policy_shift(model, change.date, scope.key) for change in scope.changes}
+    first = newest.start if newest and newest.kind == "review" else date.min
+    days = (change.date for change in scope.changes if change.date >= first)
+    shifts = {day: policy_shift(model, day, scope.key) for day in days}
     parts += [
         f"On {words.long_day(day)} it went {shift}." for day, shift in shifts.items() if shift
     ]

@@ -19,6 +19,8 @@ from monitor.disclosure.rounding import rounded
 from monitor.disclosure.small_slices import shown
 from monitor.ingest.table import TableSpec
 from monitor.reports import forests, method, performance, timelines, workload
+from monitor.reports.alert_plots import small_plot
+from monitor.reports.burden import burden
 from monitor.reports.challengers import challenges
 from monitor.reports.changes import change_cards
 from monitor.reports.curves import curve_plots
@@ -169,6 +171,7 @@ def _render(template: str, scope: Scope, **more: Any) -> str:
             troubles=scope.badges,
             forest=groups and forests.group_columns(scope, groups),
             gaps=groups and gaps(scope, groups),
+            burden=burden(scope, groups),
             year_gaps=year_gaps(scope),
             heat_maps=groups and heat_maps(scope, groups),
             hundreds=performance.hundreds(scope),
@@ -205,7 +208,7 @@ def templates() -> Environment:
         silence_notes=silence_notes,
         OVERALL=OVERALL,
         sparkline=timelines.sparkline,
-        evidence=timelines.evidence,
+        small_plot=small_plot,
         published=published,
         explanation_picture=picture,
         standing_lede=standing_lede,

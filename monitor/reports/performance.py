@@ -51,9 +51,10 @@ class MetricRow:
 def hundreds(scope: Scope) -> list[Hundred]:
     specificity = scope.value("specificity")
     events = scope.outcomes + " to expect without care" * scope.has_care
+    flags = words.plural(scope.flag)
     shares = (
         (scope.judged("recall").value, events, "flagged", "missed"),
-        (scope.value("precision"), "flags", f"followed by {scope.an_outcome}", "not"),
+        (scope.value("precision"), flags, f"followed by {scope.an_outcome}", "not"),
         (
             None if specificity is None else 1 - specificity,
             f"{scope.units} with no {scope.outcome}", "flagged", "left alone",
@@ -118,6 +119,6 @@ def _contexts(scope: Scope) -> dict[str, str]:
         everyone = words.number("net_benefit", treat_all(prevalence, risk), finer=1)
         context["net_benefit"] = f"Treating all gives {everyone}, and treating none 0"
     if scope.labelled_flags is not None:
-        flags = words.counted(scope.labelled_flags, "flag")
+        flags = words.counted(scope.labelled_flags, scope.flag)
         context["precision"] = f"Of {flags}; flagging at random gives {prevalence:.3f}"
     return context

@@ -44,6 +44,7 @@ class Scope:
     changes: tuple[Change, ...] = ()
     today: date = date.min  # of the results
     model: Model | None = None
+    end: date = date.max  # of a review's dates
 
     @classmethod
     def of(cls, model: Model, snapshot: Snapshot, focus: Slice | None = None) -> Self:
@@ -77,6 +78,16 @@ class Scope:
         return plural(self.unit)
 
     @property
+    def flag(self) -> str:
+        """What one flagged row is called. A stay with many scores may raise many alarms."""
+        return f"flagged {self.unit}" if self.has_many_scores else "flag"
+
+    @property
+    def until(self) -> date:
+        """Where charts end: they run on after the last prediction, so that a stop shows."""
+        return min(self.today, self.end)
+
+    @property
     def headline(self) -> Period | None:
         return self.snapshot.trailing
 
@@ -93,7 +104,7 @@ class Scope:
     def result(self) -> SliceResult | None:
         return self.headline.slices.get(self.key) if self.headline else None
 
-    @property
+    @cached_property
     def has_many_scores(self) -> bool:
         periods = filter(None, (self.headline, self.newest))
         return any("flags_fired" in r.metrics for period in periods for r in period.slices.values())
@@ -201,7 +212,8 @@ class Scope:
             return one(word) if match[1] else word
 
         generic = r"(?i)\b(an? )?((?:non-)?events?|predictions?)\b"
-        return sentence_case(re.sub(generic, ours_for, METRICS[metric].meaning))
+        meaning = re.sub(generic, ours_for, METRICS[metric].meaning)
+        return sentence_case(meaning.replace("of flags", f"of {plural(self.flag)}"))
 
     def threshold_words(self, period: Period | None = None) -> str:
         """Follows a figure that depends on the threshold."""

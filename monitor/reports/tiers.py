@@ -14,7 +14,8 @@ class TierRow(NamedTuple):
     share: float | None  # of the rows
     event_rate: Estimate
     events: int | None
-    caught: float | None  # its share of all events
+    of_all: float | None  # its share of all events
+    flagged: float | None  # those of its events that were flagged
 
 
 def tier_rows(scope: Scope) -> list[TierRow]:
@@ -29,11 +30,14 @@ def tier_rows(scope: Scope) -> list[TierRow]:
         key, whole = Slice("tier", name), scope.events(period)
         count, events = scope.estimate(period, "predictions", key).value, scope.events(period, key)
         share = None if count is None else count / period.predictions
-        caught = events / whole if events is not None and whole and not is_few(events) else None
+        of_all = events / whole if events is not None and whole and not is_few(events) else None
         rate = scope.estimate(period, "prevalence", key)
+        flagged = scope.estimate(period, "true_positives", key).value
         if scope.has_care:  # which goes to the highest tiers, and so hides how risky they are
             rate = scope.estimate(period, "prevalence_without_care", key)
-            events = None if None in (caught, rate.value) else without_care[key]
-            caught = events / sum(without_care.values()) if events else None
-        rows.append(TierRow(name, model.tiers.get(name), share, rate, events, caught))
+            events = None if None in (of_all, rate.value) else without_care[key]
+            of_all = events / sum(without_care.values()) if events else None
+            recall = scope.estimate(period, "recall_without_care", key).value
+            flagged = None if events is None or recall is None else events * recall
+        rows.append(TierRow(name, model.tiers.get(name), share, rate, events, of_all, flagged))
     return rows

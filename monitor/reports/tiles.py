@@ -94,7 +94,7 @@ def _precision(scope: Scope) -> Tile:
 
 def _warning_time(scope: Scope) -> Tile:
     tile = _tile(scope, "lead_time_median", "Warning, in hours", scope.headline)
-    context = f"The median, from the first flag to the {scope.outcome}."
+    context = f"The median, from the first alarm to the {scope.outcome}."
     if (in_horizon := scope.value("recall_in_horizon")) is not None:
         context += f" {in_horizon:.0%} of {scope.outcomes} scored high within the horizon."
     value, interval = (text.replace(" hours", "") for text in (tile.value, tile.interval))
@@ -104,10 +104,10 @@ def _warning_time(scope: Scope) -> Tile:
 def _burden(scope: Scope) -> Tile:
     context = "With the snooze applied."
     if (rate := scope.value("flags_per_100_days")) is not None:
-        context = f"With the snooze applied, {rate:.0f} fire in 100 days of care."
+        context = f"With the snooze applied, there are {rate:.0f} in 100 days of care."
     if (precision := scope.value("precision")) is not None:
         context += f" {precision:.0%} of flagged {scope.units} had {scope.an_outcome}."
-    tile = _tile(scope, "flags_per_event_caught", "Flags per case caught", scope.headline)
+    tile = _tile(scope, "flags_per_event_caught", "Alarms per case caught", scope.headline)
     return replace(tile, context=context)
 
 
@@ -145,7 +145,10 @@ def _ranking(scope: Scope) -> Tile:
 
 def _volume(scope: Scope) -> Tile:
     period = scope.newest
-    tile = _tile(scope, "flag_rate", "Alert volume", period)
+    title = (
+        f"{words.sentence_case(scope.units)} flagged" if scope.has_many_scores else "Alert volume"
+    )
+    tile = _tile(scope, "flag_rate", title, period)
     flags, rows = (scope.estimate(period, name).value for name in ("flagged", "predictions"))
     if period is None or flags is None or rows is None:
         return replace(tile, context=f"The share of {scope.units} that were flagged.")

@@ -4,17 +4,19 @@ from dataclasses import dataclass
 from datetime import date
 from statistics import quantiles
 
+from monitor.alerts.incidents.dates import fault_dates
 from monitor.alerts.rules import RULES
 from monitor.config.timeline import SilentPeriod
 from monitor.reports.plot import Axis, Plot, metric_axis, time_axis
 from monitor.reports.scope import Scope
-from monitor.reports.trends import RECENT, Point, Trend, trend
-from monitor.results.alerts import Alert, incidents
-from monitor.results.calendar import DAY
+from monitor.reports.trends import Point, Trend, trend
+from monitor.results.alerts import incidents
+from monitor.results.calendar import DAY, Calendar
+from monitor.results.figures import Silence
 from monitor.results.slices import OVERALL
 from monitor.stats.metrics import METRICS, Needs, TrendSection
 from monitor.text import words
-from monitor.text.alerts import alert_title
+from monitor.text.alerts import alert_title, place_of
 from monitor.text.policy import policy_shift, switch_words
 
 _MOST_MOMENTS = 12
@@ -51,7 +53,7 @@ def moments(scope: Scope) -> list[Moment]:
     paged = incidents(a for a in scope.snapshot.alerts if a.severity == "page")
     for alert in [incident.lead for incident in paged][:_MOST_MOMENTS]:
         if alert.opened_window >= first:
-            text = f"{alert_title(alert)} {words.where(alert.slice)}"
+            text = f"{alert_title(alert)} {place_of(alert)}"
             found.append(Moment(alert.opened_window, "alarm", "▼", text))
     return sorted(found, key=lambda moment: moment.day)
 
@@ -62,8 +64,21 @@ def _silences(scope: Scope) -> list[tuple[date, date, SilentPeriod]]:
     for silence in scope.silences if scope.model and windows else ():
         assert scope.model
         days = silence.days(scope.model.zone)
-        if days[0] <= scope.today and days[1] > windows[0].start:
+        if days[0] <= min(scope.today, scope.end - DAY) and days[1] > windows[0].start:
             found.append((*days, silence))
+    return found
+
+
+def _stops(scope: Scope) -> list[tuple[date, date, str]]:
+    """When a feed sent nothing for the whole of the slice, and which feed it was."""
+    first, found = scope.snapshot.windows[0].start, []
+    for alert in scope.snapshot.alerts:
+        is_here = alert.slice.contains(scope.key) or alert.covers(scope.key)
+        if isinstance(alert.figures, Silence) and is_here and scope.model:
+            start, end = fault_dates(alert, Calendar.of(scope.model))
+            if (end := min(end, scope.until)) > max(first, start):
+                is_of_labels = RULES[alert.rule].chart == "events"
+                found.append((start, end, "no labels" if is_of_labels else "no predictions"))
     return found
 
 
@@ -84,26 +99,14 @@ def sparkline(series: Trend) -> Plot | None:
     return plot
 
 
-def evidence(scope: Scope, alert: Alert) -> Plot | None:
-    """A small trend of what an alert is about, in its own slice."""
-    metric = RULES[alert.rule].metric
-    if metric and (plot := sparkline(series := trend(scope, metric, RECENT, alert.slice))):
-        plot.upright("alarm", alert.opened_window.toordinal())
-        title = METRICS[series.metric].title + " as observed" * series.is_lowered_by_care
-        plot.title = f"{title}, {words.counted(len(series.points), scope.grain)}"
-        judged = scope.judged(metric, alert.slice)
-        if scope.headline and judged.value is not None:
-            title, figure = METRICS[scope.form(metric)].title, words.figure(metric, judged)
-            when = words.dates(scope.headline.start, scope.headline.end)
-            plot.caption = f"{title}{',' * (',' in title)} was {figure} from {when}."
-        return plot
-    return None
-
-
 def time_plot(scope: Scope, title: str, y: Axis, caption: str, description: str) -> Plot:
     """An empty frame over every window, with the reference, changes and alerts marked."""
     windows, reference = scope.snapshot.windows, scope.snapshot.reference
-    plot = Plot(title, time_axis(windows[0].start, windows[-1].end), y, caption, description)
+    x = time_axis(windows[0].start, max(windows[-1].end, scope.until))
+    plot = Plot(title, x, y, caption, description)
+    stops = [(start.toordinal(), end.toordinal(), y.high) for start, end, _ in _stops(scope)]
+    names = dict.fromkeys(name for *_, name in _stops(scope))
+    plot.bars("stop", stops, words.sentence_case(" or ".join(names)))
     if reference and reference.end > windows[0].start:
         span = (reference.start.toordinal(), reference.end.toordinal(), y.high)
         plot.bars("period", [span], "Reference period")

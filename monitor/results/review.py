@@ -48,3 +48,4 @@ class ModelReview:
     error: RiskwatchError | None = None  # why its source could not be read
     sharing_seed: bytes = field(default=b"", repr=False, compare=False)  # as a snapshot's
     status: MonitorStatus = field(default_factory=MonitorStatus)  # of the chosen dates
+    unwatched: tuple[Window, ...] = ()  # the parts of them that went over a week with no run

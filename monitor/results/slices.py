@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.results.column_names import column_name
 from monitor.results.conditions import Condition, conditions_text, parse_conditions
 from monitor.stats.sample import Ints
 
@@ -67,8 +68,8 @@ class Slice(NamedTuple):
             return " ".join(
                 ["patients", *(f"at {one.value}" for one in site), *[f"with {rest}"] * bool(rest)]
             )
-        name = f"{self.dimension.replace('*', ' × ')} {' × '.join(self.values)}"
-        return "overall" if self == OVERALL else name
+        columns = " × ".join(map(column_name, self.dimension.split("*")))
+        return "overall" if self == OVERALL else f"{columns} {' × '.join(self.values)}"
 
     def contains(self, other: "Slice") -> bool:
         return self.by_column().items() <= other.by_column().items()

@@ -54,6 +54,12 @@ def recent_runs(
     return [Run(**row._asdict()) for row in connection.execute(query)]
 
 
+def times_of_success(connection: sa.Connection, model: str) -> list[datetime]:
+    """The as-of time of each run that succeeded, oldest first."""
+    succeeded = (runs.c.model == model) & (runs.c.status == "succeeded")
+    return list(connection.scalars(sa.select(runs.c.as_of).where(succeeded).order_by(runs.c.as_of)))
+
+
 def standing(connection: sa.Connection, model: str) -> Standing:
     success = next(iter(recent_runs(connection, model, 1, "succeeded")), None)
     since = (runs.c.model == model) & (runs.c.id > (success.id if success else 0))

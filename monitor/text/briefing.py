@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from datetime import date
 
+from monitor.alerts.incidents.dates import fault_dates
 from monitor.alerts.rules import PAGING_RULES, RULES, grew_from
 from monitor.alerts.rules.declaration import FeedRule
 from monitor.config.model import Model
 from monitor.results.alerts import Alert, incidents
+from monitor.results.calendar import Calendar
 from monitor.results.figures import Blindness, Harm, Loss, Silence
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
@@ -59,19 +61,22 @@ def _lead(model: Model, snapshot: Snapshot, alert: Alert, said: list[str]) -> li
     if isinstance(figures, Harm):
         doubt = said[:1] if figures.suspect_labels else []
         count = toll or _events(model, alert, figures) or _scored(model, snapshot, alert)
-        return [*filter(None, [_course(alert), count]), *doubt]
+        return [*filter(None, [_course(model, alert), count]), *doubt]
     feed = figures.feed if isinstance(figures, Blindness) else figures
     if isinstance(rule, FeedRule) and isinstance(feed, Silence | Loss):
         return rule.tells(model, alert.slice, feed)[:2]
     if rule.is_of_sight or not figures:
-        return said[:1] or [_course(alert)]
-    return [*filter(None, [*said[:1], _course(alert), toll or _scored(model, snapshot, alert)])]
+        return said[:1] or [_course(model, alert)]
+    return [
+        *filter(None, [*said[:1], _course(model, alert), toll or _scored(model, snapshot, alert)])
+    ]
 
 
-def _course(alert: Alert) -> str:
-    began = f"It began about {long_day(alert.opened_window)}"
-    if alert.state != "firing" and alert.resolved_window:
-        return f"{began}, and its alert ended on {long_day(alert.resolved_window)}."
+def _course(model: Model, alert: Alert) -> str:
+    start, end = fault_dates(alert, Calendar.of(model))
+    began = f"It began about {long_day(start)}"
+    if alert.state != "firing" and end < date.max:
+        return f"{began}, and its alert ended on {long_day(end)}."
     return f"{began}{', by an early estimate' * alert.early}."
 
 

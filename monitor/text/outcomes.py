@@ -50,6 +50,9 @@ def every_score_definition(rules: StayRules) -> str:
         f"A flag must come {duration(rules.min_lead)} before the event to catch it."
         if rules.min_lead
         else None,
-        f"After a flag fires, none does for {duration(rules.snooze)}." if rules.snooze else None,
+        f"Each flagged score raises an alarm, unless there was one in the {duration(rules.snooze)} "
+        "before."
+        if rules.snooze
+        else "Each flagged score raises an alarm.",
         f"Calibration is of single scores, against an event within {duration(rules.horizon)}.",
     )

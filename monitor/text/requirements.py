@@ -133,7 +133,7 @@ class Row:
         """What stands between it and being met."""
         found = self.requirement
         if found.is_paging:
-            return "paged" if self.occasion == "review" else "paging"
+            return "its rule fired" if self.occasion == "review" else "paging"
         if found.state != "undecided":
             return ""
         if self.occasion == "stale":

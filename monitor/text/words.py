@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 from monitor.config.model import Model
 from monitor.results.calendar import DAY
+from monitor.results.column_names import column_name
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.too_few import is_few
@@ -100,9 +101,8 @@ def interval(metric: str, estimate: Estimate, finer: int = 0, signed: bool = Fal
     """Empty where there is none."""
     if estimate.ci_low is None or estimate.ci_high is None:
         return ""
-    return " to ".join(
-        number(metric, bound, finer, signed) for bound in (estimate.ci_low, estimate.ci_high)
-    )
+    low, high = (number(metric, end, finer, signed) for end in (estimate.ci_low, estimate.ci_high))
+    return f"{low.removesuffix(f' {METRICS[metric].unit}')} to {high}"
 
 
 def figure(metric: str, estimate: Estimate, finer: int = 0, signed: bool = False) -> str:
@@ -159,7 +159,7 @@ def sentence_case(text: str) -> str:
 
 
 def dimension_name(dimension: str) -> str:
-    return dimension.replace("_", " ").replace("*", " × ")
+    return " × ".join(map(column_name, dimension.split("*")))
 
 
 def group_name(key: Slice) -> str:
@@ -169,9 +169,7 @@ def group_name(key: Slice) -> str:
 
 
 def slice_name(key: Slice) -> str:
-    if key.is_pocket:
-        return key.in_words()
-    return "overall" if key == OVERALL else f"{dimension_name(key.dimension)} {group_name(key)}"
+    return key.in_words()
 
 
 def lower_first(text: str) -> str:

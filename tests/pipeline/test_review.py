@@ -115,7 +115,8 @@ def test_the_card_and_the_timeline_hold_what_is_on_record(reviewed):
     assert terms["Owner"] == CARD["owner"] and "passed" in terms["Next review"]
     assert "developer" in terms["Not recorded"].lower()
     kinds = set(page.texts("#model-1-timeline .badge"))
-    assert kinds >= {"Paged", "Change", "Version", "Silenced", "Accepted", "Acknowledged"}
+    assert kinds >= {"Paged", "Change", "Version", "Silenced", "Accepted"}
+    assert "Acknowledged" not in kinds  # which was done after these dates
     assert "Too late" not in page.sections["model-1-timeline"]
     inputs = page.texts("#model-1-questions dd")[2]
     assert "sex" in inputs and "age" in inputs  # one that is listed, and one that should be
@@ -163,7 +164,7 @@ def test_rows_that_are_not_mature_are_named_and_count_in_no_outcome_figure(proje
     too_new = project.command(
         "review", "--start", "2025-03-10", "--end", "2025-04-30", "--out", "-"
     )
-    assert Page(too_new.out).texts("#ranking .badge") == ["Not enough data yet"]
+    assert Page(too_new.out).texts("#ranking .heading .badge") == ["Not enough data yet"]
     assert 900 in numbers(too_new.err)
 
 

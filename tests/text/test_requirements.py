@@ -48,7 +48,7 @@ def test_a_target_says_where_it_comes_from(found, said):
         ({"obstacle": "labels", "weeks_needed": None}, "now", "Undecided: labels are in doubt"),
         ({}, "file", "Undecided: too few outcomes"),
         ({"state": "not met", "is_paging": True}, "now", "Not met: paging"),
-        ({"state": "not met", "is_paging": True}, "review", "Not met: paged"),
+        ({"state": "not met", "is_paging": True}, "review", "Not met: its rule fired"),
         ({"state": "met"}, "now", "Met"),
     ],
 )  # fmt: skip

@@ -21,11 +21,15 @@ def silence_of(model: Model, as_of: datetime, rule: str | None, key: Slice) -> S
     return None
 
 
-def is_silenced(model: Model, as_of: datetime, alert: Alert) -> bool:
+def silence_over(model: Model, as_of: datetime, alert: Alert) -> SilentPeriod | None:
     """A page for blindness is also silenced with the warning that it grew from."""
     warning = grew_from(alert)
     rules = (alert.rule, warning.name) if warning else (alert.rule,)
-    return any(silence_of(model, as_of, rule, alert.slice) for rule in rules)
+    return next(filter(None, (silence_of(model, as_of, rule, alert.slice) for rule in rules)), None)
+
+
+def is_silenced(model: Model, as_of: datetime, alert: Alert) -> bool:
+    return silence_over(model, as_of, alert) is not None
 
 
 def with_silences(model: Model, alerts: Sequence[Alert], as_of: datetime) -> list[Alert]:

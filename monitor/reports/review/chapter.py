@@ -1,17 +1,18 @@
 """One model's part of a review."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 
+from monitor.alerts.lifecycle.episodes import Episode, episodes
 from monitor.alerts.rules import PAGING_RULES, RULES
 from monitor.disclosure.small_slices import shown
 from monitor.reports.changes import ChangeCard, change_cards
 from monitor.reports.gaps import Gaps, gaps
 from monitor.reports.groups import Listing, listing
-from monitor.reports.review.history import Entry, history
+from monitor.reports.review.history import Entry, history, unwatched_text
 from monitor.reports.scope import Scope
 from monitor.resources import version
-from monitor.results.alerts import Incident, incidents
 from monitor.results.periods import Period, Window
 from monitor.results.requirements import Requirement
 from monitor.results.review import ModelReview
@@ -55,11 +56,12 @@ class Chapter:
             trailing=shown(period) if period.slices else None,
             reference=self.review.reference and shown(self.review.reference),
             year=None,
-            alerts=monitored.alerts_within(self.dates),
+            alerts=tuple(a for one in self.episodes for a in one.incident.alerts),
             status=self.review.status,
         )
         scope = Scope.of(self.review.model, snapshot)
-        return replace(scope, changes=tuple(c for c in scope.changes if c.date < self.dates.end))
+        changes = tuple(change for change in scope.changes if change.date < self.dates.end)
+        return replace(scope, changes=changes, end=self.dates.end)
 
     @cached_property
     def groups(self) -> Listing | None:
@@ -70,20 +72,22 @@ class Chapter:
         return gaps(self.scope, self.groups) if self.groups else None
 
     @cached_property
-    def incidents(self) -> list[Incident]:
-        return incidents(self.scope.snapshot.alerts)
+    def episodes(self) -> list[Episode]:
+        return episodes(self.review.model, self._monitored.alerts, self.dates, self.review.as_of)
 
     @property
-    def pages(self) -> list[Incident]:
-        return [i for i in self.incidents if i.lead.rule in PAGING_RULES]
+    def pages(self) -> list[Episode]:
+        """The faults of the model that were bad enough to page, whether or not anyone was told."""
+        return [one for one in self.episodes if one.incident.lead.rule in PAGING_RULES]
 
     @property
-    def blind(self) -> list[Incident]:
-        return [i for i in self.incidents if any(RULES[a.rule].is_of_sight for a in i.alerts)]
+    def blind(self) -> list[Episode]:
+        every = self.episodes
+        return [e for e in every if any(RULES[a.rule].is_of_sight for a in e.incident.alerts)]
 
     @property
     def history(self) -> list[Entry]:
-        return history(self.review.model, self._monitored, self.dates)
+        return history(self.review, self._monitored, self.episodes)
 
     @property
     def changes(self) -> list[ChangeCard]:
@@ -113,7 +117,8 @@ class Chapter:
 
     @property
     def verdict(self) -> ShownVerdict:
-        return heading(self.scope.verdict, failed="paged")
+        all_paged = all(one.has_paged or one.is_silenced for one in self.pages)
+        return heading(self.scope.verdict, "paged" if all_paged else "failed")
 
     @property
     def urgency(self) -> tuple[int, ...]:
@@ -124,31 +129,39 @@ class Chapter:
     @property
     def findings(self) -> list[str]:
         """The most serious first."""
-        leads = [incident.lead for incident in self.pages]
-        paged = [
-            f"{words.lower_first(subject_of(a))}, from {words.long_day(a.opened_window)}"
-            + (" and still firing" if a.state == "firing" else "")
-            for a in leads
-        ]
-        blind = [words.lower_first(subject_of(incident.lead)) for incident in self.blind]
+        fates = {
+            "Paged": [one for one in self.pages if one.has_paged],
+            "Held back by a silence": [one for one in self.pages if one.is_silenced],
+            "Found after it had ended": [
+                one for one in self.pages if not (one.has_paged or one.is_silenced)
+            ],
+        }
+        paged = [f"{fate}: {'; '.join(map(_dated, each))}." for fate, each in fates.items() if each]
+        blind = list(map(_dated, self.blind))
         short = [miss_text(self.scope.snapshot, miss) for miss in self.misses]
         short = short[:5]
         if len(self.review.status.misses) > len(short):
             short.append("Other groups miss a target too, and are marked in the model's tables.")
         unfinished = {key for key in self.scope.verdict.firing if key[0] not in PAGING_RULES}
         warnings = [
-            words.lower_first(subject_of(i.lead))
-            for i in self.incidents
-            if i.lead.key in unfinished
+            words.lower_first(subject_of(one.incident.lead))
+            for one in self.episodes
+            if one.incident.lead.key in unfinished
         ]
         found = [
-            f"Paged: {'; '.join(paged)}." if paged else None,
+            *paged,
             *short,
             self.gaps.sentence if self.gaps and self.gaps.lower else None,
             f"Warnings that held at the end: {words.listing(warnings)}." if warnings else None,
             f"The monitor could not see everything: {words.listing(blind)}." if blind else None,
         ]
         return list(filter(None, found))
+
+    @property
+    def unwatched(self) -> str | None:
+        """It bears on the monitoring, and not on the figures, which are read afresh."""
+        gaps = self.review.unwatched
+        return unwatched_text(gaps) if gaps and self.review.monitored else None
 
     @property
     def periods(self) -> dict[str, Period]:
@@ -172,3 +185,9 @@ class Chapter:
             for name in _COMPARED
             if name in measured
         }
+
+
+def _dated(episode: Episode) -> str:
+    incident, (start, end) = episode.incident, episode.dates
+    when = words.dates(start, end) if end < date.max else f"{words.long_day(start)} on"
+    return f"{words.lower_first(subject_of(incident.lead, places=incident.places))} (from {when})"

@@ -1,17 +1,21 @@
 """What happened to a model on some dates, and what people did about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from monitor.alerts.incidents.dates import exact_start
+from monitor.alerts.lifecycle.episodes import Episode
 from monitor.alerts.rules import RULES
 from monitor.config.model import Model
-from monitor.results.alerts import Alert, incidents
+from monitor.results.alerts import incidents
+from monitor.results.calendar import DAY
 from monitor.results.periods import Window
+from monitor.results.review import ModelReview
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Snapshot
 from monitor.text import words
-from monitor.text.alerts import ENDINGS, alert_title, rule_title, subject_of
+from monitor.text.alerts import ENDINGS, rule_title, subject_of
 from monitor.text.policy import policy_shift, switch_words
 
 
@@ -22,37 +26,80 @@ class Entry(NamedTuple):
     text: str
 
 
-def history(model: Model, snapshot: Snapshot, dates: Window) -> list[Entry]:
+def history(review: ModelReview, snapshot: Snapshot, faults: Iterable[Episode]) -> list[Entry]:
     """Whatever began or went on within the dates, oldest first."""
-    found = [*_of_the_model(model, snapshot, dates), *_decisions(model, dates)]
-    for incident in incidents(snapshot.alerts_within(dates)):
-        found.append(_alert(model, incident.lead, len(incident.others)))
-        # One acknowledgement can cover each alert of a fault.
-        events = {(e.at, e.text): e for alert in incident.alerts for e in alert.acknowledgements}
-        for event in events.values():
-            by, note = f" by {event.name}" if event.name else "", event.text and f' "{event.text}"'
-            day, text = event.at.astimezone(model.zone).date(), subject_of(incident.lead)
-            found.append(Entry(day, "Acknowledged", "good", f"{text}, seen{by}.{note}"))
+    model, dates = review.model, review.chosen.period.span
+    found = [
+        *(Entry(gap.start, "Blind", "blind", unwatched_text([gap])) for gap in review.unwatched),
+        *_of_the_model(model, snapshot, dates),
+        *_decisions(model, dates),
+        *(_fault(model, episode) for episode in faults),
+        *_acknowledgements(model, snapshot, dates),
+    ]
     return sorted(found, key=lambda entry: entry.day)
 
 
-def _alert(model: Model, alert: Alert, others: int) -> Entry:
-    kind, mood = ("Paged", "page") if alert.severity == "page" else ("Warning", "warning")
-    found = words.long_day(alert.opened_at.astimezone(model.zone)) if alert.opened_at else None
-    fate = "It is still firing."
-    if alert.resolved_window:
-        fate = f"{ENDINGS[alert.state]} as of {words.long_day(alert.resolved_window)}."
+def unwatched_text(gaps: Sequence[Window]) -> str:
+    when = words.listing([f"from {words.dates(*gap)}" for gap in gaps])
+    return f"No run succeeded {when}, so no fault could be found then."
+
+
+def _fault(model: Model, episode: Episode) -> Entry:
+    lead, others = episode.incident.lead, len(episode.incident.others)
+    zone, start = model.zone, episode.dates.start
+    found, told = (at and at.astimezone(zone).date() for at in (episode.found_at, episode.told_at))
     text = words.sentences(
-        f"{alert_title(alert)} {words.where(alert.slice)}"
+        subject_of(lead, places=episode.incident.places)
         + (f", with {words.counted(others, 'related alert')}." if others else "."),
-        found and f"Found on {found}.",
-        fate,
+        f"It began {'on' if exact_start(lead) else 'about'} {words.long_day(start)}"
+        + (f", and was found on {words.long_day(found)}." if found else "."),
+        _telling(episode, told if told != found else None),
+        _fate(episode),
     )
-    return Entry(
-        alert.opened_window,
-        *(("Blind", "blind") if RULES[alert.rule].is_of_sight else (kind, mood)),
-        text,
-    )
+    return Entry(start, *_kind(episode), text)
+
+
+def _telling(episode: Episode, later: date | None) -> str | None:
+    if episode.is_silenced:
+        return "A silence kept it back, so no one was told."
+    if episode.told_at is None:
+        return "It had ended by then, so no one was told."
+    if later is None:
+        return None
+    if episode.told_at != episode.incident.lead.opened_at:
+        return f"A silence kept it back until {words.long_day(later)}."
+    return f"It paged on {words.long_day(later)}." if episode.has_paged else None
+
+
+def _fate(episode: Episode) -> str:
+    state, end = episode.incident.lead.state, episode.dates.end
+    if state != "firing":
+        return ENDINGS[state] + (f" as of {words.long_day(end)}." if end < date.max else ".")
+    if end < date.max:
+        return f"It lasted to {words.long_day(end - DAY)}, and still spoils figures."
+    return "It has not ended."
+
+
+def _kind(episode: Episode) -> tuple[str, str]:
+    """With its mood."""
+    if RULES[episode.incident.lead.rule].is_of_sight:
+        return "Blind", "blind"
+    if episode.is_silenced:
+        return "Held back", "warning"
+    if episode.incident.pages:
+        return "Paged" if episode.has_paged else "Found later", "page"
+    return "Warning", "warning"
+
+
+def _acknowledgements(model: Model, snapshot: Snapshot, dates: Window) -> Iterator[Entry]:
+    for incident in incidents(snapshot.alerts):
+        # One acknowledgement can cover each alert of a fault.
+        events = {(e.at, e.text): e for alert in incident.alerts for e in alert.acknowledgements}
+        for event in events.values():
+            by, note = f" by {event.who}" if event.who else "", event.text and f' "{event.text}"'
+            day, text = event.at.astimezone(model.zone).date(), subject_of(incident.lead)
+            if dates.start <= day < dates.end:
+                yield Entry(day, "Acknowledged", "good", f"{text}, seen{by}.{note}")
 
 
 def _of_the_model(model: Model, snapshot: Snapshot, dates: Window) -> Iterator[Entry]:

@@ -11,11 +11,13 @@ from monitor.disclosure.rounding import rounded
 from monitor.disclosure.small_slices import shown
 from monitor.errors import RiskwatchError
 from monitor.reports import forests, method, timelines
+from monitor.reports.burden import burden
 from monitor.reports.catalogue import known_slices
 from monitor.reports.page import templates
 from monitor.reports.review.chapter import Chapter
 from monitor.reports.review.questions import answers, card
 from monitor.reports.sharing import shareable_snapshot
+from monitor.reports.tiers import tier_rows
 from monitor.reports.tiles import tiles_of
 from monitor.reports.trends import trend
 from monitor.resources import version
@@ -88,6 +90,7 @@ def _chapter(chapter: Chapter, number: int) -> Markup:
                 "as_of": method.as_of(model, scope),
                 "requirements": Table(scope.snapshot.status.requirements, "review"),
                 "card": card(chapter),
+                "tiers": tier_rows(scope),
                 "changes": chapter.changes,
                 "answers": answers(chapter),
                 "method": {
@@ -100,6 +103,7 @@ def _chapter(chapter: Chapter, number: int) -> Markup:
                 "groups": groups,
                 "standing_pockets": monitored.status.standing_pockets if monitored else (),
                 "forest": groups and forests.group_columns(scope, groups),
+                "burden": burden(scope, groups),
                 "gaps": chapter.gaps,
                 "troubles": {miss.slice: "under" for miss in scope.misses("recall")},
                 "heat_maps": (),

@@ -107,16 +107,18 @@ def _monitoring(chapter: Chapter) -> str:
     floor = f", and recall against a floor of {scope.floor:.2f}" if scope.floor else ""
     measures = "Recall is" if model.risk_kind == "rank" else "Recall and calibration are"
     against = "the reference" if model.reference else "the ideal"
-    others = len(chapter.incidents) - len(chapter.pages)
-    return (
+    pages = sum(one.has_paged for one in chapter.pages)
+    others = len(chapter.episodes) - pages
+    return words.sentences(
         f"{measures} judged each {model.window}, overall and in each group, against {against}"
-        f"{floor}. These dates had {words.counted(len(chapter.pages), 'page')} about the model"
-        + (f" and {words.counted(others, 'other alert')}." if others else ".")
+        f"{floor}. These dates had {words.counted(pages, 'page')} about the model"
+        + (f" and {words.counted(others, 'other alert')}." if others else "."),
+        chapter.unwatched,
     )
 
 
 def _mitigation(chapter: Chapter) -> str:
-    kinds = [entry.kind for entry in chapter.history]
+    kinds = [entry.kind for entry in chapter.history if entry.day >= chapter.dates.start]
     nouns = {
         "Change": "change",
         "Version": "switch of version",
@@ -126,4 +128,4 @@ def _mitigation(chapter: Chapter) -> str:
     done = [f"{noun} ({kinds.count(kind)})" for kind, noun in nouns.items() if kind in kinds]
     if not done:
         return "No action is on record for these dates."
-    return f"The timeline has what is on record: {', '.join(done)}."
+    return f"The timeline has what was done in these dates: {', '.join(done)}."
