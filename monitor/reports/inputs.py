@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from monitor.reports.scope import Scope
 from monitor.results.alerts import Alert
-from monitor.results.counts import SCORE_FEATURE
 from monitor.results.explanations import ScoreEffect
 from monitor.results.figures import Relation
 from monitor.results.slices import Slice
@@ -69,7 +68,6 @@ def ranked_drift(scope: Scope) -> list[FeatureDrift]:
         key=lambda entry: (
             not (entry.drifted or entry.parted),
             entry.worst.seasonal,
-            entry.feature != SCORE_FEATURE,
             -abs(entry.effect.effect) if entry.effect else 0,
             -entry.worst.psi,
             entry.feature,

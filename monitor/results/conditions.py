@@ -64,8 +64,8 @@ def parse_conditions(text: str) -> tuple[Condition, ...]:
     while at < len(text) or not found:
         if not (match := _CONDITION.match(text, at)):
             raise ValueError(
-                f'"{text}" is not a condition. Write it like site=North, age>65, age<=65 or '
-                '"age is missing", and join two with &.'
+                f'"{text}" is not a condition. Write NAME=GROUP, or age>65, age<=65 or '
+                '"age is missing". Join two with &.'
             )
         found.append(_condition(_unquoted(match["column"]), match["sign"], match["value"]))
         at = match.end()

@@ -42,7 +42,7 @@ def test_stored_figures_give_the_stored_words(demo_config):
 def test_nothing_outside_the_rules_tests_a_rules_name():
     """Some names are also a metric's, or a plain word, and are looked for beside `.rule` alone."""
     package = Path(monitor.__file__).parent
-    plain = {*METRICS, "blind", "drift"}
+    plain = {*METRICS, "blind", "drift", "pocket"}
     names = [rf'"{n}"' if n not in plain else rf'\.rule (?:[!=]=|in) .*"{n}"' for n in RULES]
     pattern = re.compile("|".join([*names, r"\.rule [!=]= [A-Z_]+\.name", r"\.rule\.startswith"]))
     outside = (path for path in package.rglob("*.py") if "rules" not in path.parts[-3:-1])

@@ -125,7 +125,7 @@ def test_a_sites_page_holds_nothing_of_anyone_else(demo):
         windows=tuple(map(others_swapped, snapshot.windows)),
         trailing=others_swapped(snapshot.trailing),
         reference=others_swapped(snapshot.reference),
-        alerts=tuple(alert for alert in snapshot.alerts if alert.slice == north),
+        alerts=tuple(alert for alert in snapshot.alerts if alert.covers(north)),
     )
     assert render_report(model, swapped, focus=north) == html
 

@@ -105,8 +105,10 @@ def test_paging_means_the_same_in_each_table_and_the_email(demo, told):
     page, email = told
     leads = sum(a.lead and a.severity == "page" for a in demo[1].firing)
     assert leads < sum(a.severity == "page" for a in demo[1].firing)
-    for section in ("summary", "groups", "watch"):
-        assert page.sections[section].count("Paging") == leads
+    assert page.sections["summary"].count("Paging") == leads
+    pockets = sum(a.slice.is_pocket for a in demo[1].firing)  # which have no row in these tables
+    for section in ("groups", "watch"):
+        assert page.sections[section].count("Paging") == leads - pockets
     assert email.text.count("PAGING") == leads
 
 

@@ -151,6 +151,6 @@ def test_the_demo_is_told_to_mend_its_feed_and_every_command_named_runs(demo_con
         "Mend the input first: prior_admissions has gone missing at Riv"
     )
     commands = [shlex.split(c) for c in re.findall("`riskwatch (.*?)`", " ".join(paragraphs))]
-    assert [words[0] for words in commands[:2]] == ["threshold", "recalibrate"]
+    assert [words[0] for words in commands[:3]] == ["threshold", "explain", "recalibrate"]
     assert commands[-1][0] == "compare"
     assert {riskwatch(*words, "--config", demo_config).code for words in commands} == {0}

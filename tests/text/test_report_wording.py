@@ -131,7 +131,7 @@ def sections():
         ("groups", "Recall is clearly lower than the rest for site North"),
         ("groups", "Annex 40 3" + " not enough data" * 4),
         ("groups", "Annex not enough data not enough data"),
-        ("drift", "Finding age – – Drifted site North"),
+        ("drift", "Finding age – – – Drifted site North"),
         ("workload", "Override rate"),
         ("data", "Repeated id 7"),
         ("data", "6 to 12 Jan 2025 2,000 198 → 200"),

@@ -14,10 +14,10 @@ from monitor.alerts.pockets.history import JointHistory, Known
 from monitor.alerts.pockets.pages import PocketPage, accepted_gap, page_of
 from monitor.alerts.pockets.search import Search
 from monitor.alerts.rules.declaration import harm_of
-from monitor.alerts.rules.pocket import POCKET_RULE
 from monitor.results.alerts import Alert
 from monitor.results.periods import Window
 from monitor.results.pockets import Pocket
+from monitor.results.slices import POCKET
 from monitor.results.status import StandingGap
 
 
@@ -36,7 +36,7 @@ def search_for_pockets(facts: Facts, cusums: Cusums | None, warnings: Sequence[S
     if history is None:
         return Pockets(carried=list(_carried(facts, firing, None)))
     search, alerts = Search.for_changes(history), [symptom.alert for symptom in warnings]
-    accepted = [one for one in facts.acceptances.in_force if one.rule == POCKET_RULE.name]
+    accepted = [one for one in facts.acceptances.in_force if one.dimension == POCKET]
     courses = Follower(search).courses(firing, accepted)
     every = (page_of(course, facts.series.slices, alerts) for course in courses)
     pages = [
