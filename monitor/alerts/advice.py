@@ -20,6 +20,7 @@ from monitor.results.advice import Advice
 from monitor.results.alerts import Alert, AlertKey, Incident
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Harm
+from monitor.results.interim import is_interim
 from monitor.results.periods import Period
 from monitor.results.requirements import Requirement
 from monitor.results.slices import OVERALL, Slice
@@ -129,6 +130,10 @@ def _remedies(
     for page in pages:
         if _follows_an_act(findings, page):
             yield Step("undo change", (page.key,), answers=(page.key,))
+    if interim := list(filter(is_interim, pages)):
+        yield Step("interim", answers=_keys(interim))
+        if not (problems := [problem for problem in problems if problem not in interim]):
+            return
     if pool is None:
         yield Step("no outcomes yet", answers=_keys(problems))
         return

@@ -12,6 +12,8 @@ from monitor.alerts.counts.series import CountSeries
 from monitor.alerts.estimates.arrival import Arrival, Delays, expected_arrival, learn_delays
 from monitor.alerts.incidents.changes import changes_on_record
 from monitor.alerts.incidents.versions import find_switches
+from monitor.alerts.rules import PAGING_RULES
+from monitor.alerts.rules.declaration import PagingRule
 from monitor.alerts.rules.feeds.effects import present_faults
 from monitor.alerts.standards.acceptances import Acceptances
 from monitor.config.model import Model
@@ -47,6 +49,11 @@ class Facts:
     @property
     def today(self) -> date:
         return self.calendar.today(self.as_of)
+
+    @property
+    def paging_rules(self) -> list[PagingRule]:
+        """Those that these counts can be judged by, if the model has what each needs."""
+        return list(PAGING_RULES.values())
 
     @cached_property
     def series(self) -> CountSeries:

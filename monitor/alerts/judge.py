@@ -8,6 +8,7 @@ from monitor.alerts.changes.effects import judge_changes
 from monitor.alerts.explaining.explanations import explain_incidents
 from monitor.alerts.facts import Facts
 from monitor.alerts.findings import Findings
+from monitor.alerts.interim.judging import judge_interim
 from monitor.alerts.lifecycle.silences import with_silences
 from monitor.alerts.rules.feeds.effects import doubts
 from monitor.alerts.verdict import with_verdicts
@@ -26,8 +27,10 @@ def judge(facts: Facts, drift_since: date = date.min) -> Assessment:
 
     warnings = stages.watch_for_warnings(facts)
     pages = stages.weigh_for_pages(facts, warnings)
+    interim = judge_interim(facts, warnings)
+    pages = replace(pages, symptoms=[*pages.symptoms, *interim.symptoms])
     alerts = stages.form_incidents(facts, warnings, pages, facts.switches)
-    alerts = by_urgency(with_silences(model, alerts, facts.as_of))
+    alerts = by_urgency(with_silences(model, [*alerts, *interim.carried], facts.as_of))
     estimates, of_estimates = stages.estimate_early(facts)
     status = replace(
         stages.take_stock(facts, warnings, pages),
@@ -35,6 +38,7 @@ def judge(facts: Facts, drift_since: date = date.min) -> Assessment:
         switches=tuple(facts.switches),
         changes=judge_changes(facts, alerts),
         explanations=tuple(explain_incidents(pages.pockets.search, alerts)),
+        interim=tuple(interim.figures),
     )
     firing = [alert for alert in alerts if alert.state == "firing"]
     reference = facts.reference if pages.cusums else None  # until then its labels are still due
@@ -47,7 +51,12 @@ def judge(facts: Facts, drift_since: date = date.min) -> Assessment:
         tuple(alerts),
         tuple(estimates),
         tuple(drift for feature in warnings.features for drift in feature.figures(drift_since)),
-        (*warnings.blind_spots, *of_estimates, *stages.blind_spots(facts, pages.cusums)),
+        (
+            *warnings.blind_spots,
+            *of_estimates,
+            *interim.blind_spots,
+            *stages.blind_spots(facts, pages.cusums),
+        ),
     )
 
 

@@ -32,6 +32,7 @@ from monitor.results.alerts import Alert
 from monitor.results.calendar import DAY
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Switch
+from monitor.results.interim import is_interim
 from monitor.results.periods import Period, Window
 from monitor.results.slices import Slice
 from monitor.results.status import (
@@ -87,15 +88,23 @@ def sum_evidence(facts: Facts, moves: Sequence[ScoreMove]) -> Cusums | None:
     if not (eras := paging_eras(facts.eras)):
         return None
     has = Requires.met_by(facts.model, eras[0])
-    rules = [rule for rule in PAGING_RULES.values() if rule.needs in has]
+    rules = [rule for rule in facts.paging_rules if rule.needs in has]
     return Cusums(
         facts.model, rules, facts.series, eras, facts.arrival, moves, facts.unaccepted_faults
     )
 
 
 def weigh_for_pages(facts: Facts, warnings: Warnings) -> Pages:
+    pages = page_slices(facts, warnings)
+    pockets = search_for_pockets(facts, pages.cusums, warnings.symptoms)
+    gaps = [*pages.accepted_gaps, *pockets.accepted_gaps]
+    return replace(pages, accepted_gaps=gaps, pockets=pockets)
+
+
+def page_slices(facts: Facts, warnings: Warnings) -> Pages:
+    """The pages of the whole model, its sites and its subgroups."""
     if (cusums := sum_evidence(facts, warnings.score_moves)) is None:
-        return Pages(pockets=search_for_pockets(facts, None, warnings.symptoms))
+        return Pages()
     cusums, accepted, gaps = facts.acceptances.lowering(cusums)
     cusums = after_fixes(cusums, facts.changes, {alert.key for alert in facts.firing})
     ended = {signal.key for signal in accepted}
@@ -103,8 +112,7 @@ def weigh_for_pages(facts: Facts, warnings: Warnings) -> Pages:
     alerts = [symptom.alert for symptom in warnings.symptoms]
     pages = pages_of([*accepted, *cusums.signals(early)], cusums, alerts, facts.unaccepted_faults)
     pages = [replace(page, alert=facts.acceptances.applied_to(page.alert)) for page in pages]
-    pockets = search_for_pockets(facts, cusums, warnings.symptoms)
-    return Pages(cusums, pages, [*gaps, *pockets.accepted_gaps], pockets)
+    return Pages(cusums, pages, gaps)
 
 
 def form_incidents(
@@ -118,8 +126,9 @@ def form_incidents(
     keys = {alert.key for alert in judged}
     judged += [one.alert for one in symptoms if one.alert.state != "firing"]
     keys |= {alert.key for alert in judged if alert.state == "accepted"}
-    # The search for pockets has already said what becomes of its own pages.
-    for stored in (a for a in facts.firing if a.key not in keys and not a.slice.is_pocket):
+    # Pockets and interim horizons have already said what becomes of their own pages.
+    own = (a for a in facts.firing if not (a.slice.is_pocket or is_interim(a)))
+    for stored in (alert for alert in own if alert.key not in keys):
         if _is_unwatched(facts, stored):
             judged.append(stored.ended("unwatched", facts.today))
         elif _is_out_of_sight(facts, stored, pages.cusums):

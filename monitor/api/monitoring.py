@@ -78,5 +78,14 @@ def read_results(
                 snapshot = aged_unless_just_run(snapshot, loaded.service, datetime.now(UTC))
                 records += stored_records(snapshot, what, period, dates)
     frame = pd.DataFrame(records, columns=list(FIELDS[what]))
-    figures = ("before", "after", "value", "ci_low", "ci_high", "target", "weeks_needed")
+    figures: tuple[str, ...] = (
+        "before",
+        "after",
+        "value",
+        "ci_low",
+        "ci_high",
+        "target",
+        "weeks_needed",
+    )
+    figures += ("reference", "reference_ci_low", "reference_ci_high")
     return frame.astype({name: float for name in figures if name in frame})

@@ -27,7 +27,7 @@ def alert_list_text(model: Model, snapshot: Snapshot, history: bool = False) -> 
         more = f", with {len(incident.others)} related" if incident.others else ""
         entries.append((f"{lead.severity.upper()} {lead.id}{more}", told(lead)))
         for other in incident.others:
-            if other.rule == lead.rule and other.slice in incident.places:
+            if other.rule == lead.rule and other.slice in set(incident.places) - {lead.slice}:
                 entries.append(
                     (f"It has spread, {other.severity.upper()} {other.id}", [other.summary])
                 )

@@ -11,7 +11,8 @@ from monitor.cli.output import emit, say
 
 def export(
     what: Annotated[
-        Literal["metrics", "drift", "alerts", "requirements", "changes"], typer.Argument()
+        Literal["metrics", "drift", "alerts", "requirements", "changes", "interim"],
+        typer.Argument(),
     ],
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
     model: options.ModelName = None,
@@ -30,7 +31,7 @@ def export(
     ] = False,
     out: options.Out = None,
 ) -> None:
-    """Print stored metrics, drift, alerts, requirements or changes as flat records."""
+    """Print stored results of one kind as flat records."""
     from monitor.decisions.selection import Selection
     from monitor.export import records
     from monitor.export.stored import FIELDS, stored_records

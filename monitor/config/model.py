@@ -257,6 +257,26 @@ class Model(Section):
         spans = (_USUAL_INTERIM if is_long else ()) if self.interim is None else self.interim
         return tuple(sorted({span.days for span in spans}))
 
+    def within(self, days: int) -> Self:
+        """This model with an interim horizon as its own. Floors were set for the full horizon, so
+        it has none, and a precision floor of 1 leaves precision held to the reference's.
+        """
+        floors = {"recall_floor": None, "roc_auc_floor": None, "precision_floor": 1.0}
+        budget = (self.alerts.false_page_budget - self.page_budget) / len(self.interim_days)
+        return self.model_copy(
+            update={
+                "horizon": timedelta(days=days),
+                "interim": (),
+                "alerts": self.alerts.model_copy(update=floors | {"false_page_budget": budget}),
+                "labels": self.labels.model_copy(update={"value": None}),  # only events count
+            }
+        )
+
+    @property
+    def page_budget(self) -> float:
+        """The false pages a year for its own horizon. Any interim horizons share the other half."""
+        return self.alerts.false_page_budget / (2 if self.interim_days else 1)
+
     def is_closed(self, day: date) -> bool:
         is_holiday = self.holidays is not None and day in public_holidays(self.holidays, day.year)
         return is_holiday or day in self.closed

@@ -13,6 +13,7 @@ from monitor.results.alerts import Alert
 from monitor.results.assessment import Assessment
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.figures import Blindness, Departure, Figures, Harm, Loss, Shift
+from monitor.results.interim import InterimFigure
 from monitor.results.pockets import Pocket
 from monitor.results.requirements import Requirement
 from monitor.results.slices import Slice
@@ -48,6 +49,7 @@ def disclosed(digits: Digits, judged: Assessment) -> Assessment:
         ),
         changes=tuple(disclosed_change(digits, change) for change in status.changes),
         requirements=tuple(_target(digits, one) for one in status.requirements),
+        interim=tuple(filter(None, (_interim(digits, one) for one in status.interim))),
     )
     headline = next((p for p in digits.published if p.kind not in _NOT_HEADLINES), None)
     status = quoting(status, headline, partial(_pooled, digits))
@@ -78,6 +80,23 @@ def _pooled(digits: Digits, one: Requirement) -> Estimate:
     during = [start for start in windows if one.start and start >= one.start]
     is_shown = digits.has_shown_outcomes(key)
     return digits.estimate(one.estimate, key, during, one.metric) if is_shown else ABSENT
+
+
+def _interim(digits: Digits, one: InterimFigure) -> InterimFigure | None:
+    """None for a slice that is too small to show in every window of the figure."""
+    key, about = one.slice, (one.slice, one.days, one.metric)
+    if digits.is_exact(key):
+        return one
+    windows = (p for p in digits.published if p.kind == "window" and one.start <= p.start < one.end)
+    if not any(digits.shown(window.start, key) for window in windows):
+        return None
+    # The noise stays the same for as long as the figure holds the same inexact windows.
+    during = [start for start in digits.inexact_windows[key] if one.start <= start < one.end]
+    return replace(
+        one,
+        estimate=digits.estimate(one.estimate, *about, during),
+        reference=one.reference and digits.estimate(one.reference, *about, "reference"),
+    )
 
 
 def _early(digits: Digits, early: EarlyEstimate) -> EarlyEstimate:
@@ -149,7 +168,12 @@ def _harm(digits: Digits, harm: Harm, alert: Alert) -> Harm:
         return harm
     metric = digits.rules[alert.rule].form(digits.exact(REFERENCE, key))
     exact, shown = (e.value for e in digits.figures(REFERENCE, key, metric))
-    if reference is not None and harm.standard == "reference" and exact is not None:
+    if (
+        reference is not None
+        and harm.standard == "reference"
+        and exact is not None
+        and not harm.within
+    ):
         reference = None if shown is None else rough(reference + shown - exact)
     elif reference is not None:
         reference = in_twentieths(reference)

@@ -6,11 +6,12 @@ from typing import Literal
 
 from monitor.export import records
 from monitor.export.changes import CHANGE_FIELDS, change_records
+from monitor.export.interim import INTERIM_FIELDS, interim_records
 from monitor.export.requirements import REQUIREMENT_FIELDS, requirement_records
 from monitor.results.periods import Window
 from monitor.results.snapshot import Snapshot
 
-What = Literal["metrics", "drift", "alerts", "requirements", "changes"]
+What = Literal["metrics", "drift", "alerts", "requirements", "changes", "interim"]
 Pooling = Literal["window", "trailing", "reference", "year"]
 
 FIELDS = {
@@ -19,6 +20,7 @@ FIELDS = {
     "alerts": records.ALERT_FIELDS,
     "changes": CHANGE_FIELDS,
     "requirements": REQUIREMENT_FIELDS,
+    "interim": INTERIM_FIELDS,
 }
 
 
@@ -30,6 +32,8 @@ def stored_records(
         return list(change_records(snapshot, dates))
     if what == "requirements":  # They are of the present, so no dates choose among them.
         return list(requirement_records(snapshot))
+    if what == "interim":  # So are these.
+        return list(interim_records(snapshot))
     if what == "alerts":
         return list(records.alert_records(replace(snapshot, alerts=snapshot.alerts_within(dates))))
     start, end = (day.isoformat() for day in dates)

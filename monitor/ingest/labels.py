@@ -22,11 +22,8 @@ from monitor.stats.sample import UNKNOWN, Bools, Ints
 
 _CLEAR_MAJORITY = 0.8
 _IGNORED = -2  # as an outcome, in a table of labels
-# What booking systems call a visit that is still to come, or under way.
-NOT_YET = frozenset(
-    {"scheduled", "booked", "confirmed", "pending", "proposed", "arrived", "checked in",
-     "checked-in", "in progress", "in-progress"}
-)  # fmt: skip
+# What booking systems call a visit that is still to come.
+NOT_YET = frozenset({"scheduled", "booked", "confirmed", "pending", "proposed"})
 
 BEFORE_PREDICTION = "label dated before its prediction"
 UNREADABLE_LABEL = "label with an unreadable time or withdrawal"

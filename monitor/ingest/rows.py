@@ -154,10 +154,9 @@ def as_probability(scores: Floats, kind: ScoreKind) -> Floats | None:
 
 def exempt_rows(frame: pd.DataFrame) -> Bools | None:
     """Those that can have no outcome, so that no label of theirs is missing."""
-    marks = [frame[name].to_numpy(bool) for name in ("ignored", "lost") if name in frame]
     if "left_out" in frame:
-        marks.append((frame["left_out"] != "").to_numpy())
-    return np.asarray(np.any(marks, axis=0)) if marks else None
+        return np.asarray(frame["left_out"] != "")
+    return frame["ignored"].to_numpy(bool) if "ignored" in frame else None
 
 
 def to_sample(frame: pd.DataFrame, kind: ScoreKind, label_lag: timedelta | None = None) -> Sample:

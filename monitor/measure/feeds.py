@@ -19,6 +19,9 @@ from monitor.stats.intervals import wilson
 from monitor.stats.sample import Floats
 
 DUE_WHEN_DEAD = 20  # a live feed misses this many in a row with probability e**-20
+LONGEST_BETWEEN_LOADS = timedelta(days=120)  # a quarterly load that is a month late
+_A_LOAD = 10  # ordinary days' worth of labels that come on one day
+_RECENT_LOADS = 4
 _RECENT_DAYS = 180
 # Of a window's events. Once the feed is back, a small loss cannot be told from chance.
 _TOLERATED_LOSS, _TOLERATED_PAST_LOSS = 0.01, 0.1
@@ -58,6 +61,20 @@ def is_unusual_silence(
     return day - last > longest
 
 
+def large_loads(arrivals: Counter[date]) -> list[date]:
+    """The days on which many days' worth of labels came at once, oldest first."""
+    daily = arrivals.total() / ((max(arrivals) - min(arrivals)).days + 1) if arrivals else 0
+    return sorted(day for day, n in arrivals.items() if n > max(_A_LOAD * daily, DUE_WHEN_DEAD))
+
+
+def time_between_loads(windows: Sequence[Period], key: Slice) -> timedelta:
+    """Where many of a feed's labels come in regular large loads. Otherwise it is zero."""
+    loads = large_loads(arrivals_by_day(windows, key))
+    gaps = [(later - earlier).days for earlier, later in pairwise(loads)][-_RECENT_LOADS:]
+    usual = median(gaps or [0]) * DAY
+    return usual if usual <= LONGEST_BETWEEN_LOADS else timedelta(0)
+
+
 def quiet_label_feeds(windows: Sequence[Period], model: Model, as_of: datetime) -> list[QuietFeed]:
     """Each feed's silences that cost it events, oldest first."""
     feeds = (_Feed(key, windows, model, as_of) for key in feed_slices(windows))
@@ -86,6 +103,9 @@ class _Feed:
         shortest = model.alerts.quiet_after
         if model.labels.value and not model.labels.recorded:
             shortest += model.label_lag  # their own time does not say when they reached the source
+        if len(days) == 1:  # A feed that has loaded once may take as long to load again.
+            first_wait = days[0] - self._windows[0][0].start
+            shortest = max(shortest, min(2 * first_wait, LONGEST_BETWEEN_LOADS))
         daily = sum(arrivals.values()) / ((days[-1] - days[0]).days + 1)
         usual = median([(later - earlier).days for earlier, later in pairwise(days)] or [1]) * DAY
         for earlier, later in pairwise(days):

@@ -20,6 +20,7 @@ from monitor.ingest.rows import (
 )
 from monitor.ingest.table import TableSpec, load_table
 from monitor.measure.counting import count_window
+from monitor.measure.interim import count_interim
 from monitor.measure.joint import with_joint_counts
 from monitor.measure.nesting import find_nests
 from monitor.measure.open_stays import funnel
@@ -68,6 +69,7 @@ def measure_window(rows: Rows, model: Model, order: WindowOrder, digest: str) ->
     held = (
         sites_of(rows.frame, model).isin(order.held_sites).to_numpy() if order.held_sites else None
     )
+    interim = count_interim(rows.frame, watched, model, window, order.profile, order.rank_edges)
     if mature:
         rows = replace(rows, frame=weigh(rows.frame, model, held))
     slices = measure_slices(model_sample(rows.frame, model, held), parts, mature=mature)
@@ -78,6 +80,7 @@ def measure_window(rows: Rows, model: Model, order: WindowOrder, digest: str) ->
     counts = count_window(
         rows.frame, watched, model, window, mature, order.profile, held, order.rank_edges
     )
+    counts = replace(counts, interim=interim)
     return replace(
         period,
         slices=slices,

@@ -10,6 +10,7 @@ from monitor.reports.timelines import sparkline, time_plot, timeline
 from monitor.reports.trends import RECENT, trend
 from monitor.results.alerts import Alert
 from monitor.results.figures import Harm
+from monitor.results.interim import is_interim
 from monitor.results.periods import Window
 from monitor.stats.metrics import METRICS
 from monitor.text import words
@@ -24,8 +25,7 @@ class _Series(NamedTuple):
 def alert_plots(scope: Scope, alert: Alert) -> list[Plot]:
     """What an alert is about over time, and for a page, how its evidence built up."""
     metric, plots = RULES[alert.rule].metric, []
-    has_trend = not alert.slice.is_pocket  # no window has a figure of a pocket
-    if has_trend and metric and (series := trend(scope, metric)).known:
+    if _is_in_windows(alert) and metric and (series := trend(scope, metric)).known:
         plots.append(timeline(scope, series))
     elif found := _series_of(scope, alert):
         y = axis([0, *(value for _, value in found.points)], percent=found.is_share)
@@ -42,7 +42,11 @@ def alert_plots(scope: Scope, alert: Alert) -> list[Plot]:
 def small_plot(scope: Scope, alert: Alert) -> Plot | None:
     """Of the newest windows, in the alert's own slice."""
     metric = RULES[alert.rule].metric
-    if metric and (plot := sparkline(series := trend(scope, metric, RECENT, alert.slice))):
+    if (
+        _is_in_windows(alert)
+        and metric
+        and (plot := sparkline(series := trend(scope, metric, RECENT, alert.slice)))
+    ):
         title = METRICS[series.metric].title + " as observed" * series.is_lowered_by_care
         length, judged = len(series.points), scope.judged(metric, alert.slice)
         if scope.headline and judged.value is not None:
@@ -60,10 +64,15 @@ def small_plot(scope: Scope, alert: Alert) -> Plot | None:
     return plot
 
 
+def _is_in_windows(alert: Alert) -> bool:
+    """No window has a figure of a pocket, or of an interim horizon."""
+    return not (alert.slice.is_pocket or is_interim(alert))
+
+
 def _series_of(scope: Scope, alert: Alert) -> _Series | None:
     """Of a warning that is about no outcome metric."""
     key, chart = alert.slice, (grew_from(alert) or RULES[alert.rule]).chart
-    if key.is_pocket:
+    if not _is_in_windows(alert):
         return None
     if drift := [d for d in scope.snapshot.drift if (d.slice, d.feature) == (key, alert.topic)]:
         is_share = chart == "missing"

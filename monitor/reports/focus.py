@@ -66,6 +66,7 @@ def only_slice(snapshot: Snapshot, key: Slice) -> Snapshot:
             changes=tuple(c.only_in(key) for c in status.changes if c.days_in(key)),
             doubts=tuple(d for d in status.doubts if d.applies_to(key)),
             requirements=tuple(status.requirements_of(key)),
+            interim=tuple(one for one in status.interim if one.slice == key),
             verdicts=(status.verdict_on(key),),
             explanations=tuple(one for one in status.explanations if one.slice == key),
             score_effects=tuple(one for one in status.score_effects if one.slice == key),

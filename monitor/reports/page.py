@@ -43,7 +43,7 @@ from monitor.results.snapshot import Snapshot
 from monitor.results.too_few import is_few, published
 from monitor.stats.metrics import METRICS
 from monitor.store.revisions import Revision
-from monitor.text import words
+from monitor.text import interim, words
 from monitor.text.advice import for_clinicians, what_to_do
 from monitor.text.alerts import (
     ENDINGS,
@@ -195,6 +195,7 @@ def templates() -> Environment:
     environment.globals.update(
         anchor="",  # goes before an id, on a page that has several models
         say=words,
+        interim=interim,
         rule_title=rule_title,
         paging_rules=PAGING_RULES,
         alert_title=alert_title,

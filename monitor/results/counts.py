@@ -71,6 +71,8 @@ class WindowCounts:
     weight_sums: Floats | None = None
     # Only where labels are sampled: what `weighted` leaves out, of sites that label one arm only.
     one_sided: Floats | None = None
+    # By the days of each interim horizon: the same counts, of the events that came that soon.
+    interim: Mapping[int, "WindowCounts"] = field(default_factory=dict)
 
     @property
     def outcomes(self) -> Floats:

@@ -72,6 +72,7 @@ class Harm(_Common):
     events_counted: float | None = None  # the part of those that is in complete windows
     spares: tuple[Slice, ...] = ()  # parts of its slice whose own figures rule the fault out
     labels: Literal["all in", "some due", "suggest recovery"] = "all in"
+    within: int | None = None  # the days of an interim horizon, if only those events count
     case_mix: CaseMix | None = None
     missing_inputs: tuple[str, ...] = ()
     drifted_inputs: tuple[str, ...] | None = None  # None where drift is not watched

@@ -8,6 +8,7 @@ from monitor.results.alerts import Alert
 from monitor.results.changes import ModelChange
 from monitor.results.explanations import Explanation, ScoreEffect
 from monitor.results.figures import Headline, Movement, Silence, Switch
+from monitor.results.interim import InterimFigure
 from monitor.results.periods import Basis, Period, Window
 from monitor.results.pockets import Pocket
 from monitor.results.requirements import Requirement
@@ -126,6 +127,7 @@ class MonitorStatus:
     standing_pockets: tuple[Pocket, ...] = ()  # already there in the reference, and never paged
     explanations: tuple[Explanation, ...] = ()  # of the incidents that are paging
     score_effects: tuple[ScoreEffect, ...] = ()  # of the newest drift figures
+    interim: tuple[InterimFigure, ...] = ()  # shortest horizon first
 
     @property
     def misses(self) -> list[Requirement]:
@@ -160,7 +162,7 @@ class BlindSpot:
     reason: Literal[
         "no predictions", "reference not mature", "reference empty", "reference to come",
         "off pace", "no delays", "purged", "unknown site", "idle limit",
-        "old silence", "gone", "new reference", "accepted",
+        "old silence", "gone", "new reference", "accepted", "interim waits",
     ]  # fmt: skip
     day: date | None = None
     name: str = ""

@@ -62,7 +62,7 @@ class Step:
 
     kind: Literal[
         "check labels", "mend inputs", "undo change", "no outcomes yet", "older rows", "remedy",
-        "challengers", "take care", "look into", "labels in doubt", "ask the team",
+        "challengers", "take care", "look into", "labels in doubt", "ask the team", "interim",
     ]  # fmt: skip
     alerts: tuple[AlertKey, ...] = ()  # those that it quotes
     remedy: Remedy | None = None

@@ -14,7 +14,8 @@ from monitor.results.counts import WindowCounts
 T = TypeVar("T")
 
 _NAMES = ("profile", "unseen", "daily_inputs", "joint_key", "paired")
-_ARRAYS = [field.name for field in fields(WindowCounts) if field.name not in (*_NAMES, "features")]
+_NESTED = ("features", "interim")
+_ARRAYS = [field.name for field in fields(WindowCounts) if field.name not in (*_NAMES, *_NESTED)]
 
 
 @cache
@@ -32,7 +33,10 @@ def from_json(kind: type[T], text: str) -> T:
 
 
 def pack_counts(counts: WindowCounts) -> bytes:
-    """A compressed .npz of two arrays: a JSON index, and every number end to end."""
+    """A compressed .npz of two arrays: a JSON index, and every number end to end.
+
+    Each interim horizon's counts are packed in the same way, and added under their days.
+    """
     present = [name for name in _ARRAYS if getattr(counts, name) is not None]
     arrays = [*(getattr(counts, name) for name in present), *counts.features.values()]
     index = {
@@ -42,11 +46,15 @@ def pack_counts(counts: WindowCounts) -> bytes:
         "whole": [array.dtype.kind == "i" for array in arrays],
         **{name: getattr(counts, name) for name in _NAMES},
     }
+    interim: dict[str, Any] = {
+        str(days): np.frombuffer(pack_counts(own), np.uint8) for days, own in counts.interim.items()
+    }
     packed = io.BytesIO()
     np.savez_compressed(
         packed,
         index=np.frombuffer(json.dumps(index).encode(), np.uint8),
         numbers=np.concatenate([array.ravel() for array in arrays], dtype=float),
+        **interim,
     )
     return packed.getvalue()
 
@@ -54,6 +62,7 @@ def pack_counts(counts: WindowCounts) -> bytes:
 def unpack_counts(packed: bytes) -> WindowCounts:
     with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
         index, numbers = json.loads(archive["index"].tobytes()), archive["numbers"]
+        interim = {int(n): unpack_counts(archive[n].tobytes()) for n in archive if n.isdecimal()}
     parts = np.split(numbers, np.cumsum([np.prod(shape) for shape in index["shapes"]])[:-1])
     arrays = [
         part.reshape(shape).astype(np.int32 if whole else float)
@@ -64,5 +73,6 @@ def unpack_counts(packed: bytes) -> WindowCounts:
     return WindowCounts(
         **{name: stored[name] for name in _ARRAYS if name in stored},
         features=dict(zip(index["features"], arrays[named:], strict=True)),
+        interim=interim,
         **{name: index[name] for name in _NAMES if name in index},
     )

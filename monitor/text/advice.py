@@ -99,6 +99,12 @@ def _in_words(
             yield from (_what_was_done(model, page) for page in alerts)
         case "no outcomes yet":
             yield "No window has all of its outcomes yet, so no remedy can be tried."
+        case "interim":
+            yield (
+                f"No remedy is worked out {places}, since these {plural(model.unit)} do not have "
+                "their full outcomes yet. Look for what changed in the model's inputs, its version "
+                "or its scoring job when the page began."
+            )
         case "older rows" if step.day:
             changes = snapshot.status.changes if key == OVERALL else ()
             yield _wait_for_outcomes(model, changes, step.day)

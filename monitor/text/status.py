@@ -26,11 +26,16 @@ from monitor.text.words import (
 _NOTES = {
     "no predictions": "No prediction has been made yet.",
     "reference not mature": "Nothing can page until the reference's labels are in, due on {day}.",
+    "interim only": "The reference's labels are not all due until {day}. Before then, the interim "
+    "horizons can page once the reference's first events are in.",
+    "interim waits": "Events {name} are fewer than usual for predictions from {day} on, as between "
+    "two loads of labels. Those predictions are in no interim figure or page until the rest come, "
+    "or about four months show the fall to be real.",
     "reference empty": "No prediction lies in the reference, so drift, volume and overrides are "
     "not watched, and recall pages only against a recall_floor.",
     "reference to come": "The reference will be {dates}. Drift, volume and overrides are watched "
-    "after those dates. Until their outcomes are in, on {day} at the earliest, recall pages only "
-    "against a recall_floor.",
+    "after those dates. Until their outcomes are in, on {day} at the earliest, recall{full} pages "
+    "only against a recall_floor.",
     "off pace": "Labels are not arriving at their usual pace, so early estimates and early pages "
     "are paused for the slices affected.",
     "no delays": "With no label delays to learn from, estimates for maturing windows come from the "
@@ -66,8 +71,14 @@ def note_text(model: Model, spot: BlindSpot) -> str:
         return sentences(*lost_labels_sentences(model, *spot.silence))
     day, windows = spot.day and long_day(spot.day), words.counted(spot.count, model.window)
     dates = spot.span and words.dates(*spot.span)
-    return _NOTES[spot.reason].format(
-        day=day, dates=dates, windows=windows, name=spot.name, note=spot.note
+    is_interim_only = spot.reason == "reference not mature" and model.interim_days
+    return _NOTES["interim only" if is_interim_only else spot.reason].format(
+        full=" over the full horizon" * bool(model.interim_days),
+        day=day,
+        dates=dates,
+        windows=windows,
+        name=spot.name,
+        note=spot.note,
     )
 
 

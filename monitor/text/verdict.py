@@ -18,6 +18,7 @@ from monitor.stats.metrics import METRICS
 from monitor.text import words
 from monitor.text.alerts import alert_title, rule_title
 from monitor.text.freshness import staleness
+from monitor.text.interim import interim_sentence
 
 _MOODS = {"healthy": "good", "cannot tell": "blind", "not enough data yet": "waiting"}
 _LACKS = {
@@ -130,6 +131,9 @@ class _Writer:
             sentence = words.sentences(*self._undecided(), self._wait(), known)
         else:
             sentence = words.sentences(self._reliance(), *self._reasons())
+        if reason in ("not mature", "undecided", "sound"):
+            interim = interim_sentence(self.model, self.snapshot.status, self.judged.slice)
+            sentence = words.sentences(sentence, interim)
         if (pool := self.snapshot.trailing) and self.judged.slice in pool.withheld:
             sentence += " These results are withheld, so that no small group can be identified."
         cause = self._blind_cause() if blindness else ""

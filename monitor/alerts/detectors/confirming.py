@@ -53,7 +53,7 @@ class Confirmation:
 
     def __init__(self, baseline: Baseline, series: CountSeries, moves: Sequence[ScoreMove]) -> None:
         assert baseline.reference
-        self._budget = baseline.model.alerts.false_page_budget
+        self._budget = baseline.model.page_budget
         self._series = series
         self._moves = moves
         self._bands, self._risk = series.untreated, baseline.expected.of(series.untreated)

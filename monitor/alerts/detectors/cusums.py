@@ -141,7 +141,7 @@ class Cusums:
             if is_later is not None:
                 stages.append((cells & is_later, self._tests(before), confirmation))
         count = max(sum(int(np.isfinite(test.tolerated).sum()) for test in stages[-1][1]), 1)
-        budget = model.alerts.false_page_budget * (1 - BUDGET_SHARE - POCKETS_SHARE)
+        budget = model.page_budget * (1 - BUDGET_SHARE - POCKETS_SHARE)
         self.level = firing_level(Calendar.of(model).per_year, count, budget)
         self.each = [
             self.summed(

@@ -21,7 +21,7 @@ def with_headline(assessment: Assessment, pool: Period | None, year: Period | No
         if not isinstance(harm := alert.figures, Harm):
             return alert
         is_within = alert.state == "firing" and alert.opened_window <= pool.start
-        is_of_the_same_rows = is_within and not (alert.early or harm.leaves_out_new)
+        is_of_the_same_rows = is_within and not (alert.early or harm.leaves_out_new or harm.within)
         found = _figure(pool, alert.rule, alert.slice) if is_of_the_same_rows else None
         return replace(alert, figures=replace(harm, headline=found))
 

@@ -65,7 +65,7 @@ class Follower:
         assert search.reference
         history, self.search = search.history, search
         model, space = history.model, history.space
-        budget = model.alerts.false_page_budget * POCKETS_SHARE
+        budget = model.page_budget * POCKETS_SHARE
         # A table's pockets overlap so much that they count as one test; see the benchmark.
         tests = len(WAYS) * len(space.tables)
         self._level = firing_level(12 if model.window == "month" else 52, tests, budget)

@@ -33,6 +33,10 @@ def page_saying(
             if harm.suspect_labels
             else None,
             finding(model, alert, harm),
+            f"This is an interim figure. It counts only the {plural(model.outcome)} that came "
+            f"{alert.topic} of the prediction, and so does the reference's."
+            if harm.within
+            else None,
             f"The scores moved {words.window_name(model, harm.scores_moved)}, and outcomes have "
             "not moved with them."
             if harm.scores_moved
@@ -50,6 +54,7 @@ def page_saying(
 
 def opening(alert: Alert, harm: Harm, subject: str, state: str) -> str:
     place, began = where(alert.slice), long_day(alert.opened_window)
+    subject = f"{subject} {alert.topic}" if harm.within else subject
     if alert.state == "firing":
         return f"{subject} has been {state} {place} since about {began}"
     return f"{subject} was {state} {place} from about {began} to {long_day(harm.until)}"

@@ -13,6 +13,8 @@ from monitor.alerts.rules import PAGING_RULES, is_failure
 from monitor.alerts.rules.declaration import PagingRule, Target, Usual
 from monitor.alerts.standards.outlook import LONGEST_POOL, Figure
 from monitor.alerts.standards.targets import is_clearly_beyond
+from monitor.results.alerts import Alert
+from monitor.results.interim import is_interim
 from monitor.results.periods import Period, SliceResult
 from monitor.results.requirements import Obstacle, Requirement, with_noise
 from monitor.results.slices import OVERALL, Slice
@@ -152,14 +154,19 @@ class _Trial:
 
     @cached_property
     def _is_paging(self) -> bool:
+        """An interim horizon's page says nothing of a target that was set for the full one."""
+        return not all(map(is_interim, self._pages))
+
+    @cached_property
+    def _pages(self) -> list[Alert]:
         pages = (alert for alert in self.findings.alerts if alert.rule == self.rule.name)
-        return any(page.slice == self.key and is_failure(page) for page in pages)
+        return [page for page in pages if page.slice == self.key and is_failure(page)]
 
     @cached_property
     def _is_gathering(self) -> bool:
         """Evidence of harm is building up here, or a wider slice's page may hold here."""
         detection = self.detections.get((self.rule.name, self.key))
-        inherited = (page.rule for page in self.findings.inherited_by(self.key))
+        inherited = (page.rule for page in (*self.findings.inherited_by(self.key), *self._pages))
         return bool(detection and detection.evidence > _GATHERING) or self.rule.name in inherited
 
     @property

@@ -11,6 +11,7 @@ MODEL = ("model",)
 SLICE = (*MODEL, "dimension", "group")
 ALERT = (*SLICE, "rule", "topic", "severity", "id")
 REQUIREMENT = (*SLICE, "metric")
+INTERIM = (*SLICE, "metric", "within_days")
 CHALLENGER = (*SLICE, "challenger", "metric", "at")
 
 
@@ -76,6 +77,9 @@ OTHER_GAUGES = (
     Gauge("positives", SLICE, "Events in the newest mature windows."),
     Gauge("early_estimate", (*SLICE, "metric", "basis"),
           "An outcome metric of a window whose labels are still due.", has_interval=True),
+    Gauge("interim", INTERIM, "An outcome metric that counts only events within some days.",
+          has_interval=True),
+    Gauge("interim_reference", INTERIM, "The reference's figure, within the same days."),
     Gauge("challenger_difference", CHALLENGER,
           "Challenger minus champion, in the newest mature windows.", has_interval=True),
     Gauge("challenger_verdict", CHALLENGER,

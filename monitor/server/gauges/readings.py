@@ -151,6 +151,11 @@ def _status(snapshot: Snapshot) -> Iterator[Reading]:
             yield from _estimate(
                 "window_noise", (model, *chart.slice, chart.rule), Estimate(chart.noise)
             )
+    for one in status.interim:
+        labels = (model, *one.slice, one.metric, str(one.days))
+        yield from _estimate("interim", labels, one.estimate)
+        if one.reference:
+            yield from _estimate("interim_reference", labels, Estimate(one.reference.value))
     yield from (Reading("new_slice", (model, *new.slice), 1) for new in status.new_slices)
     for key, rule in sorted({(gap.slice, gap.rule) for gap in status.standing_gaps}):
         if key not in withheld:

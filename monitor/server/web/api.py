@@ -11,6 +11,7 @@ from monitor.config.limits import MAX_WINDOWS
 from monitor.config.model import Model
 from monitor.export import records
 from monitor.export.changes import ChangeRecord, change_records
+from monitor.export.interim import InterimRecord, interim_records
 from monitor.export.requirements import RequirementRecord, requirement_records
 from monitor.export.stored import Pooling
 from monitor.measure.bins import feature_roles
@@ -91,6 +92,18 @@ def list_metrics(
     return paging.answer(
         matching(_of_slices(reader, chosen, found, dimension, group), metric=metric)
     )
+
+
+@router.get("/api/v1/models/{model}/interim", response_model=list[InterimRecord])
+@opened
+def list_interim(
+    reader: Reading, model: str, paging: Paging, dimension: Dimension = None, group: Group = None
+) -> Response:
+    """For a long horizon: figures that count only the events which came within some days."""
+    chosen = reader.model(model)
+    snapshot = reader.results(chosen, 1).snapshot
+    found = interim_records(snapshot) if snapshot else ()
+    return paging.answer(matching(_of_slices(reader, chosen, found, dimension, group)))
 
 
 @router.get("/api/v1/models/{model}/requirements", response_model=list[RequirementRecord])

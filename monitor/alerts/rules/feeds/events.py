@@ -9,6 +9,7 @@ from monitor.alerts.counts.noise import OUTCOME_NOISE
 from monitor.alerts.counts.series import WHOLE, CountSeries
 from monitor.alerts.estimates.expected import learn_risk
 from monitor.alerts.rules.feeds.sites import Feeds
+from monitor.measure.feeds import time_between_loads
 from monitor.results.calendar import DAY
 from monitor.results.counts import Bands
 from monitor.stats.cusum import matching_intercept
@@ -105,7 +106,8 @@ class EventDays:
     def _grace(self, by_window: Floats) -> timedelta:
         """How long after an event it can be taken to be on record."""
         feeds, model = self._feeds, self._feeds.model
-        grace = max(model.label_lag, model.alerts.quiet_after)
+        loads = max(time_between_loads(feeds.series.windows, key) for key in feeds.slices)
+        grace = max(model.label_lag, loads + model.alerts.quiet_after)
         mature = np.flatnonzero([w.status == "mature" for w in feeds.series.windows])
         recent = mature[-4 * feeds.series.lag :]
         delays = feeds.series.delays_by_step[recent, WHOLE].sum(axis=0)

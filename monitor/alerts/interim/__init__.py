@@ -1,0 +1,1 @@
+"""Judging a long horizon by its first weeks, with the tests that judge the whole of it."""
