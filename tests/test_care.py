@@ -73,7 +73,7 @@ def test_tiers_show_the_risk_without_care(cared_for):
     high = tier_rows(Scope.of(cared_for.config.models[0], cared_for.snapshot()))[0]
     risks = STAYS.loc[from_week(STAYS, 6), "score"]
     assert high.event_rate.ci_low < risks[risks >= 0.25].mean() < high.event_rate.ci_high
-    assert high.caught == pytest.approx(risks[risks >= 0.25].sum() / risks.sum(), abs=0.04)
+    assert high.of_all == pytest.approx(risks[risks >= 0.25].sum() / risks.sum(), abs=0.04)
 
 
 def test_a_version_is_not_blamed_for_the_care_that_came_with_it(cared_for):

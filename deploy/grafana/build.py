@@ -277,9 +277,9 @@ def stays() -> Json:
             headline("ROC-AUC of single scores", "horizon_roc_auc", "none"),
         ],
         [
-            headline("Flags per 100 days", "flags_per_patient_day", "none", times=100),
-            headline("Flags per case caught", "flags_per_event_caught", "none"),
-            stat("Flags fired", "In the last window that ended.", fired),
+            headline("Alarms per 100 days", "flags_per_patient_day", "none", times=100),
+            headline("Alarms per case caught", "flags_per_event_caught", "none"),
+            stat("Alarms", "In the last window that ended.", fired),
         ],
         [
             history("Recall in the horizon", "recall_in_horizon"),
@@ -287,9 +287,9 @@ def stays() -> Json:
             history("ROC-AUC of single scores", "horizon_roc_auc", "none"),
         ],
         [
-            history("Flags fired", "flags_fired", "none", enough="true"),
-            history("Flags per 100 days", "flags_per_100_days", "none", enough="true"),
-            history("Flags per case caught", "flags_per_event_caught", "none"),
+            history("Alarms", "flags_fired", "none", enough="true"),
+            history("Alarms per 100 days", "flags_per_100_days", "none", enough="true"),
+            history("Alarms per case caught", "flags_per_event_caught", "none"),
         ],
     ]
     return dashboard("stays", "1y", [model_choice("flags_fired"), *slice_choices()], rows)

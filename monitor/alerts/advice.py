@@ -28,7 +28,7 @@ from monitor.results.status import MonitorStatus, StandingGap
 from monitor.results.too_few import has_too_few
 from monitor.results.verdicts import Plan, Remedy, Step
 
-_RECALL_STEPS = 20  # remedies are tried at recalls of 0.05, 0.10 and so on
+_HIGHEST_TARGET = 0.99  # with no floor, remedies are tried at each hundredth of recall up to this
 _LAST = ("remedy", "challengers")
 
 Problem = Alert | StandingGap | Requirement
@@ -153,7 +153,7 @@ def _remedies(
     for day, held in waiting.items():
         yield Step("older rows", day=day, answers=_keys(held))
     for served in sorted(alike.values(), key=lambda each: _urgency(each[0])):
-        remedy = _remedy(findings, status, pool, served[0], broken)
+        remedy = _remedy(status, pool, served[0], broken)
         yield Step("remedy", remedy=remedy, answers=_keys(served))
     if key == OVERALL and _is_sound(findings, status, key) and not last_change(key):
         yield Step("challengers")
@@ -196,7 +196,6 @@ def _follows_an_act(findings: Findings, page: Alert) -> bool:
 
 
 def _remedy(
-    findings: Findings,
     status: MonitorStatus,
     pool: Period,
     problem: Problem,
@@ -204,8 +203,9 @@ def _remedy(
 ) -> Remedy:
     key, target = problem.slice, None
     if PAGING_RULES[problem.rule].remedy == "threshold":
-        target = _recall_to_restore(findings, problem)
+        target = recall_to_restore(status, key, problem if isinstance(problem, Alert) else None)
         plan = _threshold_plan(pool, problem, target)
+        target = target if plan == "proposal" else None  # a small group's own target is private
     elif PAGING_RULES[problem.rule].remedy == "recalibration":
         plan = _recalibration_plan(pool, key)
     else:
@@ -214,15 +214,14 @@ def _remedy(
     return Remedy(problem.rule, key, plan, target, is_standing, _is_broken(broken, key))
 
 
-def _recall_to_restore(findings: Findings, problem: Problem) -> float | None:
-    """The floor, or else the reference's recall, down to a step that remedies were tried at."""
-    if (floor := findings.settings.recall_floor) is not None:
-        return floor
-    before = _value(findings.reference, problem.slice, "recall")
-    if isinstance(problem, Alert) and isinstance(harm := problem.figures, Harm):
-        before = before if harm.standard == "reference" else harm.reference
-    steps = min(max(int((before or 0) * _RECALL_STEPS + 1e-9), 1), _RECALL_STEPS - 1)
-    return steps / _RECALL_STEPS if before else None
+def recall_to_restore(status: MonitorStatus, key: Slice, page: Alert | None) -> float | None:
+    """The requirement's target, as its table gives it. A page may be against a stricter past."""
+    required = next((one for one in status.requirements_of(key) if one.metric == "recall"), None)
+    if required is None or required.target is None or required.source == "floor":
+        return required.target if required else None
+    harm = page and page.figures
+    earlier = harm.reference if isinstance(harm, Harm) and harm.standard != "reference" else None
+    return min(round(max(required.target, earlier or 0), 2), _HIGHEST_TARGET)
 
 
 def _threshold_plan(pool: Period, problem: Problem, target: float | None) -> Plan:

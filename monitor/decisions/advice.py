@@ -28,7 +28,7 @@ from monitor.stats.totals import Totals
 
 _COMPARED = {"flag_rate", *(m.name for m in METRICS.values() if m.tells_models_apart)}
 # With no floor the target is the reference's recall, which is not known here.
-_TARGETS_WITHOUT_A_FLOOR = [step / 20 for step in range(1, 20)]
+_TARGETS_WITHOUT_A_FLOOR = [step / 100 for step in range(1, 100)]
 
 
 def advise(
@@ -102,13 +102,16 @@ def _remedies_of(
     samples = [each.sample for each in without_care(cohort, holdout.judging)]
     sample, rows_a_week = samples[0], len(sample) / cohort.weeks
     holdout = replace(holdout, sample=sample)
+    events, judged = sample.weights * (sample.outcome == 1), holdout.judging
+    now, now_if_judged = (np.average(today, weights=events * rows) for rows in (True, judged))
+    samples = [each.take(judged) for each in samples]
     for target in targets:
-        if np.average(today, weights=sample.weights * (sample.outcome == 1)) >= target:
+        if now >= target:
             continue
         tried = holdout.try_out(partial(for_recall, target=target), lambda t, s: s.score >= t)
         assert tried is not None
         threshold, flags = tried
-        judging = (replace(each.take(holdout.judging), flagged=flags > 0) for each in samples)
+        judging = (replace(each, flagged=flags > 0) for each in samples)
         recall, *ends = (measure(Totals(s.ranked()), [METRICS["recall"]]) for s in judging)
         yield ThresholdProposal(
             key,
@@ -116,7 +119,8 @@ def _remedies_of(
             shortened(threshold, sample.score, digits=2),
             spanning(recall["recall"], [end["recall"] for end in ends]),
             float(np.mean(flags)) * rows_a_week,
-            float(np.mean(today[holdout.judging])) * rows_a_week,
+            float(np.mean(today[judged])) * rows_a_week,
+            float(now_if_judged),
         )
 
 

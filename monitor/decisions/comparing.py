@@ -10,13 +10,13 @@ from monitor.decisions.cohort import Cohort
 from monitor.errors import InputError
 from monitor.ingest.rows import as_probability
 from monitor.measure.slices import measure_slices, ranked_slices
-from monitor.results.advice import Comparison
+from monitor.results.advice import At, Comparison
 from monitor.results.periods import SliceResult
-from monitor.results.slices import Slice
+from monitor.results.slices import OVERALL, Slice
 from monitor.sources.opening import challenger_role
 from monitor.stats.measure import applicable
 from monitor.stats.metrics import METRICS
-from monitor.stats.paired import AtVolume, differences, paired_totals
+from monitor.stats.paired import AtVolume, Difference, differences, paired_totals
 from monitor.stats.shares import CELLS
 
 
@@ -48,17 +48,24 @@ def compare_challenger(
     if np.isnan(threshold).any():  # the champion's flags were recorded, with no threshold to borrow
         metrics = [metric for metric in metrics if metric not in of_flags]
 
-    sides = (ranked_slices(sample, both.partitions) for sample in (champion, rival))
-    for (key, ours), (_, theirs) in zip(*sides, strict=True):
+    flags = int(champion.flagged.sum())
+    shared = np.sort(score)[-flags] if flags else np.inf  # which gives it as many flags in all
+    samples = champion, rival, replace(rival, flagged=score >= shared)
+    recall = [metric for metric in of_flags if metric.name == "recall"]
+    sides = (ranked_slices(sample, both.partitions) for sample in samples)
+    for (key, ours), (_, theirs), (_, in_use) in zip(*sides, strict=True):
         first, second = paired_totals(ours), paired_totals(theirs)
-        as_set = differences(first, second, metrics, widening)
-        matched = differences(first, AtVolume(second, first), of_flags, widening)
-        for found in (as_set, matched):
-            for name, d in found.items():
+        found: dict[At, dict[str, Difference]] = {
+            "own_threshold": differences(first, second, metrics, widening),
+            "equal_volume": differences(first, AtVolume(second, first), of_flags, widening),
+        }
+        if key != OVERALL:
+            found["shared_threshold"] = differences(first, paired_totals(in_use), recall, widening)
+        for at, by_metric in found.items():
+            for name, d in by_metric.items():
                 yield Comparison(
-                    challenger, key, name, "own_threshold" if found is as_set else "equal_volume",
-                    d.first, d.second, d.estimate, d.verdict, len(ours),
-                )  # fmt: skip
+                    challenger, key, name, at, d.first, d.second, d.estimate, d.verdict, len(ours)
+                )
 
 
 @dataclass(frozen=True)

@@ -241,7 +241,7 @@ def blurred_advice(advice: Advice, exact: Period, now: Mapping[Slice, SliceResul
 
     def remedy(r: ThresholdProposal) -> ThresholdProposal:
         flags = {name: round(getattr(r, name)) for name in ("flags_a_week", "flags_a_week_now")}
-        return replace(r, recall=rough_estimate(r.recall), **flags)
+        return replace(r, recall=rough_estimate(r.recall), recall_now=None, **flags)
 
     return replace(
         advice,

@@ -123,6 +123,7 @@ def _rounded_advice(advice: Advice, period: Period) -> Advice:
         replace(
             r,
             recall=rounded_rate(r.recall, period.slices[r.slice].rows_of("recall")),
+            recall_now=None,
             flags_a_week=rounded(r.flags_a_week),
             flags_a_week_now=rounded(r.flags_a_week_now),
         )

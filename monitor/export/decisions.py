@@ -67,9 +67,9 @@ def comparison_records(
         period = _period(cohort, contest.sizes)
         for c in contest.comparisons:
             record = metric_record(_model(cohort), period, c.slice, c.metric, c.difference)
-            if c.at == "equal_volume":
+            if c.at != "own_threshold":
                 # A name of its own keeps one record for each slice and metric. Ties split a flag.
-                record |= {"metric": f"{c.metric}_at_equal_volume", "value": c.difference.value}
+                record |= {"metric": f"{c.metric}_at_{c.at}", "value": c.difference.value}
             yield record | {
                 "challenger": c.challenger,
                 "champion_value": c.champion_value,

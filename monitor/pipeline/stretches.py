@@ -67,8 +67,13 @@ def review_model(
         seen = survey(model, as_of)
         chosen = _stretch(seen, stored, dates, secret, counted)
         before = _stretch(seen, stored, dates_before(dates), secret, counted) if compared else None
-        if compared and not stored and (references := calendar.references(model, as_of)):
-            reference = shown(_stretch(seen, None, references[-1], secret, counted).period)
+        # A reference that was recorded after the dates set no standard for them.
+        references = calendar.references(model, as_of)
+        own = calendar.references(model, min(as_of, calendar.midnight(dates.end - DAY)))
+        own = own or references[:1]
+        if compared and own and not (stored and own[-1] == references[-1]):
+            measured = _stretch(seen, stored, own[-1], secret, counted).period
+            reference = shown(measured) if measured.slices else None
     except RiskwatchError as error:
         chosen, before, failure = Stretch(_empty(dates)), None, error
     finally:

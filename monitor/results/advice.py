@@ -9,6 +9,12 @@ from monitor.stats.intervals import Estimate
 from monitor.stats.paired import Preference
 from monitor.stats.updates import Method
 
+At = Literal[
+    "own_threshold",
+    "equal_volume",  # the challenger has as many flags as the champion in this slice
+    "shared_threshold",  # it has as many in all, under one threshold, as it would if it were used
+]
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -17,7 +23,7 @@ class Comparison:
     challenger: str
     slice: Slice
     metric: str
-    at: Literal["own_threshold", "equal_volume"]
+    at: At
     champion_value: float | None
     challenger_value: float | None
     difference: Estimate  # challenger minus champion, with its paired interval
@@ -35,6 +41,7 @@ class ThresholdProposal:
     recall: Estimate
     flags_a_week: float
     flags_a_week_now: float
+    recall_now: float | None = None  # of today's flags, on the rows that it was tried on
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, cast
 
+from monitor.results.column_names import column_name
+
 Test = Literal["<=", ">", "==", "missing", "<", ">="]  # a search gives only the first four
 
 _AND = " & "
@@ -38,7 +40,7 @@ class Condition(NamedTuple):
 
     def in_words(self) -> str:
         """Follows "patients with"."""
-        name = self.column.replace("_", " ")
+        name = column_name(self.column)
         if self.test == "missing":
             return f"no value for {name}"
         if self.test == "==":

@@ -51,7 +51,7 @@ class Remedy:
     rule: str
     slice: Slice
     plan: Plan
-    target: float | None = None
+    target: float | None = None  # says which proposal it is
     is_standing: bool = False  # it is for a standing gap
     has_broken_input: bool = False
 

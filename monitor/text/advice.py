@@ -110,9 +110,9 @@ def _in_words(
             yield _wait_for_outcomes(model, changes, step.day)
         case "remedy" if pool and step.remedy:
             answered = next((firing[one] for one in step.answers if one in firing), None)
-            yield Remedies(model, pool).text(step.remedy, answered)
+            yield Remedies(model, pool, snapshot.status).text(step.remedy, answered)
         case "challengers" if pool:
-            yield from Remedies(model, pool).challengers()
+            yield from Remedies(model, pool, snapshot.status).challengers()
         case "ask the team":
             yield (
                 f"The fault is not only {where(key)}, so its remedy is in the whole model's "

@@ -41,6 +41,10 @@ _DECIDING = {
     ("roc_auc", "own_threshold"): "ROC-AUC",
     ("recall", "equal_volume"): "Recall at equal volume",
 }
+_BY_SLICE = {
+    ("roc_auc", "own_threshold"): "ROC-AUC",
+    ("recall", "shared_threshold"): "Recall, one threshold for all",
+}
 
 
 def care_note(cohort: Cohort, compares: bool = False) -> list[str]:
@@ -52,7 +56,7 @@ def care_note(cohort: Cohort, compares: bool = False) -> list[str]:
         f"Care is allowed for: the {cohort.treated.sum():,} rows with an intervention count as the "
         f"events that {by} bring without care."
     )
-    of_stays = " Figures that need an event's time, and flags per case caught, are as observed."
+    of_stays = " Figures that need an event's time, and alarms per case caught, are as observed."
     return [note + of_stays * (cohort.has_many_scores and not compares)]
 
 
@@ -201,10 +205,10 @@ def comparison_text(cohort: Cohort, compare_challengers: Sequence[ChallengerResu
             blocks.append(text_table(header, [_compared(c) for c in overall if c.at == at]))
         if _parts(contest.sizes):
             rows = [
-                [key.in_words(), *(cell for k in _DECIDING for cell in _judged(found[key, *k]))]
+                [key.in_words(), *(cell for k in _BY_SLICE for cell in _judged(found[key, *k]))]
                 for key in _parts(contest.sizes)
             ]
-            header_of_slices = (cell for title in _DECIDING.values() for cell in (title, "Verdict"))
+            header_of_slices = (cell for title in _BY_SLICE.values() for cell in (title, "Verdict"))
             blocks.append(text_table(("Slice", *header_of_slices), rows))
     chance = "Between equal models, about one verdict in twenty is better or worse by chance."
     return _blocks(

@@ -4,19 +4,29 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from monitor.alerts.advice import recall_to_restore
 from monitor.alerts.rules import PAGING_RULES, judged_form
 from monitor.config.model import Model
 from monitor.decisions.thresholds import weekly_capacity
-from monitor.results.advice import Advice, Recalibration, ThresholdProposal
+from monitor.results.advice import Advice, Comparison, Recalibration, ThresholdProposal
 from monitor.results.alerts import Alert
-from monitor.results.calendar import DAY
 from monitor.results.periods import Period, has_care
 from monitor.results.slices import OVERALL, Slice
+from monitor.results.status import MonitorStatus
 from monitor.results.too_few import published
 from monitor.results.verdicts import Remedy
 from monitor.text.acceptances import toml_value
 from monitor.text.alerts import subject_of
-from monitor.text.words import listing, long_day, plural, sentences, where, with_interval
+from monitor.text.words import (
+    counted,
+    dates,
+    listing,
+    plural,
+    sentence_case,
+    sentences,
+    where,
+    with_interval,
+)
 
 _UPDATES = {
     "intercept": "Shifting every risk by the same odds (an intercept update)",
@@ -34,20 +44,21 @@ _OUTLOOKS = {
 class Remedies:
     model: Model
     pool: Period
+    status: MonitorStatus
 
     def text(self, remedy: Remedy, page: Alert | None = None) -> str:
-        kinds = {
-            "threshold": self._threshold,
-            "recalibration": self._recalibration,
-            "new rates": self._new_rates,
-        }
         rule = PAGING_RULES[remedy.rule]
-        if rule.remedy is None:
-            subject = subject_of(page) if page else f"{rule.title} {where(remedy.slice)}"
-            return sentences(f"{subject}.", rule.words.advice)
-        return kinds[rule.remedy](remedy)
+        match rule.remedy:
+            case "threshold":
+                return self._threshold(remedy, recall_to_restore(self.status, remedy.slice, page))
+            case "recalibration":
+                return self._recalibration(remedy)
+            case "new rates":
+                return self._new_rates(remedy, recall_to_restore(self.status, remedy.slice, None))
+        subject = subject_of(page) if page else f"{rule.title} {where(remedy.slice)}"
+        return sentences(f"{subject}.", rule.words.advice)
 
-    def _new_rates(self, remedy: Remedy) -> str:
+    def _new_rates(self, remedy: Remedy, target: float | None) -> str:
         rule, key = PAGING_RULES[remedy.rule], remedy.slice
         return sentences(
             f"The same ranks bring {'more' if rule.bad == 'high' else 'fewer'} "
@@ -56,18 +67,17 @@ class Remedies:
             "If that lasts once the input is mended,"
             if remedy.has_broken_input
             else "Look for a broken input or a new version of the model. If there is neither,",
-            f"run {self._command('threshold --recall ' + self._recall_aim, key)} to see whether "
+            f"run {self._threshold_command(target, key)} to see whether "
             "the threshold still suits, and then",
             "record a new reference." if key == OVERALL else "accept the page.",
         )
 
-    @property
-    def _recall_aim(self) -> str:
-        return f"{self.model.alerts.recall_floor or 0.7:g}"
+    def _threshold_command(self, target: float | None, key: Slice) -> str:
+        return self._command(f"threshold --recall {target:g}" if target else "threshold", key)
 
-    def _threshold(self, remedy: Remedy) -> str:
-        key, target, title = remedy.slice, remedy.target, PAGING_RULES[remedy.rule].title
-        command = self._command(f"threshold --recall {target or 0.7:g}", key)
+    def _threshold(self, remedy: Remedy, target: float | None) -> str:
+        key, title = remedy.slice, PAGING_RULES[remedy.rule].title
+        command = self._threshold_command(target, key)
         if remedy.plan == "too few":
             return f"{title} {where(key)}. {self._too_few(command)}"
         actions = {
@@ -78,34 +88,32 @@ class Remedies:
             "leave": "That meets the target, so leave the threshold as it is for now.",
         }
         for tried in self._advice.remedies if remedy.plan == "proposal" else ():
-            if (tried.slice, tried.target) == (key, target):
-                actions["proposal"] = (
-                    f"{self._proposal(tried, remedy)} For the details, run {command}."
-                )
+            if (tried.slice, tried.target) == (key, remedy.target):
+                actions["proposal"] = f"{self._proposal(tried, remedy)} Details: {command}."
         now, allowing = self._value(key, "recall"), ", allowing for care," * self._has_care(key)
+        aim = target and (f"{target:.2f}" if round(target, 2) == target else f"{target:g}")
         return sentences(
             f"{title} {where(key)}."
             if now is None
-            else f"Recall {where(key)}{allowing} was {now:.2f} {self._dates}, against a target of "
-            f"{target:.2f}.",
+            else f"Recall {where(key)}{allowing} was {now:.2f} {self._dates}"
+            + (f", against a target of {aim}." if aim else "."),
             "It was already short in the reference." if remedy.is_standing else None,
             actions.get(remedy.plan, f"To try thresholds, run {command}."),
         )
 
     def _proposal(self, tried: ThresholdProposal, remedy: Remedy) -> str:
+        """It promises nothing, since a threshold gives another recall on other rows."""
         key, then, now = tried.slice, round(tried.flags_a_week), round(tried.flags_a_week_now)
-        effect = f"{'raise' if remedy.is_standing else 'restore'} recall to"
-        if (tried.recall.ci_high or 1) < tried.target:
-            effect = "move recall towards"
+        flag = f"flagged {self.model.unit}" if self.model.counts_every_score else "flag"
+        before = "" if tried.recall_now is None else f"from {tried.recall_now:.2f} "
         capacity = weekly_capacity(self.model, key)
         return sentences(
-            "As a stopgap, a" if remedy.has_broken_input and not remedy.is_standing else "A",
-            f"threshold of {tried.threshold:.15g}",
-            None if key == OVERALL else f"{where(key)} alone",
-            f"would {effect} {tried.target:.2f}, at about {then - now:,} more "
-            f"{'flag' if then - now == 1 else 'flags'} a week ({then:,} in place of {now:,}).",
-            f"On {plural(self.model.unit)} that had no part in choosing it, it gave "
-            f"{with_interval(tried.recall)}.",
+            "As a stopgap, try" if remedy.has_broken_input and not remedy.is_standing else "Try",
+            f"a threshold of {tried.threshold:.15g}{f' {where(key)} alone' * (key != OVERALL)}.",
+            f"On {plural(self.model.unit)} that had no part in choosing it, it took recall "
+            f"{before}to {with_interval(tried.recall)}, for {counted(then - now, f'more {flag}')} "
+            f"a week ({then:,} in place of {now:,}).",
+            "That is still short of the target." if tried.recall.bounds[1] < tried.target else None,
             f"That is over the capacity of {capacity:,.0f} flags a week: no threshold meets both."
             if capacity and then > capacity
             else None,
@@ -134,12 +142,14 @@ class Remedies:
         if remedy.plan == "too few":
             return f"{finding} {self._too_few(command)}"
         ratio, slope = self._value(key, "observed_expected"), self._value(key, "calibration_slope")
-        if ratio is not None and slope is not None:
-            among = "Among the untreated, there" if self._has_care(key) else "There"
-            finding = (
-                f"{among} were {ratio:.2f} times as many {plural(self.model.outcome)} {where(key)} "
-                f"as the model predicted {self._dates}, and the calibration slope was {slope:.2f}. "
-                "Both should be 1."
+        among = "Among the untreated, " * self._has_care(key)
+        if PAGING_RULES[remedy.rule].bad == "either" and slope is not None:
+            finding = f"the calibration slope {where(key)} was {slope:.2f} {self._dates}"
+            finding = sentence_case(f"{among}{finding}, where 1 is ideal.")
+        elif ratio is not None:
+            finding = sentence_case(
+                f"{among}there were {ratio:.2f} times as many {plural(self.model.outcome)} "
+                f"{where(key)} as the model predicted {self._dates}."
             )
         run = "If that lasts once the input is mended, run" if remedy.has_broken_input else "Run"
         action = f"{run} {command} to try an update."
@@ -178,8 +188,17 @@ class Remedies:
                 yield (
                     f'The challenger "{c.challenger}" {_OUTLOOKS[c.verdict]}: with as many flags, '
                     f"its recall {recall} {with_interval(c.difference, '+')}. "
-                    f"For every metric and slice, run {self._command('compare', OVERALL)}."
+                    f"{self._worse_off(c)}For every metric and group, run "
+                    f"{self._command('compare', OVERALL)}."
                 )
+
+    def _worse_off(self, whole: Comparison) -> str:
+        places = [
+            where(c.slice)
+            for c in self._advice.comparisons
+            if (c.challenger, c.at, c.verdict) == (whole.challenger, "shared_threshold", "worse")
+        ]
+        return f"Its recall would be worse {listing(places)}. " if places else ""
 
     @property
     def _advice(self) -> Advice:
@@ -187,7 +206,7 @@ class Remedies:
 
     @property
     def _dates(self) -> str:
-        return f"from {long_day(self.pool.start)} to {long_day(self.pool.end - DAY)}"
+        return f"from {dates(self.pool.start, self.pool.end)}"
 
     def _value(self, key: Slice, metric: str) -> float | None:
         result = self.pool.slices.get(key)

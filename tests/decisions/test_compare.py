@@ -70,7 +70,7 @@ def test_a_configured_challenger_is_stored_with_the_figures_that_the_command_giv
     stored = project.snapshot().trailing.advice.comparisons
     assert {c.slice.group for c in stored} == {"all", "North", "South"}
     for c in stored:
-        suffix = "_at_equal_volume" if c.at == "equal_volume" else ""
+        suffix = "" if c.at == "own_threshold" else f"_at_{c.at}"
         r, d = printed[c.slice.group, c.metric + suffix], c.difference
         assert (r["challenger"], r["verdict"], r["n"]) == ("trees", c.verdict, c.rows)
         assert (r["value"], r["ci_low"], r["ci_high"]) == (d.value, d.ci_low, d.ci_high)
@@ -118,3 +118,17 @@ def test_a_challenger_with_no_scores_yet_does_not_stop_a_run(project, stays):
 def test_a_bad_comparison_is_refused(stays_file, options, message):
     result = riskwatch("compare", *stays_file, *options.split())
     assert result.code == 2 and message in result.err
+
+
+def test_a_group_that_is_ranked_better_can_be_served_worse_by_one_threshold(stays):
+    rows = stays.dropna(subset=["score", "rival"]).copy()
+    rows.loc[rows["site"] == "North", "rival"] /= 5
+    found = compare(rows, by="site").set_index(["group", "metric"]).loc["North"]
+    top, north = rows.nlargest((rows["score"] >= THRESHOLD).sum(), "rival"), rows["site"] == "North"
+    caught = top.loc[top["site"] == "North", "readmitted"].sum()
+    shared = found.loc["recall_at_shared_threshold"]
+    assert shared["challenger_value"] == pytest.approx(caught / rows.loc[north, "readmitted"].sum())
+    assert (found.loc["recall_at_equal_volume", "verdict"], shared["verdict"]) == (
+        "better",
+        "worse",
+    )

@@ -74,7 +74,10 @@ def project(tmp_path_factory):
         reference={"start": week(0), "end": week(4)},
         alerts={"recall_floor": 0.6},
         silences=[{"start": week(5), "end": week(30), "note": "Upgrade", "site": "South"}],
-        changes=[{"date": week(14), "note": "Lower", "threshold": 0.0625}],
+        changes=[
+            {"date": week(14), "note": "Lower", "threshold": 0.0625},
+            {"date": week(15), "note": "Afresh", "reference": {"start": week(6), "end": week(10)}},
+        ],
         accepted=[{"date": week(1), "rule": "alert_volume", "note": "Known"}],
     )
     for number in (8, 9, 16):
@@ -113,8 +116,9 @@ def test_a_silenced_page_is_held_back_and_not_paged(spring):
 def test_it_states_the_policy_and_the_acts_of_its_own_dates(project, spring):
     assert "0.125 or more" in spring.sections["model-1-questions"] and "0.0625" not in spring.text
     assert "No action is on record" in spring.sections["model-1-questions"]
+    assert "Reference 6 Jan to 2 Feb 2025" in spring.texts("#model-1-periods thead")[0]
     later = reviewed(project[0], 12, 17).sections["model-1-questions"]
-    assert "0.0625 or more" in later and "change (1), acknowledgement (1)." in later
+    assert "0.0625 or more" in later and "change (2), acknowledgement (1)." in later
 
 
 def test_a_tier_holds_events_and_only_some_of_those_are_flagged(project, spring):

@@ -13,6 +13,7 @@ from monitor.stats.intervals import Estimate
 from monitor.store.database import Store
 from monitor.store.snapshots import load_snapshot
 from monitor.text.advice import steps_answering, what_to_do
+from monitor.text.requirements import Table
 from tests.support.figures import judged
 from tests.support.project import Project, riskwatch
 from tests.support.stays import make_stays, week
@@ -53,9 +54,8 @@ def test_no_remedy_is_given_for_a_warning_or_a_page_that_has_ended(fallen):
 @pytest.mark.parametrize("key", [OVERALL, SOUTH])
 def test_a_recall_page_gets_the_threshold_and_flags_that_its_own_command_finds(fallen, key):
     (text,) = said(fallen, alert("recall_low", key))
-    threshold, extra = re.search(
-        r"A threshold of ([\d.]+) .*would restore recall to 0.70, at about (\d+) more flags a week",
-        text,
+    threshold, before, after, extra = re.search(
+        r"threshold of (0\.\d+).* took recall from (\S+) to (\S+) .* (\d+) more flags a week", text
     ).groups()
     _, *command = shlex.split(re.search("`(riskwatch .*?)`", text)[1])
     records = fallen.command(*command, "--format", "json").json()
@@ -64,6 +64,8 @@ def test_a_recall_page_gets_the_threshold_and_flags_that_its_own_command_finds(f
     }
     assert float(threshold) == pytest.approx(flags["recall"]["threshold"], rel=0.01)
     assert int(extra) == pytest.approx(flags["recall"]["value"] - flags["current"]["value"], abs=1)
+    recall = {r["choice"]: r for r in records if (r["group"], r["metric"]) == ("all", "recall")}
+    assert [before, after] == [f"{recall[one]['value']:.2f}" for one in ("current", "recall")]
     assert "On visits that" in text and "capacity" not in text
 
 
@@ -105,7 +107,7 @@ def test_an_incident_gets_one_paragraph_for_each_place_and_none_for_their_echoes
 def test_a_standing_gap_is_enough(fallen):
     gap = StandingGap("recall_low", SOUTH, "recall", Estimate(0.5), 0.7)
     (text,) = said(fallen, gaps=(gap,))
-    assert "already short in the reference" in text and "would raise recall to 0.70" in text
+    assert "already short in the reference" in text and "Try a threshold of" in text
 
 
 def test_a_withheld_slice_gets_its_step_and_no_figure(fallen):
@@ -128,8 +130,9 @@ def test_with_no_floor_the_target_is_the_references_recall(fallen, tmp_path):
     project = Project(tmp_path, fallen.source_url).configure(reference=reference)
     project.run()
     before = project.snapshot().reference.slices[OVERALL].metrics["recall"].value
-    target = re.search(r"restore recall to ([\d.]+),", said(project, alert("recall_low"))[0])[1]
-    assert before - 0.05 < float(target) <= before
+    (text,) = said(project, alert("recall_low"))
+    assert Table.of(project.snapshot()).rows(OVERALL)[0].target.startswith(f"{before:.2f},")
+    assert f"target of {before:.2f}. Try a threshold" in text and f"--recall {before:.2g} " in text
 
 
 def test_rows_from_before_a_recorded_change_come_with_a_warning(fallen, tmp_path):

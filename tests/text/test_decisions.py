@@ -113,7 +113,10 @@ def test_a_comparison_leads_with_the_verdicts(cohort):
             (OVERALL, around(0.1), "better"),
             (NORTH, Estimate(0), None),
         )
-        for metric, at in (("roc_auc", "own_threshold"), ("recall", "equal_volume"))
+        for metric, at in (
+            ("roc_auc", "own_threshold"),
+            ("recall", "equal_volume" if key == OVERALL else "shared_threshold"),
+        )
     )
     text = comparison_text(cohort, [ChallengerResult("rival", SIZES, comparisons, ())])
     assert text.splitlines()[:3] == [

@@ -126,7 +126,7 @@ def _case_mix(split: CaseMix) -> str:
     return (
         f"Case mix explains {'most' if share > 0.5 else 'part' if share > 0.2 else 'little'} of "
         f"the change since it began: {with_interval(mix, '+')} from a shift in "
-        f"{split.dimension.replace('*', ' × ')}, and {within} within groups."
+        f"{words.dimension_name(split.dimension)}, and {within} within groups."
     )
 
 

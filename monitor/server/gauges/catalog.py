@@ -44,7 +44,7 @@ _RENAMED = {
     "flags_per_100_days": InBaseUnits(
         "flags_per_patient_day",
         0.01,
-        "Flags fired for each day from a stay's first counted score to its last.",
+        "Alarms for each day from a stay's first counted score to its last.",
     ),
 }
 
