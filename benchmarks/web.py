@@ -96,7 +96,7 @@ def measure(folder):
         missed += [address] * (address in SHORT and again > 3 * again_few)
         missed += [address] * (address == REPORT and again > first / 10)
     peaks = []
-    for address in (f"{METRICS}?windows={WEEKS // 4}", METRICS):
+    for address in (f"{METRICS}?limit=40000", METRICS):
         size, peak = peak_megabytes(many, address)
         print(f"{address} at {MANY} sites: {size:.0f} MB sent, {peak:.0f} MB allocated at the peak")
         peaks.append(peak)

@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -180,10 +180,17 @@ def _plain(value: object) -> object:
     return value.isoformat() if isinstance(value, date) else value
 
 
-def to_json(records: Sequence[Record]) -> str:
-    """One record a line."""
-    lines = (json.dumps(record, ensure_ascii=False, allow_nan=False) for record in records)
-    return "[\n" + ",\n".join(lines) + "\n]\n" if records else "[]\n"
+def to_json(records: Iterable[Record]) -> str:
+    return "".join(json_lines(records))
+
+
+def json_lines(records: Iterable[Record]) -> Iterator[str]:
+    """A JSON list with one record a line, piece by piece."""
+    encode, before = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode, "[\n"
+    for record in records:
+        yield before + encode(record)
+        before = ",\n"
+    yield "[]\n" if before == "[\n" else "\n]\n"
 
 
 def to_csv(records: Sequence[Record], fields: Sequence[str]) -> str:

@@ -62,6 +62,12 @@ def _event(row: sa.Row[Any]) -> AlertEvent:
     return AlertEvent(row.happened_at, row.event, row.text, row.name, row.verified, row.site)
 
 
+def newest_event(connection: sa.Connection) -> int | None:
+    """Its number, which grows whenever an alert of any model fires, ends or is acknowledged."""
+    number: int | None = connection.scalar(sa.select(sa.func.max(alert_events.c.id)))
+    return number
+
+
 def model_of_alert(connection: sa.Connection, alert_id: str) -> str | None:
     model: str | None = connection.scalar(sa.select(alerts.c.model).where(alerts.c.id == alert_id))
     return model

@@ -18,6 +18,7 @@ from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 from monitor.store import drafts
 from monitor.store.encoding import from_json, pack_counts, to_json, unpack_counts
+from monitor.store.rows import among
 from monitor.store.tables import metrics, periods, slices
 
 PeriodKey = tuple[str, date, date]
@@ -61,6 +62,14 @@ def current(model: str) -> Condition:
     return (periods.c.model == model) & periods.c.is_current
 
 
+def named_slices(connection: sa.Connection, model: str) -> list[Slice]:
+    """Of all the model's history, but for those whose names may not be shown."""
+    query = sa.select(slices.c.dimension, slices.c.group_name).join(periods).distinct()
+    return [
+        Slice(*row) for row in connection.execute(query.where(current(model), ~slices.c.unnamed))
+    ]
+
+
 def load_periods(
     connection: sa.Connection,
     which: Condition,
@@ -68,11 +77,18 @@ def load_periods(
     counts: bool = False,
     curves: bool = False,
     exact: bool = False,
+    only_slices: Collection[Slice] | None = None,
 ) -> list[Period]:
     """Oldest first. The figures are the published ones, unless they are asked for `exact`."""
     ids = sa.select(periods.c.id).where(which)
     measured: dict[tuple[int, int], dict[str, Estimate]] = defaultdict(dict)
+    chosen = slices.c.period_id.in_(ids) & among(slices, only_slices)
     query = sa.select(metrics).where(metrics.c.period_id.in_(ids))
+    if only_slices is not None:
+        places = sa.select(slices.c.period_id, slices.c.position).where(chosen)
+        query = sa.select(metrics).where(
+            sa.tuple_(metrics.c.period_id, metrics.c.position).in_(places)
+        )
     if only_metrics is not None:
         query = query.where(metrics.c.metric.in_(only_metrics))
     rows = sorted(connection.execute(query), key=lambda row: _METRIC_ORDER.get(row[2], 0))
@@ -83,7 +99,7 @@ def load_periods(
     marked: dict[tuple[int, str], set[Slice]] = defaultdict(set)
     unread = {"curves": not curves, "exact": not exact, "patients": not exact}
     columns = [sa.null().label(c.name) if unread.get(c.name) else c for c in slices.c]
-    query = sa.select(*columns).where(slices.c.period_id.in_(ids)).order_by(slices.c.position)
+    query = sa.select(*columns).where(chosen).order_by(slices.c.position)
     for row in connection.execute(query):
         key = Slice(row.dimension, row.group_name)
         results[row.period_id][key] = _result(row, measured[row.period_id, row.position], curves)

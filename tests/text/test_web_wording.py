@@ -47,6 +47,9 @@ def visit(results, path):
         def results(self, *_, **__):
             return results
 
+        def remembered(self, model, what, make):
+            return make()
+
         def archive(self, model):
             return {1: Entry("falls", "", "2025-04-14", AS_OF, AS_OF, "A subject")}
 

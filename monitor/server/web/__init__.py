@@ -9,6 +9,7 @@ from monitor.server.web.access.routes import ClosedUnlessOpened
 from monitor.server.web.access.sessions import Sessions
 from monitor.server.web.head import HeadAsGet
 from monitor.server.web.layout import add_error_pages
+from monitor.server.web.memory import Memory
 from monitor.server.web.slashes import WithoutTrailingSlash
 from monitor.store.database import Store
 
@@ -17,7 +18,7 @@ __all__ = ["add_web_view", "check_exposure"]
 
 def add_web_view(app: FastAPI, config: Config, store: Store) -> None:
     """The guard also covers the app's other routes, but for /healthz and /readyz."""
-    app.state.config, app.state.store = config, store
+    app.state.config, app.state.store, app.state.memory = config, store, Memory()
     for module in (api, pages, alert_page):
         # Added one by one, so that it can be told which of them a request is for.
         app.router.routes.extend(module.router.routes)

@@ -39,7 +39,7 @@ def acknowledge(
     name: Typed = "",
 ) -> Response:
     """If it cannot be recorded, the form comes back with what was typed."""
-    results = reader.results(reader.model(model_name), 1)
+    results = reader.latest(reader.model(model_name))
     found = reader.alert(results, alert_id)
     try:
         if not reader.viewer.sent(form_key):
@@ -62,7 +62,8 @@ def _page(
     name: str = "",
 ) -> Response:
     model = reader.model(model_name)
-    results = reader.results(model, WINDOWS_SHOWN[model.window])
+    about = {reader.alert(reader.latest(model), alert_id).slice, *reader.places(model)}
+    results = reader.results(model, WINDOWS_SHOWN[model.window], about.__contains__)
     found = reader.alert(results, alert_id)
     assert results.snapshot
     with reader.store.reading() as connection:

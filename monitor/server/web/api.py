@@ -1,7 +1,7 @@
 """The JSON API. Its records are those of `riskwatch export`."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -29,13 +29,15 @@ from monitor.server.web.filters import (
     Dimension,
     Group,
     Paging,
+    choice,
     matching,
     refuse_unknown_parameters,
     require,
     require_slice,
 )
+from monitor.server.web.history import window_metrics
 from monitor.server.web.layout import render
-from monitor.server.web.reader import GLANCE_WINDOWS, Reader, Reading, Results
+from monitor.server.web.reader import Reader, Reading, Results
 from monitor.stats.metrics import METRICS
 
 Windows = Annotated[
@@ -61,8 +63,11 @@ router = APIRouter(
 @opened
 def list_models(reader: Reading) -> list[schemas.ModelRecord]:
     """Each model's verdict, and how fresh it is."""
-    every = (reader.results(model, GLANCE_WINDOWS) for model in reader.models)
-    return [_model_record(results, place) for results in every for place in results.places]
+    return [
+        record
+        for model in reader.models
+        for record in reader.remembered(model, "records", partial(_model_records, reader, model))
+    ]
 
 
 @router.get("/api/v1/models/{model}/metrics", response_model=list[records.MetricRecord])
@@ -83,12 +88,10 @@ def list_metrics(
     """Metrics with their intervals, and early estimates. Oldest first."""
     require("metric", metric, METRICS)
     chosen = reader.model(model)
-    snapshot = reader.results(chosen, windows if period == "window" else 1).snapshot
-    found: Iterable[records.Record] = ()
-    if snapshot and period == "window":
-        found = records.window_records(snapshot)
-    elif snapshot:
-        found = records.pool_records(snapshot, period)
+    if period == "window":
+        return window_metrics(reader, chosen, paging, metric, dimension, group, windows)
+    snapshot = reader.results(chosen, 1, choice(dimension, group)).snapshot
+    found = records.pool_records(snapshot, period) if snapshot else ()
     return paging.answer(
         matching(_of_slices(reader, chosen, found, dimension, group), metric=metric)
     )
@@ -120,7 +123,7 @@ def list_requirements(
 ) -> Response:
     """Whether each requirement is met. The whole model's come first."""
     chosen = reader.model(model)
-    snapshot = reader.results(chosen, 1).snapshot
+    snapshot = reader.latest(chosen).snapshot
     found = requirement_records(snapshot) if snapshot else ()
     return paging.answer(matching(_of_slices(reader, chosen, found, dimension, group), state=state))
 
@@ -138,7 +141,7 @@ def list_drift(
 ) -> Response:
     """Drift of the score and of each feature, against the reference."""
     chosen = reader.model(model)
-    snapshot = reader.results(chosen, windows).snapshot
+    snapshot = reader.results(chosen, windows, choice(dimension, group)).snapshot
     found = records.drift_records(snapshot) if snapshot else ()
     if not (kept := matching(_of_slices(reader, chosen, found, dimension, group), feature=feature)):
         require("feature", feature, feature_roles(chosen))
@@ -158,7 +161,7 @@ def list_alerts(
 ) -> Response:
     """Alerts, past and present. Those that are firing come first."""
     chosen = reader.model(model)
-    snapshot = reader.results(chosen, 1).snapshot
+    snapshot = reader.latest(chosen).snapshot
     found = records.alert_records(snapshot) if snapshot else ()
     kept = _of_slices(reader, chosen, found, dimension, group)
     return paging.answer(matching(kept, state=state, severity=severity))
@@ -171,7 +174,7 @@ def list_changes(
 ) -> Response:
     """What each recorded change and version did to each metric. Oldest first."""
     chosen = reader.model(model)
-    snapshot = reader.results(chosen, 1).snapshot
+    snapshot = reader.latest(chosen).snapshot
     found = change_records(snapshot) if snapshot else ()
     return paging.answer(_of_slices(reader, chosen, found, dimension, group))
 
@@ -203,11 +206,11 @@ def acknowledge(
 ) -> records.AlertRecord:
     """Acknowledge an alert's incident. Gives the alert, with its acknowledgements."""
     chosen = reader.model(model)
-    results = reader.results(chosen, 1)
+    results = reader.latest(chosen)
     alert = reader.alert(results, alert_id)
     if not acknowledge_as_viewer(reader, results, alert, sent.note or "", sent.name or "").is_new:
         response.status_code = 200
-    snapshot = reader.results(chosen, 1).snapshot
+    snapshot = reader.latest(chosen).snapshot
     assert snapshot
     (record,) = matching(records.alert_records(snapshot), id=alert_id)
     return records.AlertRecord(**record)
@@ -245,6 +248,11 @@ def _of_slices(
     if not (kept := matching(found, dimension=dimension, group=group)):
         require_slice(reader, model, dimension, group)
     return kept
+
+
+def _model_records(reader: Reader, model: Model) -> list[schemas.ModelRecord]:
+    results = reader.latest(model)
+    return [_model_record(results, place) for place in results.places]
 
 
 def _model_record(results: Results, place: Slice) -> schemas.ModelRecord:

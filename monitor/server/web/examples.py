@@ -10,7 +10,7 @@ from monitor.config.model import Model
 from monitor.results.counts import SCORE_FEATURE
 from monitor.results.slices import OVERALL
 from monitor.results.snapshot import Snapshot
-from monitor.server.web.reader import Reader
+from monitor.server.web.reader import Reader, no_group
 from monitor.text import words
 
 _WINDOWS = 2  # the newest may have only just begun
@@ -29,7 +29,7 @@ def examples(reader: Reader) -> dict[str, list[Example]]:
     """By the last part of the route. Each is of the first model that has something to give."""
     found: dict[tuple[str, str], Example] = {}
     for model in reader.models:
-        if snapshot := reader.results(model, _WINDOWS).snapshot:
+        if snapshot := reader.results(model, _WINDOWS, no_group).snapshot:
             for route, kind, example in _of_model(model, snapshot, bool(reader.archive(model))):
                 found.setdefault((route, kind), example)
     by_route = defaultdict(

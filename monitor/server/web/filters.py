@@ -1,16 +1,20 @@
 """Filters and paging. A filter that names nothing is refused, and not answered []."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from tempfile import SpooledTemporaryFile
+from typing import IO, Annotated
 
 from fastapi import Depends, HTTPException, Query, Request, Response
+from fastapi.responses import StreamingResponse
 
 from monitor.config.model import Model
 from monitor.export import records
 from monitor.reports.catalogue import known_slices
 from monitor.server.web.layout import no_such
-from monitor.server.web.reader import Reader
+from monitor.server.web.reader import Choice, Reader
+
+_CHUNK = 2**18  # bytes
 
 Dimension = Annotated[str | None, Query(description="Only this one, such as overall or site.")]
 Group = Annotated[str | None, Query(description="Only this group.")]
@@ -31,11 +35,17 @@ def refuse_unknown_parameters(request: Request) -> None:
             raise HTTPException(422, f'Give "{name}" once.')
 
 
+def choice(dimension: str | None, group: str | None) -> Choice | None:
+    if dimension is None and group is None:
+        return None
+    return lambda key: dimension in (None, key.dimension) and group in (None, key.group)
+
+
 def require_slice(reader: Reader, model: Model, dimension: str | None, group: str | None) -> None:
     """For a filter that matched nothing. It may still name a group from any time in history."""
     if dimension is None and group is None:
         return
-    snapshot = reader.results(model, None).snapshot
+    snapshot = reader.results(model, None, choice(dimension, group)).snapshot
     keys = [*reader.places(model), *(known_slices(snapshot) if snapshot else ())]
     keys = [key for key in keys if reader.may_see(model, key)]
     dimensions = [key.dimension for key in keys]
@@ -56,13 +66,24 @@ class _Paging:
     offset: Annotated[int, Query(ge=0, description="After skipping this many.")] = 0
 
     def answer(self, found: Sequence[records.Record]) -> Response:
-        end = self.offset + self.limit if self.limit else len(found)
-        headers = {"X-Total-Count": str(len(found))}
-        if end < len(found):
+        return self.answer_with(found[self.offset :][: self.limit], len(found))
+
+    def answer_with(self, page: Iterable[records.Record], total: int) -> Response:
+        """A long answer waits in a file, so a slow client holds neither memory nor the store."""
+        body = SpooledTemporaryFile(_CHUNK)  # noqa: SIM115 (closed when it has been sent)
+        for line in records.json_lines(page):
+            body.write(line.encode())
+        headers = {"X-Total-Count": str(total), "Content-Length": str(body.tell())}
+        if self.limit and (end := self.offset + self.limit) < total:
             query = self.request.url.include_query_params(offset=end).query
             headers["Link"] = f'<?{query}>; rel="next"'
-        text = records.to_json(found[self.offset : end])
-        return Response(text, media_type="application/json", headers=headers)
+        return StreamingResponse(_chunks(body), media_type="application/json", headers=headers)
+
+
+def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(lambda: file.read(_CHUNK), b"")
 
 
 Paging = Annotated[_Paging, Depends()]

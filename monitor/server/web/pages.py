@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Generic, Self, TypeVar
+from typing import Annotated, Generic, TypeVar
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -13,59 +13,20 @@ from monitor.reports.building import build_report
 from monitor.reports.catalogue import known_slices
 from monitor.reports.links import alert_path, report_path
 from monitor.reports.scope import WINDOWS_SHOWN, Scope
-from monitor.reports.tiles import Tile, tiles_of
-from monitor.results.alerts import Incident, incidents
+from monitor.results.alerts import incidents
 from monitor.results.slices import OVERALL, Slice
 from monitor.server.web.access.routes import opened
 from monitor.server.web.filters import refuse_unknown_parameters
+from monitor.server.web.glances import glances_at
 from monitor.server.web.layout import fragment, no_such, render, root
 from monitor.server.web.reader import GLANCE_WINDOWS, Reader, Reading, Results
 from monitor.store.archive import load_report
-from monitor.text.verdict import ShownVerdict
 
 PAGE_SIZE = 50
 _LARGEST_ID = 2**31 - 1
 
 PageNumber = Annotated[int, Query(ge=1)]
 Item = TypeVar("Item")
-
-
-@dataclass(frozen=True)
-class Glance:
-    """A model, or one of the viewer's sites, on the first page."""
-
-    results: Results
-    place: Slice
-    scope: Scope | None = None
-    firing: Sequence[Incident] = ()
-    tiles: Sequence[Tile] = ()
-
-    @classmethod
-    def of(cls, results: Results, place: Slice) -> Self:
-        if results.snapshot is None:
-            return cls(results, place)
-        scope = results.scope(place)
-        firing = (a for a in results.snapshot.firing if any(map(place.contains, a.slices)))
-        return cls(results, place, scope, incidents(firing), tiles_of(scope))
-
-    @property
-    def verdict(self) -> ShownVerdict:
-        return self.results.verdicts[self.place]
-
-    @property
-    def is_elsewhere(self) -> bool:
-        """Whether the model has results, and none of them is of this site."""
-        snapshot = self.results.snapshot
-        return snapshot is not None and self.place not in known_slices(snapshot)
-
-    @property
-    def urgency(self) -> tuple[bool, ...]:
-        verdict = self.verdict
-        return (
-            any(incident.pages for incident in self.firing),
-            bool(verdict.blindness),
-            verdict.state == "needs attention",
-        )
 
 
 @dataclass(frozen=True)
@@ -94,12 +55,11 @@ _strict = [Depends(refuse_unknown_parameters)]
 @opened
 def overview(reader: Reading) -> Response:
     request = reader.request
-    every = [reader.results(model, GLANCE_WINDOWS) for model in reader.models]
-    glances = [Glance.of(results, place) for results in every for place in results.places]
+    glances = [glance for model in reader.models for glance in glances_at(reader, model)]
     # An entry that names a site and no model also grants models that never ran there.
     glances = [glance for glance in glances if not glance.is_elsewhere] or glances
     if len(glances) == 1 and (only := glances[0]).place != OVERALL:
-        path = report_path(only.results.model.name, only.place)
+        path = report_path(only.model, only.place)
         return RedirectResponse(root(request) + path, 303)
     glances.sort(key=lambda glance: glance.urgency, reverse=True)
     return render(request, "overview", glances=glances)
@@ -116,27 +76,44 @@ def report(
     refuse_unknown_parameters(request)
     if not reader.may_see(model, key):
         raise reader.missing(model, " ".join(key), HTTPException(404))
-    results = reader.results(model, WINDOWS_SHOWN[model.window], curves=True)
-    if results.snapshot is None:
-        return _no_results(request, results, "report")
     if key != OVERALL and dimension not in model.dimensions:
         raise HTTPException(404, no_such("dimension", dimension, model.dimensions))
+    html = reader.remembered(model, ("report", key), lambda: _report(reader, model, key))
+    if html is None:
+        results = reader.latest(model)
+        return _no_results(
+            request, results, "report", f"for {group}" if results.snapshot else "yet"
+        )
+    tab = "report" if key in reader.places(model) else "groups"
+    return _under(fragment(request, "navigation", model=model, tab=tab), html)
+
+
+def _report(reader: Reader, model: Model, key: Slice) -> bytes | None:
+    """None before the first run, and for a site that is granted and has never been seen."""
+    only = None if key == OVERALL else key.__eq__
+    results, home = (
+        reader.results(model, WINDOWS_SHOWN[model.window], only, curves=True),
+        root(reader.request),
+    )
+    if results.snapshot is None:
+        return None
     if key not in (known := known_slices(results.snapshot)):
         if key in results.places:
-            return _no_results(request, results, "report", f"for {group}")
-        groups = [one.group for one in known if one.dimension == dimension]
-        raise HTTPException(404, no_such(dimension, group, groups))
-    tab = "report" if key in results.places else "groups"
-    html = build_report(
+            return None
+        groups = [one.group for one in known if one.dimension == key.dimension]
+        raise HTTPException(404, no_such(key.dimension, key.group, groups))
+    return build_report(
         reader.store,
         model,
         focus=None if key == OVERALL else key,
-        link=lambda other: root(request) + report_path(name, other),
-        alert_link=lambda alert_id: root(request) + alert_path(name, alert_id),
-        navigation=fragment(request, "navigation", model=model, tab=tab),
+        link=lambda other: home + report_path(model.name, other),
+        alert_link=lambda alert_id: home + alert_path(model.name, alert_id),
         snapshot=results.of_all_sites,
-    )
-    return HTMLResponse(html)
+    ).encode()
+
+
+def _under(navigation: str, report: bytes) -> Response:
+    return HTMLResponse(report.replace(b"<body>", f"<body>{navigation}".encode(), 1))
 
 
 def _path_meant(reader: Reader, model: Model) -> str | None:
@@ -173,7 +150,10 @@ def groups(reader: Reading, name: str) -> Response:
 @opened
 def alerts(reader: Reading, name: str, page: PageNumber = 1) -> Response:
     model = reader.model(name)
-    results = reader.results(model, WINDOWS_SHOWN[model.window])
+    results = reader.latest(model)
+    if results.snapshot is not None:  # an alert's lead counts its group's patients
+        about = {alert.slice for alert in results.snapshot.alerts}
+        results = reader.results(model, WINDOWS_SHOWN[model.window], about.__contains__)
     if results.snapshot is None:
         return _no_results(reader.request, results, "alerts")
     past = incidents(results.snapshot.ended)
@@ -189,7 +169,7 @@ def alerts(reader: Reading, name: str, page: PageNumber = 1) -> Response:
 @opened
 def archive(reader: Reading, name: str, page: PageNumber = 1) -> Response:
     model = reader.model(name)
-    paged, results = Paged(list(reader.archive(model).items()), page), reader.results(model, 1)
+    paged, results = Paged(list(reader.archive(model).items()), page), reader.latest(model)
     return render(reader.request, "archive", model=model, results=results, paged=paged)
 
 
@@ -206,7 +186,7 @@ def archived(
         error = HTTPException(404, f'"{name}" has no report {number} in its archive.')
         raise reader.missing(model, f"the archived report {number}", error)
     bar = fragment(reader.request, "navigation", model=model, tab="archive", archived=entry)
-    return HTMLResponse(html.replace(b"<body>", f"<body>{bar}".encode(), 1))
+    return _under(bar, html)
 
 
 def _no_results(request: Request, results: Results, tab: str, whose: str = "yet") -> Response:

@@ -3,10 +3,12 @@
 Small slices are withheld from all of it, and a site's reader gets only their sites.
 """
 
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import Depends, HTTPException, Request
 
@@ -20,17 +22,29 @@ from monitor.server.web.access.own_sites import only_sites
 from monitor.server.web.access.routes import refusal
 from monitor.server.web.access.viewer import Viewer
 from monitor.server.web.layout import no_such
+from monitor.server.web.memory import Memory
+from monitor.store.alerts import newest_event
 from monitor.store.archive import Entry, list_reports
 from monitor.store.database import Store
+from monitor.store.history import WindowFigures
+from monitor.store.periods import named_slices
 from monitor.store.runs import standing
 from monitor.store.snapshots import load_snapshot
 from monitor.text.briefing import Briefing, briefing
-from monitor.text.freshness import aged
+from monitor.text.freshness import aged, days_old
 from monitor.text.requirements import Table
 from monitor.text.verdict import ShownVerdict, verdict
 from monitor.text.words import listing
 
 GLANCE_WINDOWS = 26  # enough for a verdict and the small trends
+
+T = TypeVar("T")
+Choice = Callable[[Slice], bool]
+
+
+def no_group(_: Slice) -> bool:
+    """Chooses none, which leaves the whole model."""
+    return False
 
 
 @dataclass(frozen=True)
@@ -133,15 +147,49 @@ class Reader:
         told = f"Your account may see only the results of {sites}, and this is not among them."
         return refusal(self.request, f'{asked:.200} of "{model.name}"', told)
 
-    def results(self, model: Model, windows: int | None, curves: bool = False) -> Results:
+    def results(
+        self, model: Model, windows: int | None, only: Choice | None = None, curves: bool = False
+    ) -> Results:
+        """Groups that `only` does not choose have their headline figures, and no history."""
         with self.store.reading() as connection:
-            snapshot = load_snapshot(connection, model.name, windows, curves)
+            chosen = self._choice(model, only)
+            snapshot = load_snapshot(connection, model.name, windows, curves, only=chosen)
             runs = standing(connection, model.name)
         if not self.sees_all_sites(model):
             runs = replace(runs, error=None)  # it may name another site
         if snapshot:
             snapshot = aged(replace(snapshot, runs=runs), self.config.service, datetime.now(UTC))
         return Results(model, snapshot, runs, self.places(model))
+
+    def latest(self, model: Model) -> Results:
+        """Verdicts, requirements, alerts and changes, without the figures of past windows."""
+        return self.results(model, 1, only=no_group)
+
+    @contextmanager
+    def window_figures(
+        self, model: Model, metric: str | None, only: Choice | None
+    ) -> Iterator[WindowFigures]:
+        with self.store.reading() as connection:
+            chosen = self._choice(model, only)
+            keys = chosen and list(filter(chosen, named_slices(connection, model.name)))
+            yield WindowFigures(connection, model.name, metric, keys)
+
+    def _choice(self, model: Model, only: Choice | None) -> Choice | None:
+        if self.sees_all_sites(model):
+            return only
+        return lambda key: self.may_see(model, key) and (only is None or only(key))
+
+    def remembered(self, model: Model, what: Hashable, make: Callable[[], T]) -> T:
+        """It is shared with all who see the same sites, so it must hold nothing of this person.
+
+        Only a run, an alert's event or the results' age can change it.
+        """
+        with self.store.reading() as connection:
+            runs, event = standing(connection, model.name), newest_event(connection)
+        run = runs.last_success
+        age = days_old(self.config.service, run.as_of, datetime.now(UTC)) if run else None
+        memory: Memory = self.request.app.state.memory
+        return memory.recall((model.name, self.places(model), what), (runs, event, age), make)
 
     def alert(self, results: Results, alert_id: str) -> Alert:
         for alert in results.snapshot.alerts if results.snapshot else ():

@@ -79,7 +79,7 @@ def app(two_sites, provider):
 def addresses(app, project):
     """Every route, with each kind of thing that its path and its query can name."""
     snapshot = project.snapshot()
-    kinds = {(a.slice.dimension, a.covers(NORTH), a.severity, a.topic): a for a in snapshot.alerts}
+    kinds = {(a.rule, a.topic, a.covers(NORTH), a.lies_within(NORTH)): a for a in snapshot.alerts}
     models = ["readmission", "quarry-falls"]
     values = {
         **dict.fromkeys(("name", "model", "model_name"), models),
@@ -90,6 +90,7 @@ def addresses(app, project):
     keys += [Slice("site*sex", f"{site}*Male") for site in ("North", "Quarry")]
     queries = {
         "dimension": [*(key._asdict() for key in keys), {"dimension": "site"}, {"site": "Quarry"}],
+        "windows": [{"limit": 9}],
         "period": [{"period": period} for period in ("trailing", "reference", "year")],
     }
     for route in app.routes:
@@ -97,6 +98,8 @@ def addresses(app, project):
         asked = [{}, *(query for name in taken for query in queries.get(name, ()))]
         names = re.findall(r"{(\w+)}", route.path)
         for chosen, query in product(product(*(values[name] for name in names)), asked):
+            if query and "windows" in taken:
+                query = query | {"windows": 3}  # for speed; all of history is asked for once
             path = route.path.format(**dict(zip(names, chosen, strict=True)))
             yield from ((route, method, path, query) for method in route.methods)
 
@@ -126,7 +129,9 @@ def said(answer):
 
 def test_no_route_gives_a_sites_reader_anything_of_another_site(app, two_sites):
     client, secret = signed_in(app, "nora"), secrets_of(two_sites)
-    answered, leaks = set(), []
+    ada, answered, leaks = signed_in(app, "ada"), set(), []
+    for path in ("/", PAGES, f"{PAGES}?site=North", "/api/v1/models", f"{API}/metrics?limit=9"):
+        assert ada.get(path).is_success  # so that the service remembers what she was shown
     for route, method, path, query in addresses(app, two_sites):
         if method == "POST":  # one that is allowed would change the store that other tests read
             sent = {"json": {"note": "\0"}} if path.startswith("/api") else {"data": {}}

@@ -49,7 +49,7 @@ def test_a_reader_clicks_through_every_page(hospital, browser, monkeypatch, view
         assert related.is_visible() and re.match(r"So\. .*<i>Feed</i> fault", related.inner_text())
         follow("Older", "f51", has=["a[rel=prev][href='?page=1']"])
         follow("f51 at North", "Moved.", has=["#history"])
-        follow("The report at North", "North", has=[".focus"])
+        follow("See the report for North", "North", has=[".focus"])
         follow("Archive", has=["td[data-name=for]"], within=".web-bar")
         follow("needs attention", has=[".verdict.page"], within="table")
         page.goto(url)
