@@ -79,6 +79,7 @@ def _page(
         related=[a for a in every if a != found and a.incident and a.incident == found.incident],
         history=sorted([*own, *found.acknowledgements], key=lambda event: event.at),
         plots=alert_plots(scope, found), moments=moments(scope),
+        alert_link=lambda other: root(reader.request) + alert_path(model.name, other),
         obstacle=acknowledging.obstacle(reader, results, found),
         form={"error": error and error.detail, "note": note, "name": name},
         longest={"note": acknowledging.LONGEST_NOTE, "name": acknowledging.LONGEST_NAME},
