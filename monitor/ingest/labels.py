@@ -26,6 +26,7 @@ _IGNORED = -2  # as an outcome, in a table of labels
 NOT_YET = frozenset({"scheduled", "booked", "confirmed", "pending", "proposed"})
 
 BEFORE_PREDICTION = "label dated before its prediction"
+NEITHER = "is neither positive nor negative"
 UNREADABLE_LABEL = "label with an unreadable time or withdrawal"
 SAME_DAY = "event on the date of its patient's prediction, taken to follow it"
 
@@ -62,7 +63,7 @@ class Vocabulary:
 
 
 def _neither(value: str) -> str:
-    return f"label value{value} is neither positive nor negative"
+    return f"label value{value} {NEITHER}"
 
 
 def learn_vocabulary(
@@ -122,7 +123,8 @@ def _learn_outcomes(
         if others[usual] < _CLEAR_MAJORITY * sum(others.values()):
             raise InputError(
                 f'Column "{column}" holds {listing}. '
-                "Say which values mean no outcome with the negative option."
+                "Say which values mean no outcome with the negative option. In a config, any that "
+                'mean "not yet" or "called off" go in "pending" and "ignore".'
             )
         no = frozenset({usual})
     return Vocabulary(yes, no, nameable)

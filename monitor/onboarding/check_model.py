@@ -17,11 +17,14 @@ from monitor.disclosure.small_slices import is_too_small
 from monitor.errors import InputError, RiskwatchError, safe_to_show
 from monitor.ingest.episodes import AFTER_THE_EVENT
 from monitor.ingest.flagging import contradicted_sites
+from monitor.ingest.labels import NEITHER
 from monitor.ingest.lookalikes import groups_that_look_alike
 from monitor.ingest.reader import NO_TIME_FINDING
-from monitor.ingest.rows import sites_of
+from monitor.ingest.rows import exempt_rows, sites_of
 from monitor.ingest.survey import Survey, survey
 from monitor.measure.partitions import partition
+from monitor.measure.weights import lost_rows, weigh
+from monitor.onboarding.check_labels import check_long_horizon, check_weights
 from monitor.onboarding.check_pockets import check_pockets
 from monitor.onboarding.check_requirements import check_requirements
 from monitor.onboarding.check_run import check_run
@@ -46,6 +49,7 @@ _TOLERATED = 0.05  # of labels that are late or have no prediction
 _TRAILING_OFF = 0.25  # of the usual rows in a window
 _WINDOWS = 12  # the newest mature ones cannot yet show how late a label can be
 _NAMED_SLICES = 8
+_NAME_THE_VALUE = ' Say what it means, in "positive", "negative", "pending" or "ignore".'
 
 
 def check_model(
@@ -108,6 +112,7 @@ def _data(model: Model, seen: Survey) -> Iterator[Check]:
         yield _join_rate(model, seen)
     yield _reference(model, sizes, now)
     yield from check_requirements(model, sizes, now)
+    yield from check_long_horizon(model, min(sizes), now)
     yield from check_pockets(model)
 
     if model.predictions.episode:  # an extract trails off in the last scores of its longest stays
@@ -119,7 +124,8 @@ def _data(model: Model, seen: Survey) -> Iterator[Check]:
     for finding in [*rows.findings, *groups_that_look_alike(rows.frame, model.dimensions)]:
         fate = " (left out)" if finding.dropped else ""
         level = ok if finding.reason == AFTER_THE_EVENT else warning
-        yield level("rows", f"{finding.rows:,} × {finding.reason}{fate}, {sampled}.")
+        fix = _NAME_THE_VALUE if finding.reason.endswith(NEITHER) else ""
+        yield level("rows", f"{finding.rows:,} × {finding.reason}{fate}, {sampled}.{fix}")
     if rows.frame.empty:
         raise InputError(f"No prediction {sampled} can be used.")
     yield _flags(model, rows.frame, sampled)
@@ -130,8 +136,12 @@ def _data(model: Model, seen: Survey) -> Iterator[Check]:
         partition(rows.frame, model.dimensions)  # refuses an id given as a subgroup
         due = calendar.matures(min(sizes)).date()
         yield warning("outcomes", f"No window is mature before {due}, so these cannot be checked.")
+        if model.interim_days:  # they rest on `label_lag` long before any window is mature
+            yield _label_delay(model, seen.reader.read(_oldest_span(seen, sizes)).frame)
         return
-    yield _outcomes(model, rows.frame, sampled)
+    weighed = weigh(rows.frame, model)
+    yield _outcomes(model, weighed, sampled)
+    yield from check_weights(model, weighed, sampled)
     yield _label_delay(model, rows.frame)
     trailing = seen.spans(dict(list(mature.items())[-model.trailing :]))
     yield _slices(model, (seen.reader.read(part).frame for part in trailing))
@@ -142,6 +152,10 @@ def _newest_span(seen: Survey, sizes: dict[Window, int]) -> Window:
     recent = dict(list(sizes.items())[-_WINDOWS:])
     batch = max(seen.batches(recent), key=lambda windows: sum(recent[w] for w in windows))
     return Window(batch[0].start, batch[-1].end)
+
+
+def _oldest_span(seen: Survey, sizes: dict[Window, int]) -> Window:
+    return seen.spans(dict(list(sizes.items())[:_WINDOWS]))[0]
 
 
 def _join_rate(model: Model, seen: Survey) -> Check:
@@ -182,7 +196,10 @@ def _reference(model: Model, sizes: dict[Window, int], now: datetime) -> Check:
         )
     if calendar.status(span, now) != "mature":
         due = calendar.matures(span).date()
-        return warning("reference", f"Its outcomes are not all due until {due}. End it earlier.")
+        found = f"Its outcomes are not all due until {due}."
+        if model.interim_days:
+            return ok("reference", f"{found} Until then, it sets the interim horizons' standard.")
+        return warning("reference", f"{found} End it earlier.")
     return ok("reference", f"About {rows:,} predictions, {span.start} to {span.end - DAY}.")
 
 
@@ -195,7 +212,8 @@ def _flags(model: Model, frame: pd.DataFrame, sampled: str) -> Check:
     found = f"{share:.1%} of {_counted_rows(model)} {sampled} are flagged."
     if 0 < share < 1:
         return ok("flags", found)
-    return warning("flags", f'{found} Check "threshold", "score_kind" and "flag".')
+    keys = '"threshold", "score_kind" and "flag"' if model.has_score else '"flag"'
+    return warning("flags", f"{found} Check {keys}.")
 
 
 def _disagreements(model: Model, frame: pd.DataFrame, sampled: str) -> Iterator[Check]:
@@ -223,10 +241,13 @@ def _care(frame: pd.DataFrame, sampled: str) -> Check:
 
 def _outcomes(model: Model, frame: pd.DataFrame, sampled: str) -> Check:
     known = frame.loc[frame["outcome"] != UNKNOWN, "outcome"]
-    coverage, events = len(known) / len(frame), int(known.sum())
+    exempt = exempt_rows(frame)
+    due = ~lost_rows(frame) if exempt is None else ~lost_rows(frame) & ~exempt
+    coverage, events = len(known) / max(due.sum(), 1), int(known.sum())
+    is_sample = "one_sided" in frame
     among = f"{len(known):,} {_counted_rows(model)}"
     found = f"{counted(events, 'event')} in {among} with a known outcome, {sampled}."
-    if coverage < 0.8 and not model.labels.kind:
+    if coverage < 0.8 and not (model.labels.kind or is_sample):
         return warning(
             "outcomes",
             f"{found} That is {coverage:.0%} of them all. If a prediction with no label had "
@@ -234,7 +255,7 @@ def _outcomes(model: Model, frame: pd.DataFrame, sampled: str) -> Check:
         )
     if not events:
         return warning("outcomes", f'{found} Check "horizon", "positive" and the labels\' source.')
-    if events > len(known) / 2:
+    if events > len(known) / 2 and not is_sample:
         fix = 'Check "positive".' if model.labels.value else 'Is every row an event? Set "value".'
         return warning("outcomes", f"{found} That is most of them. {fix}")
     return ok("outcomes", found)

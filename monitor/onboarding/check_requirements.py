@@ -19,6 +19,8 @@ def check_requirements(model: Model, sizes: dict[Window, int], now: datetime) ->
         f"ROC-AUC: {_target(settings.roc_auc_floor, 'at least just under the reference')}.",
         f"Precision: {_target(settings.precision_floor, 'not required, since it has no floor')}.",
     ]
+    if not model.has_score:
+        lines[1] = "ROC-AUC: none, since the model gives no score."
     if model.risk_kind != "rank":
         lines.append("Observed / expected and calibration slope: near 1.")
     starts = calendar.matures(min(sizes))
@@ -30,11 +32,12 @@ def check_requirements(model: Model, sizes: dict[Window, int], now: datetime) ->
     reference = calendar.whole_windows(given) if given else calendar.first_weeks(sizes)
     # A ranking has a minimum to fall back on. Recall has none that would vouch for a model.
     if settings.recall_floor is None and now < (due := calendar.matures(reference)):
+        floors = '"recall_floor" and "roc_auc_floor"' if model.has_score else '"recall_floor"'
         sooner = f"from {calendar.today(starts)}" if now < starts else "now"
         yield warning(
             _TOPIC,
             f"The model cannot be vouched for until about {calendar.today(due)}, when the "
-            f'reference is mature. With "recall_floor" and "roc_auc_floor", it is judged {sooner}.',
+            f"reference is mature. With {floors}, it is judged {sooner}.",
         )
 
 

@@ -9,6 +9,7 @@ from monitor.config.model import Model
 from monitor.config.root import Config
 from monitor.errors import InputError, did_you_mean
 from monitor.ingest.survey import Survey
+from monitor.onboarding.check_labels import check_closed_days
 from monitor.onboarding.checks import Check, failed, ok, warning
 from monitor.pipeline.execute import Results, execute
 from monitor.pipeline.plan import Plan
@@ -32,6 +33,7 @@ def check_run(config: Config, seen: Survey, history: History, workers: Workers) 
     results = execute(Plan(seen, history, None, False), workers, lambda done, total: None)
     model, pools = seen.reader.model, {pool.kind: pool for pool in results.pools}
     yield from _void_labels(results)
+    yield from check_closed_days(model, results)
     if model.labels.kind:
         steps = (f"{count:,} {name}" for name, count in funnel_rows(results.windows).items())
         yield ok("stays", "\n".join([readmission_definition(model), *steps]))

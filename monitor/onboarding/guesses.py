@@ -21,6 +21,7 @@ from monitor.onboarding.names import (
     words_in,
 )
 from monitor.onboarding.samples import ColumnSample, TableSample
+from monitor.onboarding.statuses import Meanings, status_meanings
 from monitor.onboarding.stay_tables import StayTable, Values, as_stay_table
 from monitor.sources.columns import plain_name
 
@@ -37,6 +38,8 @@ _SITE = word_set("site hospital facility campus location clinic centre center")
 _SUBGROUP = word_set("sex gender race ethnicity payer insurance language age")
 _PERSONAL = word_set("name surname address phone email zip postcode ssn dob birth note notes text")
 _FLAG = word_set("flag flagged alert alerted is was")
+_CONTACT = word_set("seen contact contacted followup follow followed alive")
+_LOSS = word_set("lost censor censored censoring followed")
 _OVERRIDE = word_set("override overridden dismissed")
 _CARE = word_set("intervention intervened treated enrolled outreach")
 _MANY_SCORES = 2  # of a stay, on average
@@ -55,6 +58,7 @@ class Guesses:
     stay_values: Values = field(default_factory=dict)
     pick: str | None = None
     positive: str | None = None
+    statuses: Meanings = field(default_factory=dict)
     score_kind: ScoreKind = "probability"
     threshold: float | None = None
     label_lag_days: int | None = None
@@ -65,7 +69,7 @@ class Guesses:
 
 
 def guess(tables: Sequence[TableSample], label_tables: Sequence[TableSample]) -> Guesses:
-    scored = [table for table in tables if _score(table)]
+    scored = [table for table in tables if _score(table)] or list(filter(_flag, tables))
     if not scored:
         raise InputError(
             f"No column of {', '.join(table.name for table in tables[:10])} looks like a risk "
@@ -74,12 +78,14 @@ def guess(tables: Sequence[TableSample], label_tables: Sequence[TableSample]) ->
     table = max(scored, key=_likeness_to_predictions)
     roles = _prediction_roles(table)
     guesses = Guesses(table, prediction_columns={key: c.name for key, c in roles.items()})
-    _guess_threshold(guesses, roles["score"])
+    score = roles.get("score")
+    if score:
+        _guess_threshold(guesses, score)
 
     candidates = [(other, _label_roles(other, table, roles)) for other in label_tables]
     candidates = [(other, found) for other, found in candidates if found]
-    taken = [*roles.values(), *_other_classes(table, roles["score"])]
-    is_of_deaths = bool((roles["score"].words | words_in(table.name)) & DEATH)
+    taken = [*roles.values(), *(_other_classes(table, score) if score else ())]
+    is_of_deaths = bool(((score or roles["flag"]).words | words_in(table.name)) & DEATH)
     has_outcomes = any(_holds_outcomes(*pair, is_of_deaths) for pair in candidates)
     if not has_outcomes and (stays := _stay_table(label_tables, roles)):
         guesses.labels, guesses.label_columns = stays.table, stays.columns
@@ -90,7 +96,9 @@ def guess(tables: Sequence[TableSample], label_tables: Sequence[TableSample]) ->
         _guess_label_settings(guesses, found)
     if "episode" in roles:
         is_in_the_stay = "time" in guesses.label_columns or not guesses.labels
-        guesses.pick = "every" if is_in_the_stay else "last"
+        guesses.pick = "every" if is_in_the_stay and score else "last"
+    if guesses.pick == "every":
+        guesses.prediction_columns.pop("followed_until", None)
     _guess_groups_and_features(guesses, [c for c in table.columns if c not in taken])
     return guesses
 
@@ -127,6 +135,16 @@ def _is_key(column: ColumnSample) -> bool:
 
 def _is_outcome(column: ColumnSample) -> bool:
     return bool(column.words & _OUTCOME) and not column.words & {"prior", "previous", "pred"}
+
+
+def _ends_follow_up(column: ColumnSample) -> bool:
+    """As last_seen, lost_on and censor_date do."""
+    is_named = column.words & _LOSS or ("last" in column.words and column.words & _CONTACT)
+    return bool(is_named) and _is_time(column)
+
+
+def _flag(table: TableSample) -> ColumnSample | None:
+    return _best(table.columns, lambda c: c.is_boolean and c.words <= _FLAG)
 
 
 def _is_site(column: ColumnSample) -> bool:
@@ -177,9 +195,10 @@ def _prediction_roles(table: TableSample) -> Roles:
     roles = {
         "id": _best((c for c in columns if not names_a_patient(c.words)), _names_a_row, _ROW),
         "subject": _best(columns, lambda c: _is_key(c) and names_a_patient(c.words)),
-        "time": _best(columns, _is_time, _MADE),
+        "time": _best(columns, lambda c: _is_time(c) and not _ends_follow_up(c), _MADE),
+        "followed_until": _best(columns, _ends_follow_up),
         "score": _score(table),
-        "flag": _best(columns, lambda c: c.is_boolean and c.words <= _FLAG),
+        "flag": _flag(table),
         "override": _best(columns, lambda c: c.is_boolean and bool(c.words & _OVERRIDE)),
         "intervention": _best(columns, lambda c: c.is_boolean and bool(c.words & _CARE)),
         "version": _best(columns, lambda c: "version" in c.words and len(c.counts) <= _MAX_GROUPS),
@@ -239,6 +258,7 @@ def _label_roles(table: TableSample, predictions: TableSample, theirs: Roles) ->
         free, lambda c: _is_time(c) and c is not recorded and (not same or _is_outcome(c)), _OUTCOME
     )
     value = _best(free, lambda c: _is_outcome(c) and not _is_time(c) and 0 < len(c.counts) <= 5)
+    value = value or _best(free, lambda c: bool(status_meanings(c)))
     roles = {"id": matching("id"), "time": time, "recorded": recorded, "value": value}
     if not roles["id"] and (episode := matching("episode")):
         roles |= {"episode": episode}
@@ -251,7 +271,12 @@ def _label_roles(table: TableSample, predictions: TableSample, theirs: Roles) ->
 
 def _likeness_to_labels(table: TableSample, roles: Roles) -> tuple[int, ...]:
     named = any(word in table.name.casefold() for word in _OUTCOME - {"y", "true"})
-    return named, any(map(_is_outcome, roles.values())), "id" in roles, len(roles)
+    return (
+        named,
+        any(_is_outcome(c) or bool(status_meanings(c)) for c in roles.values()),
+        "id" in roles,
+        len(roles),
+    )
 
 
 def _guess_threshold(guesses: Guesses, score: ColumnSample) -> None:
@@ -265,11 +290,14 @@ def _guess_threshold(guesses: Guesses, score: ColumnSample) -> None:
 
 
 def _guess_label_settings(guesses: Guesses, roles: Roles) -> None:
-    if "value" in roles and not roles["value"].is_boolean:
+    if "value" in roles and (statuses := status_meanings(roles["value"])):
+        guesses.statuses = statuses
+    elif "value" in roles and not roles["value"].is_boolean:
         guesses.positive = str(roles["value"].counts.index[-1])
     happened, known = (roles[key].times if key in roles else None for key in ("time", "recorded"))
     if happened is not None and known is not None:
         days = (known - happened) / np.timedelta64(1, "D")
+        days = days[days >= 0] if guesses.statuses else days  # a booking comes before its visit
         if np.isfinite(days).any():
             guesses.label_lag_days = max(ceil(np.nanquantile(days, 0.99)), 0)
 
@@ -282,7 +310,13 @@ def _guess_groups_and_features(guesses: Guesses, columns: list[ColumnSample]) ->
     guesses.site = site.name if site else None
     for column in columns:
         private = _is_key(column) or column.words & (_PERSONAL | KEY)
-        if column is site or private or _is_time(column) or _is_outcome(column):
+        if (
+            column is site
+            or private
+            or _is_time(column)
+            or _is_outcome(column)
+            or status_meanings(column)
+        ):
             continue
         if column.words & _SUBGROUP and has_few_values(column):
             guesses.subgroups.append(column.name)

@@ -30,6 +30,7 @@ _MEANINGS = {
     "flag": "the flag as it was raised",
     "override": "whether a person overrode the flag",
     "intervention": "whether care followed, so that care which works does not page",
+    "followed_until": "when you lost track of the patient. Empty for those you still follow",
     "version": "of the model, so that a switch is found and compared",
     "episode": "the stay, which is scored many times",
 }
@@ -41,8 +42,12 @@ _LABEL_MEANINGS = {
     "recorded": "when it became known",
     "value": "the outcome. Without this key, each row is one event",
 }
-
-
+_STATUS_MEANINGS = {
+    "positive": "the outcome",
+    "negative": "no outcome",
+    "pending": "no outcome yet",
+    "ignore": "in no outcome figure, and no fault",
+}
 _STAY_MEANINGS = {
     "id": "the stay, as the predictions name it",
     "subject": "the patient",
@@ -65,11 +70,8 @@ def starter_config(guesses: Guesses, folder: Path) -> Starter:
     ours = guesses.predictions.source if guesses.predictions else None
     theirs = guesses.labels.source if guesses.labels else None
     shares_url = ours is None or (bool(ours.url) and (theirs is None or ours.url == theirs.url))
-    needed = (
-        ("time", "score")
-        if guesses.pick or guesses.label_columns.keys() & {"subject", "id"} == {"subject"}
-        else ("id", "time", "score")
-    )
+    has_other_key = guesses.pick or guesses.label_columns.keys() & {"subject", "id"} == {"subject"}
+    needed = ("time",) + ("id",) * (not has_other_key) + ("score",) * _has_score(guesses)
     lines = [
         "# Written by `riskwatch init`. Confirm each marked line and delete its mark.",
         "# Then `riskwatch check` tests this file against your data.",
@@ -88,7 +90,7 @@ def starter_config(guesses: Guesses, folder: Path) -> Starter:
         "[models.labels]",
         *_place(theirs, folder, "labels", with_url=not shares_url),
         *_labels(guesses),
-        *([_line("positive", guesses.positive, "its rarest value")] if guesses.positive else []),
+        *_label_values(guesses),
         "",
         "[models.features]  # Watched for drift.",
         _optional("numeric", guesses.numeric, ["age"], "keep the model's inputs"),
@@ -144,8 +146,21 @@ def _labels(guesses: Guesses) -> Iterator[str]:
             yield f'# {key} = {{ COLUMN = ["VALUE"] }}  # {meaning}'
 
 
-def _model(guesses: Guesses) -> Iterator[str]:
-    yield _line("name", "readmission", "results are stored under this name")
+def _label_values(guesses: Guesses) -> Iterator[str]:
+    if guesses.positive:
+        yield _line("positive", guesses.positive, "its rarest value")
+    for key, meaning in _STATUS_MEANINGS.items() if guesses.statuses else ():
+        if values := guesses.statuses.get(key):
+            yield _line(key, values[0] if key == "positive" else values, meaning)
+        else:
+            yield f'# {key} = ["..."]  # {meaning}'
+
+
+def _has_score(guesses: Guesses) -> bool:
+    return "score" in guesses.prediction_columns or "flag" not in guesses.prediction_columns
+
+
+def _flagging(guesses: Guesses) -> Iterator[str]:
     if guesses.threshold is not None:
         why = "this flags the top fifth. Put in the score at which your model really flags"
         yield _line("threshold", guesses.threshold, why)
@@ -157,12 +172,21 @@ def _model(guesses: Guesses) -> Iterator[str]:
     yield '# top = { count = 20, per = "day" }  # Or flag the highest scores at each site.'
     yield "# tiers = { medium = 0.05, high = 0.15 }"
     yield _line("score_kind", guesses.score_kind, "probability, percent or rank")
+
+
+def _model(guesses: Guesses) -> Iterator[str]:
+    yield _line("name", "readmission", "results are stored under this name")
+    yield from _flagging(guesses) if _has_score(guesses) else ()
     if guesses.pick == "every":
         yield _line("horizon", "12h", "how far ahead a score speaks of")
         yield _line("snooze", "8h", "how long after a flag no other fires")
+    elif guesses.statuses.keys() & {"pending", "ignore"}:
+        yield _line("horizon", "2d", "the longest time from a score to its visit")
     else:
         start = "a discharge" if "admitted" in guesses.label_columns else "a prediction"
-        yield _line("horizon", "30d", f"how long after {start} an outcome counts")
+        horizon = "365d" if "followed_until" in guesses.prediction_columns else "30d"
+        yield _line("horizon", horizon, f"how long after {start} an outcome counts")
+        yield '# interim = ["30d", "90d"]  # Judged sooner. The default for over 90 days.'
     if guesses.label_lag_days is None:
         yield _line("label_lag", "7d", "how long an outcome takes to be recorded")
     else:
@@ -170,6 +194,7 @@ def _model(guesses: Guesses) -> Iterator[str]:
         yield _line("label_lag", f"{guesses.label_lag_days}d", why)
     yield _line("timezone", "UTC", 'of times that carry no zone, such as "Europe/London"')
     yield from _windows(_days(guesses))
+    yield '# holidays = "US"  # No rows are expected on these, or on the dates in `closed`.'
     yield _optional("site", guesses.site, "hospital", "each site is watched by itself")
     yield _optional("subgroups", guesses.subgroups, ["sex"], "each group is watched by itself")
 
