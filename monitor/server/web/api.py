@@ -104,7 +104,7 @@ def list_interim(
 ) -> Response:
     """For a long horizon: figures that count only the events which came within some days."""
     chosen = reader.model(model)
-    snapshot = reader.results(chosen, 1).snapshot
+    snapshot = reader.latest(chosen).snapshot
     found = interim_records(snapshot) if snapshot else ()
     return paging.answer(matching(_of_slices(reader, chosen, found, dimension, group)))
 

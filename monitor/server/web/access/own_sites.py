@@ -38,6 +38,7 @@ def only_sites(snapshot: Snapshot, sites: Sequence[Slice]) -> Snapshot:
             standing_gaps=tuple(one for one in status.standing_gaps if is_own(one.slice)),
             requirements=tuple(one for one in status.requirements if is_own(one.slice)),
             explanations=tuple(one for one in status.explanations if is_own(one.slice)),
+            score_effects=tuple(one for one in status.score_effects if is_own(one.slice)),
             interim=tuple(one for one in status.interim if is_own(one.slice)),
             verdicts=tuple(one for one in status.verdicts if is_own(one.slice)),
             changes=tuple(
