@@ -5,6 +5,8 @@ import sys
 
 import pandas as pd
 import pytest
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 
 from tests.support.project import Project
 from tests.support.reports import Page
@@ -49,6 +51,20 @@ def assert_reports_show_the_standing_faults_and_a_shareable_one_no_small_count(p
     assert not re.search(small_count, shared.sections["groups"])
 
 
+def assert_the_standing_pocket_is_what_a_plain_script_finds(snapshot, real_data):
+    (pocket,) = snapshot.status.standing_pockets
+    assert pocket.slice.group == "number_inpatient>1"
+    stays = pd.read_csv(real_data / "predictions.csv.gz")
+    events = stays["encounter_id"].isin(pd.read_csv(real_data / "readmissions.csv.gz")["encounter_id"])
+    log_odds, usual = logit(stays[["score"]]), stays["scored_at"] < "2025-04-07"
+    risk = LogisticRegression(C=1e9).fit(log_odds[usual], events[usual]).predict_proba(log_odds)[:, 1]
+    inside = stays["number_inpatient"] > 1
+    then, later = (events[inside & rows].sum() / risk[inside & rows].sum() for rows in (usual, ~usual))
+    assert pocket.share == round(inside[usual].mean(), 2)
+    assert pocket.ratio.value == pytest.approx(then, abs=0.025)
+    assert pocket.ratio.ci_low < later < pocket.ratio.ci_high < 1
+
+
 @pytest.mark.parametrize("kind", ["postgresql", "mariadb"])
 def test_every_value_equals_scikit_learns_from_a_server(real_data, tmp_path, database, kind):
     """The first eight weeks. The whole year is compared below, from SQLite."""
@@ -83,6 +99,7 @@ def test_a_year_of_real_data_fills_in_pages_nothing_and_shows_its_standing_fault
     assert gaps == pytest.approx(
         {("calibration_slope", "all"): 1.6, ("recall_low", "[10-20)"): 0.3}, abs=0.05
     )
+    assert_the_standing_pocket_is_what_a_plain_script_finds(snapshot, real_data)
 
     project.sql(
         "DELETE FROM readmissions WHERE encounter_id = (SELECT encounter_id FROM readmissions "
