@@ -43,6 +43,13 @@ class Findings:
             has_risks = bool(self.headline and "brier" in self.headline.slices[OVERALL].metrics)
         return ["flags", "risk estimates"] if has_risks else ["flags"]
 
+    @property
+    def has_score(self) -> bool:
+        """A model that gives flags alone ranks no one."""
+        if self.model:
+            return self.model.has_score
+        return bool(self.headline and "mean_score" in self.headline.slices[OVERALL].metrics)
+
     @cached_property
     def incidents(self) -> list[Incident]:
         return incidents(alert for alert in self.alerts if not alert.silenced)

@@ -17,12 +17,13 @@ from monitor.measure.periods import evaluate_table
 from monitor.pipeline.workers import on_one_thread
 from monitor.sources.columns import Column
 from monitor.sources.frames import Frame
+from monitor.text.weighting import review_advice, weighting_note
 
 
 @naming_bad_arguments
 def evaluate(
     frame: Frame,
-    score: str,
+    score: str | None = None,
     label: str | None = None,
     threshold: float | None = None,
     *,
@@ -44,7 +45,10 @@ def evaluate(
     """Every metric with its 95% interval, overall and for each group: one row for each.
 
     `score`, `label`, `by` and `subject` name columns. A row is flagged when its score is at least
-    `threshold`, unless the column `flag` says what was decided.
+    `threshold`, unless the column `flag` says what was decided. It then needs no `score`.
+
+    Where flagged and unflagged rows are labelled at clearly different rates, outcome figures are
+    weighted. Their `method` then begins with "weighted", and `result.attrs["notes"]` says more.
 
     An entry of `by` that is a list is an intersection. Rows that share a `subject`
     are resampled together. `metrics` keeps only those named.
@@ -69,7 +73,7 @@ def evaluate(
         negative,
         by,
         subject,
-        score_kind,
+        score_kind if score else "rank",
         extra=extra,
         stays=stay_columns(
             episode,
@@ -86,4 +90,5 @@ def evaluate(
     result = pd.DataFrame(period_records(None, period), columns=list(METRIC_FIELDS))
     result = result.astype(dict.fromkeys(("value", "ci_low", "ci_high"), float))
     result.attrs["findings"] = {finding.reason: finding.rows for finding in period.findings}
+    result.attrs["notes"] = list(filter(None, (weighting_note(period), review_advice(period))))
     return result

@@ -14,6 +14,7 @@ from monitor.text.explanations import standing_text
 from monitor.text.requirements import Table, table_text
 from monitor.text.terminal import printable
 from monitor.text.verdict import verdict
+from monitor.text.weighting import review_advice, weighting_note
 
 
 def alert_list_text(model: Model, snapshot: Snapshot, history: bool = False) -> str:
@@ -40,7 +41,7 @@ def alert_list_text(model: Model, snapshot: Snapshot, history: bool = False) -> 
     entries += [("STANDING GAP", [gap.summary]) for gap in status.standing_gaps]
     entries += [("STANDING POCKET", [standing_text(model, p)]) for p in status.standing_pockets]
     entries += [("NEW", [new.summary]) for new in status.new_slices]
-    entries += [("NOTE", [note]) for note in status.notes]
+    entries += [("NOTE", [note]) for note in _notes(model, snapshot)]
     for alert in snapshot.ended if history else ():
         head = f"{ENDINGS[alert.state].upper()} {alert.id}, {alert.resolved_window}"
         entries.append((head, told(alert)))
@@ -50,6 +51,11 @@ def alert_list_text(model: Model, snapshot: Snapshot, history: bool = False) -> 
     )
     table = table_text(Table.of(snapshot))
     return "".join(f"{block.rstrip()}\n\n" for block in (*blocks, table) if block)
+
+
+def _notes(model: Model, snapshot: Snapshot) -> list[str]:
+    weighting = (say(snapshot.trailing, unit=model.unit) for say in (weighting_note, review_advice))
+    return [*filter(None, weighting), *snapshot.status.notes]
 
 
 def alert_list_record(model: Model, snapshot: Snapshot, history: bool) -> dict[str, Any]:
@@ -73,5 +79,5 @@ def alert_list_record(model: Model, snapshot: Snapshot, history: bool) -> dict[s
             for g in status.standing_gaps
         ],
         "standing_pockets": list(standing_records(model, status.standing_pockets)),
-        "notes": [*(new.summary for new in status.new_slices), *status.notes],
+        "notes": [*(new.summary for new in status.new_slices), *_notes(model, snapshot)],
     }

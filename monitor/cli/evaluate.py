@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from textwrap import fill
 from typing import Annotated, Any, Literal
 
 import typer
@@ -26,8 +27,13 @@ def evaluate(
             metavar="FILE", help="CSV, JSON Lines, Parquet or Excel, or a folder of one."
         ),
     ],
-    score: Annotated[str, typer.Option(metavar="COL", help="The model's score.")],
-    threshold: Annotated[float, typer.Option(metavar="T", help="Scores from here up are flags.")],
+    score: Annotated[str | None, typer.Option(metavar="COL", help="The model's score.")] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="T", help="Scores from here up are flags.")
+    ] = None,
+    flag: Annotated[
+        str | None, typer.Option(metavar="COL", help="The flag as recorded. It needs no score.")
+    ] = None,
     label: Annotated[str | None, typer.Option(metavar="COL", help="The outcome.")] = None,
     positive: options.Positive = None,
     negative: options.Negative = None,
@@ -64,14 +70,19 @@ def evaluate(
     from monitor.alerts.other_periods import judge_file
     from monitor.config.alerts import Alerts
     from monitor.config.as_of import parse_as_of
+    from monitor.errors import InputError
     from monitor.export import records
     from monitor.ingest.table import TableSpec, stay_columns
     from monitor.measure.periods import evaluate_table
     from monitor.pipeline.workers import on_one_thread
     from monitor.results.slices import OVERALL
+    from monitor.sources.columns import Column
     from monitor.sources.parts import parts_of
     from monitor.text.tables import group_table, overall_table, requirement_tables
+    from monitor.text.weighting import review_advice, weighting_note
 
+    if flag is None and (score is None or threshold is None):
+        raise InputError("Give --score and --threshold, or the column of flags with --flag.")
     parsing = options.parsing(
         encoding=encoding, delimiter=delimiter, quotes=quotes, decimal=decimal,
         date_format=date_format, sheet=sheet,
@@ -88,10 +99,12 @@ def evaluate(
     )  # fmt: skip
     spec = TableSpec(
         score, label, threshold, positive, list(negative) if negative else None,
-        by or (), subject, score_kind, parsing, stays=stays,
+        by or (), subject, score_kind if score else "rank", parsing,
+        {"flag": Column(flag, "boolean")} if flag else {}, stays,
     )  # fmt: skip
     period = on_one_thread(partial(evaluate_table, file, spec, with_curves=format == "html"))
     flat = list(records.period_records(None, period))
+    weighting = weighting_note(period), review_advice(period)
     match format:
         case "json":
             text = records.to_json(flat)
@@ -103,11 +116,19 @@ def evaluate(
             today = datetime.now().astimezone().date()
             text = render_evaluation(file.name, spec, period, today, floors)
         case _:
-            text = f"Flagged at a score of {threshold:g} or more.\n\n"
+            text = (
+                f'Flagged as in "{flag}".'
+                if flag
+                else f"Flagged at a score of {threshold:g} or more."
+            )
+            notes = (fill(note, 100) for note in weighting if note)
+            text = "\n".join([text, *notes]) + "\n\n"
             text += overall_table(period.slices[OVERALL])
             text += f"\n{group_table(period)}" if by else ""
             text += requirement_tables(period, judge_file(period, floors))
     emit(text, out, parts_of(file))
+    if format in ("json", "csv") and weighting[0]:
+        say(weighting[0])
     if period.findings:
         say("Data quality:")
         say_findings(period.findings)

@@ -87,6 +87,7 @@ def run_and_tell(
     config: "Config", models: "Sequence[Model]", store: "Store", how: "RunOptions"
 ) -> "list[RunSummary]":
     from monitor.pipeline.summary import run_and_sum_up
+    from monitor.text.weighting import weighting_note
 
     with _progress_bars() as progress:
         summaries = run_and_sum_up(config, models, store, replace(how, progress=progress))
@@ -100,6 +101,8 @@ def run_and_tell(
             f"windows; {outcome.windows_revised:,} new or revised. "
             f"Pages firing: {pages}. Warnings: {len(snapshot.firing) - pages}."
         )
+        if weighting := weighting_note(snapshot.trailing, unit=model.unit):
+            say(weighting)
         if blindness := verdict.blindness:
             say(f"Cannot tell. {blindness}")
         say_findings(snapshot.findings)

@@ -73,6 +73,21 @@ class Cohort:
             sample = replace(sample, outcome=np.where(sample.one_sided, UNKNOWN, sample.outcome))
         return replace(sample, overridden=None, treated=None, scores=None, ceiling=None, lead=None)
 
+    @property
+    def weighting_note(self) -> str | None:
+        sample = self.sample
+        reasons = {"sampled labels": sample.is_sampled, "lost patients": sample.lost is not None}
+        found = " and ".join(reason for reason, applies in reasons.items() if applies)
+        if not found or sample.unlabelled_arm is not None:
+            return None
+        is_partial = sample.one_sided is not None and sample.one_sided.any()
+        left_out = (
+            " Sites that label one side of the flag only are left out of them."
+            if is_partial
+            else ""
+        )
+        return f"Outcome figures are weighted for {found}.{left_out}"
+
     def require_scores(self, purpose: str) -> None:
         if self.score_column is None:
             raise InputError(f"The model gives flags alone, so there is no score to {purpose}.")

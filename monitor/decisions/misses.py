@@ -42,7 +42,8 @@ def count_misses(cohort: Cohort) -> dict[Slice, SliceResult]:
     """
     of_weights = ESTIMATED_CELLS if cohort.sample.weight is not None else ()
     names = ("false_negatives", *(_FOR_RECALL if cohort.care else ()), *of_weights)
-    counts = measure_slices(cohort.sample, cohort.partitions, [METRICS[name] for name in names])
+    sample = replace(cohort.sample, outcome=cohort.frame["outcome"].to_numpy())  # of every site
+    counts = measure_slices(sample, cohort.partitions, [METRICS[name] for name in names])
     if cohort.care is None:
         return counts
     return {

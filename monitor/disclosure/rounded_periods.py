@@ -12,7 +12,7 @@ from monitor.results.periods import Finding, Period, SliceResult
 from monitor.results.slices import Slice
 from monitor.results.too_few import FEW, NOT_ENOUGH, is_few
 from monitor.stats.intervals import Estimate
-from monitor.stats.measure import support
+from monitor.stats.measure import NO_LABELS_IN, support
 from monitor.stats.metrics import METRICS, Metric
 from monitor.stats.shares import ESTIMATED_CELLS
 
@@ -87,6 +87,8 @@ def _rounded_result(result: SliceResult) -> SliceResult:
 def _rounded_figure(metric: Metric, result: SliceResult) -> Estimate | None:
     """None for a metric that does not declare how it rests on counts."""
     exact, rows = result.metrics[metric.name], sizes(table_of(result))
+    if exact.reason in NO_LABELS_IN.values():
+        return exact
     if metric.name in ESTIMATED_CELLS and is_few(
         rounded(rows[metric.name.removeprefix("estimated_")])
     ):

@@ -56,7 +56,8 @@ def count_window(
     event, labelled = outcome == 1, outcome != UNKNOWN
     probability = _probability(frame, model)
     cell, risk = _cells(frame, model, edges or (profile.rank_edges if profile else ()))
-    counted = labelled if mature else np.ones(len(frame), bool)
+    ignored = frame["ignored"].to_numpy() if "ignored" in frame else np.zeros(len(frame), bool)
+    counted = labelled if mature else ~ignored
 
     override = frame["override"].to_numpy() if "override" in frame else np.full(len(frame), UNKNOWN)
     reviewed = flagged & (override != UNKNOWN)
@@ -105,9 +106,15 @@ def count_window(
         weighted=part_of(None, weight) if is_weighted else None,
         weight_sums=_weight_sums(frame, partitions, held) if is_weighted else None,
         one_sided=one_sided,
+        ignored=_ignored(flagged, ignored if held is None else ignored & ~held, partitions),
         held_predictions=None if held is None else _total(partitions, held),
         **count_labels(frame, partitions, model, window, cell),
     )
+
+
+def _ignored(flagged: Bools, rows: Bools, partitions: Sequence[Partition]) -> Ints | None:
+    arm = flagged[rows].astype(int)
+    return count_by_slice(partitions, arm, (2,), rows=rows) if rows.any() else None
 
 
 def _weight_sums(

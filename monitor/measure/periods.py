@@ -131,7 +131,7 @@ def evaluate_table(
         date.min,
         date.max,
         "mature",
-        spec.threshold,
+        None if "flag" in spec.extra else spec.threshold,
         measure_slices(sample, parts, wanted, with_curves=with_curves),
         findings=findings,
         fingerprint=fingerprint(frame["subject"].to_numpy().tobytes(), sample.score.tobytes()),

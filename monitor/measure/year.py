@@ -79,14 +79,14 @@ def _weighted(
     def result_of(result: SliceResult, table: Floats) -> SliceResult:
         both, every, (weights, squares) = table
         weight = np.repeat((squares / weights.clip(1e-12))[[FLAGGED, MISSED]], 2) * repeats
-        figures = {name: weighted_share(name, _cells(both), weight) for name in _OF_BOTH_ARMS}
-        if weights.any() and not both.any():
-            figures = dict.fromkeys(
-                figures, Estimate(None, reason=NO_LABELS_IN[not weights[FLAGGED]])
-            )
-        figures["precision"] = weighted_share("precision", _cells(every), weight)
         cells = zip(ESTIMATED_CELLS, _cells(both if both.any() else every).tolist(), strict=True)
-        figures |= {name: Estimate(count, method="weighted") for name, count in cells}
+        figures = {name: Estimate(count, method="weighted") for name, count in cells}
+        figures |= {name: weighted_share(name, _cells(both), weight) for name in _OF_BOTH_ARMS}
+        figures["precision"] = weighted_share("precision", _cells(every), weight)
+        if every.any() and not both.any():
+            bare = not every[0, FLAGGED]
+            unknown = (name for name in figures if METRICS[name].of_flagged in (None, bare))
+            figures |= dict.fromkeys(unknown, Estimate(None, reason=NO_LABELS_IN[bare]))
         figures = {**result.metrics, **figures}
         return replace(result, metrics={name: figures[name] for name in METRICS if name in figures})
 

@@ -73,6 +73,7 @@ class WindowCounts:
     one_sided: Floats | None = None
     # By the days of each interim horizon: the same counts, of the events that came that soon.
     interim: Mapping[int, "WindowCounts"] = field(default_factory=dict)
+    ignored: Ints | None = None  # slice, flagged: predictions with a label value that is ignored
 
     @property
     def outcomes(self) -> Floats:

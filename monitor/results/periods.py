@@ -83,7 +83,8 @@ class SliceResult:
     @property
     def is_weighted(self) -> bool:
         """Some labels never came, and those that did stand for them."""
-        return ESTIMATED_CELLS[0] in self.metrics
+        methods = (figure.method or "" for figure in self.metrics.values())
+        return ESTIMATED_CELLS[0] in self.metrics or any(m.startswith("weighted") for m in methods)
 
     @property
     def estimated(self) -> dict[str, float]:

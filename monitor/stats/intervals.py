@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import gammaincinv, stdtrit
 
 from monitor.stats.ordering import run_sizes, run_starts
 from monitor.stats.sample import Floats
@@ -83,6 +83,16 @@ def wilson(share: float, size: float, z: float = Z95) -> Bounds:
     centre = (share + pull / 2) / (1 + pull)
     reach = sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull)
     return (0.0 if share == 0 else centre - reach), (1.0 if share == 1 else centre + reach)
+
+
+def poisson_limits(count: Floats) -> Floats:
+    """Garwood's exact limits for the mean of a count: the lower ones, and then the upper."""
+    return np.asarray(np.nan_to_num([gammaincinv(count, 0.025), gammaincinv(count + 1, 0.975)]))
+
+
+def poisson_over_normal(count: float) -> float:
+    """How many times as far a count's exact upper limit lies as its standard error suggests."""
+    return float((poisson_limits(np.asarray(count))[1] - count) / (Z95 * sqrt(count)))
 
 
 def newcombe(auc: float, positives: float, negatives: float) -> Bounds:

@@ -16,6 +16,7 @@ from monitor.stats.intervals import (
     mean_weight,
     newcombe,
     percentile,
+    poisson_over_normal,
     wilson,
 )
 from monitor.stats.metrics import METRICS, Metric, Needs
@@ -30,7 +31,8 @@ MIN_SUBJECTS = 5  # below this no interval is given
 FEW = 10  # successes or failures under which the bootstrap fails for a proportion
 MODEST = 30  # events under which it fails for a ranking metric
 _TOO_FEW = "too few cases for an interval"
-_HEAVY = 2  # the weight from which a few labels can sway a figure that has many others
+HEAVY = 2  # the weight from which a few labels can sway a figure that has many others
+NO_LABELS = "no labelled predictions"
 NO_LABELS_IN = {True: "no flag has a label", False: "no unflagged prediction has a label"}
 
 
@@ -72,10 +74,10 @@ def measure(totals: Totals, metrics: Iterable[Metric]) -> dict[str, Estimate]:
 
 def _estimate(metric: Metric, totals: Totals, intervals: "_Intervals") -> Estimate:
     if metric.is_outcome_rate and not totals.labelled[0]:
-        return Estimate(None, reason="no labelled predictions")
+        return Estimate(None, reason=NO_LABELS)
     if totals.sample.weight is None or not metric.is_weighted:
         return _with_interval(metric, totals, intervals)
-    if not metric.is_of_one_arm and (arm := intervals.unlabelled_arm) is not None:
+    if (arm := intervals.unlabelled_arm) is not None and metric.of_flagged in (None, arm):
         return Estimate(None, reason=NO_LABELS_IN[arm])
     found = _with_interval(metric, totals, intervals)
     if found.value is None:
@@ -109,7 +111,7 @@ class _Intervals:
     def around(self, metric: Metric, values: Floats) -> tuple[Bounds | None, str]:
         totals = self._totals
         weight = totals.sample.weight if metric.is_weighted else None
-        if weight is not None and (found := self._of_few_heavy_labels(metric, float(values[0]))):
+        if weight is not None and (found := self._of_few_heavy_labels(metric, values)):
             return found
         if metric.rows is not None:
             return self._proportion(*metric.rows(totals), values, weight)
@@ -140,17 +142,17 @@ class _Intervals:
         return percentile(values[1:]), "bootstrap"
 
     def _of_few_heavy_labels(
-        self, metric: Metric, value: float
+        self, metric: Metric, values: Floats
     ) -> tuple[Bounds | None, str] | None:
         """None where no figure rests on a few heavy labels, so that the usual choice holds.
 
         Under an audit, 250 events that were caught may stand beside 7 that were missed, each for
         20. A resample of those 7 covers too little, however many the others are.
         """
-        totals, (cells, weights) = self._totals, self._cells_and_weights
+        totals, value, (cells, weights) = self._totals, float(values[0]), self._cells_and_weights
         used = SHARES_OF_COUNTS[metric.name][1] if metric.name in SHARES_OF_COUNTS else CELLS
-        used = CELLS[:2] if metric.is_of_one_arm and used == CELLS else used
-        is_heavy = np.isin(CELLS, used) & (weights >= _HEAVY)
+        used = CELLS[:2] if metric.of_flagged and used == CELLS else used
+        is_heavy = np.isin(CELLS, used) & (weights >= HEAVY)
         fewest = (cells[is_heavy] / weights[is_heavy]).min(initial=MODEST)
         if fewest >= MODEST or not self._at_least(MIN_SUBJECTS, totals.is_labelled):
             return None
@@ -170,7 +172,18 @@ class _Intervals:
             return newcombe(value, *sizes), "newcombe"
         if metric.interval == "average_precision":
             return wilson(value, sizes[0]), "wilson"
-        return (None, "") if fewest < MIN_SUBJECTS else None
+        if metric.interval == "ece":
+            return (None, "") if fewest < MIN_SUBJECTS else None
+        if (
+            fewest < 1
+            or not self._both_classes(MIN_SUBJECTS)
+            or not (found := percentile(values[1:]))
+        ):
+            return None, ""
+        # Both ways, since the bootstrap does not say which way more heavy labels would take it.
+        reach = max(value - found[0], found[1] - value) * poisson_over_normal(fewest)
+        least, most = (0, 1) if metric.unit == "ratio" else (-np.inf, np.inf)
+        return (max(value - reach, least), min(value + reach, most)), "bootstrap"
 
     @cached_property
     def _cells_and_weights(self) -> tuple[Floats, Floats]:

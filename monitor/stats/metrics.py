@@ -63,7 +63,7 @@ class Metric:
     share_of: Rows | None = None
     scales_with: tuple[Rows, int] | None = None  # a count, and the power that it enters with
     is_free_of_counts: bool = False
-    is_of_one_arm: bool = False  # it needs the labels of flagged rows only, or of unflagged only
+    of_flagged: bool | None = None  # it needs the labels of flagged rows alone, or of unflagged
 
     def values(self, totals: Totals) -> Floats:
         """In the sample, and then in each resample."""
@@ -124,7 +124,7 @@ def _proportion(
 def _estimated(name: str, title: str, what: str, formula: Formula) -> Metric:
     meaning = f"{what}, with each label counted at its weight."
     count = _count(f"estimated_{name}", title, meaning, formula, _CONFUSION | Needs.WEIGHTS)
-    return replace(count, is_of_one_arm=True)
+    return replace(count, of_flagged=name.endswith("positives"))
 
 
 def f_beta(totals: Totals, beta: float) -> Floats:
@@ -241,7 +241,7 @@ _DECLARED = (
                 "no labelled predictions", "higher", _CONFUSION),
     _proportion("precision", "Precision", "Share of flags that an event followed.",
                 lambda t: (t.is_event, t.sample.flagged & t.is_labelled), "no flags", "higher",
-                _CONFUSION, trend=("outcomes", 3), share_of="labelled flags", is_of_one_arm=True),
+                _CONFUSION, trend=("outcomes", 3), share_of="labelled flags", of_flagged=True),
     _proportion("recall", "Recall", "Share of events that were flagged.",
                 lambda t: (t.sample.flagged, t.is_event), "no events", "higher", _CONFUSION,
                 trend=("outcomes", 1), share_of="events"),
@@ -251,7 +251,7 @@ _DECLARED = (
     _proportion("npv", "Negative predictive value",
                 "Share of unflagged predictions that no event followed.",
                 lambda t: (t.is_non_event, ~t.sample.flagged & t.is_labelled),
-                "every prediction was flagged", "higher", _CONFUSION, is_of_one_arm=True),
+                "every prediction was flagged", "higher", _CONFUSION, of_flagged=False),
     Metric("f1", "F1", "Harmonic mean of precision and recall.",
            lambda t: f_beta(t, 1), _CONFUSION, "higher", undefined="no events and no flags"),
     Metric("f2", "F2", "Like F1, with recall counting twice as much as precision.",
@@ -320,7 +320,7 @@ _DECLARED = (
                 "Share of overridden flags that an event followed.",
                 lambda t: (t.is_event, _overrides(t)[0] & t.sample.flagged & t.is_labelled),
                 "no overridden flags", "lower", _CONFUSION | _OVERRIDES, in_percent=True,
-                trend=("workload", 4), is_of_one_arm=True),
+                trend=("workload", 4), of_flagged=True),
     _proportion("intervention_rate", "Flags acted on",
                 "Share of flags that an intervention followed.",
                 lambda t: (_treated(t), t.sample.flagged), "no flags",
@@ -330,12 +330,12 @@ _DECLARED = (
                 "Share of flags with an intervention that an event followed.",
                 lambda t: (t.is_event, _treated(t) & t.sample.flagged & t.is_labelled),
                 "no treated flags", needs=_CONFUSION | Needs.CARE, in_percent=True,
-                is_of_one_arm=True),
+                of_flagged=True),
     _proportion("untreated_prevalence", "Outcome rate, flagged and untreated",
                 "Share of flags with no intervention that an event followed.",
                 lambda t: (t.is_event, ~_treated(t) & t.sample.flagged & t.is_labelled),
                 "no untreated flags", needs=_CONFUSION | Needs.CARE, in_percent=True,
-                is_of_one_arm=True),
+                of_flagged=True),
     Metric("treated_observed_expected", "Observed / expected, treated",
            "Events seen over events predicted, with an intervention; care that works lowers it.",
            lambda t: t.risks.observed_expected(_treated(t)), _CALIBRATION | Needs.CARE,

@@ -9,12 +9,21 @@ from typing import Literal
 import numpy as np
 
 from monitor.stats.cells import quantile_bins, tie_groups, weight_classes
-from monitor.stats.intervals import Bounds, Estimate, mean_weight, percentile
-from monitor.stats.measure import MIN_SUBJECTS, support
+from monitor.stats.intervals import (
+    Z95,
+    Bounds,
+    Estimate,
+    mean_weight,
+    percentile,
+    poisson_limits,
+    widened,
+)
+from monitor.stats.measure import HEAVY, MIN_SUBJECTS, support
 from monitor.stats.metrics import Metric, Needs
 from monitor.stats.ordering import run_starts
 from monitor.stats.resampling import RESAMPLES, cell_weights, with_sample
 from monitor.stats.sample import UNKNOWN, Bools, Floats, Sample
+from monitor.stats.shares import SHARES_OF_COUNTS, coefficients
 from monitor.stats.totals import Totals
 
 Preference = Literal["better", "worse", "not distinguishable"]
@@ -52,33 +61,58 @@ def differences(
     classes = [
         len(run_starts(np.sort(subjects[rows]))) for rows in (first.is_event, first.is_non_event)
     ]
-    if first.sample.weight is not None:  # a class is worth no more than so many heavy labels
-        heavy = mean_weight(first.sample.weights)
-        sizes = (first.positives[0] / heavy, first.negatives[0] / heavy)
-        classes = [min(count, int(size)) for count, size in zip(classes, sizes, strict=True)]
+    weights = first.sample.weight
+    heavy = 0.0 if weights is None else mean_weight(first.sample.weights)
+    if weights is not None and heavy >= HEAVY:
+        # Either score may gain where labels are sparse, and only the events seen there can show it.
+        classes[0] = min(classes[0], int((weights[first.is_event] >= HEAVY).sum()))
     with np.errstate(divide="ignore", invalid="ignore"):
         return {
-            metric.name: _difference(metric, values(metric, first), values(metric, second), classes)
+            metric.name: _difference(
+                metric,
+                values(metric, first),
+                values(metric, second),
+                classes,
+                _unseen(metric, first, heavy) if heavy >= HEAVY else 0.0,
+            )
             for metric in metrics
         }
 
 
-def _difference(metric: Metric, first: Floats, second: Floats, classes: list[int]) -> Difference:
+def _unseen(metric: Metric, totals: Totals, weight: float) -> float:
+    """How far heavy events could move a figure of flags, were there some and none was sampled.
+
+    Two scores flag few rows differently, and a resample cannot show events that have no label.
+    """
+    if not (metric.is_weighted and metric.moves_with_threshold):
+        return 0.0
+    events = weight * poisson_limits(np.zeros(1))[1, 0]
+    if metric.name not in SHARES_OF_COUNTS:
+        return float(events if metric.unit == "count" else events / totals.labelled[0])
+    hits, rows = coefficients(metric.name)
+    cells = np.array([totals.tp[0], totals.fp[0], totals.fn[0], totals.tn[0]])
+    caught = cells + events * np.array([1, -1, -1, 1])
+    return float(abs(hits @ caught / (rows @ caught) - hits @ cells / (rows @ cells)))
+
+
+def _difference(
+    metric: Metric, first: Floats, second: Floats, classes: list[int], unseen: float
+) -> Difference:
     before, after = (float(v[0]) if isfinite(v[0]) else None for v in (first, second))
     if before is None or after is None:
         return Difference(before, after, Estimate(None, reason=metric.undefined), None)
     value = _settled(after - before)
     subjects = min(classes) if Needs.LABELS in metric.needs else sum(classes)
-    bounds = _interval(second - first) if subjects >= MIN_SUBJECTS else None
+    bounds = _interval(second - first, unseen) if subjects >= MIN_SUBJECTS else None
     if bounds is None:
         estimate = Estimate(value, reason="too few cases for an interval")
         return Difference(before, after, estimate, None)
     judged = support(*classes) != "insufficient"
-    verdict = _verdict(metric, first, second) if judged else None
+    verdict = _verdict(metric, first, second, unseen) if judged else None
     return Difference(before, after, Estimate(value, *bounds, "paired bootstrap"), verdict)
 
 
-def _verdict(metric: Metric, first: Floats, second: Floats) -> Preference | None:
+def _verdict(metric: Metric, first: Floats, second: Floats, unseen: float) -> Preference | None:
     match metric.better:
         case "higher":
             gain = second - first
@@ -89,14 +123,16 @@ def _verdict(metric: Metric, first: Floats, second: Floats) -> Preference | None
             gain = np.abs(first - metric.ideal) - np.abs(second - metric.ideal)
         case None:
             return None
-    bounds = _interval(gain)
+    bounds = _interval(gain, unseen)
     if bounds is None:
         return None
     return "better" if bounds[0] > 0 else "worse" if bounds[1] < 0 else "not distinguishable"
 
 
-def _interval(values: Floats) -> Bounds | None:
+def _interval(values: Floats, unseen: float) -> Bounds | None:
     bounds, value = percentile(values[1:]), float(values[0])
+    if bounds and unseen:
+        return widened(value, *bounds, unseen / Z95)
     return bounds and (_settled(min(bounds[0], value)), _settled(max(bounds[1], value)))
 
 

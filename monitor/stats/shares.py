@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import gammaincinv
 
-from monitor.stats.intervals import Estimate, wilson
+from monitor.stats.intervals import Estimate, poisson_limits, wilson
 from monitor.stats.metrics import METRICS
 from monitor.stats.sample import Floats
 
@@ -39,6 +38,11 @@ def share_of(metric: str, counts: Mapping[str, int], effect: float) -> Estimate:
     return Estimate(hits / rows, *wilson(hits / rows, rows / effect), "wilson")
 
 
+def coefficients(metric: str) -> Floats:
+    """What each of `CELLS` adds to a share's hits, and to the rows that they are among."""
+    return np.array([[names.count(c) for c in CELLS] for names in SHARES_OF_COUNTS[metric]], float)
+
+
 def weighted_share(metric: str, cells: Floats, weights: Floats) -> Estimate:
     """From weighted `CELLS`, and the weight that one more label would have in each.
 
@@ -46,13 +50,11 @@ def weighted_share(metric: str, cells: Floats, weights: Floats) -> Estimate:
     cell gets the exact limits of a Poisson count, and their effects are added in squares (the MOVER
     of Zou and Donner). A weight of 0 marks a cell that can hold no one.
     """
-    hits, rows = (
-        np.array([names.count(cell) for cell in CELLS]) for names in SHARES_OF_COUNTS[metric]
-    )
+    hits, rows = coefficients(metric)
     if not rows @ cells > 0:
         return Estimate(None, reason=METRICS[metric].undefined)
     value, labels = float(hits @ cells / (rows @ cells)), cells / weights.clip(1e-9)
-    limits = np.nan_to_num([gammaincinv(labels, 0.025), gammaincinv(labels + 1, 0.975)]) * weights
+    limits = poisson_limits(labels) * weights
     moved = np.where(np.eye(len(CELLS), dtype=bool), limits[:, None], cells)
     steps = moved @ hits / (moved @ rows).clip(1e-300) - value
     below, above = (

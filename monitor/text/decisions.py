@@ -240,6 +240,10 @@ def misses_text(cohort: Cohort, counts: Mapping[Slice, SliceResult], written: in
     rows = [[key.in_words(), f"{r.positives:,}", f"{missed[key]:,}"] for key, r in counts.items()]
     answer = f"The file holds {written:,} of {missed[OVERALL]:,} missed cases, with their ids."
     header = ["Slice", "Events", "Missed"]
+    if cohort.sample.unlabelled_arm is False:
+        answer += " No unflagged row has a label, so no miss could be found."
+    elif (estimate := round(counts[OVERALL].estimated["false_negatives"])) > missed[OVERALL]:
+        answer += f" Those are the ones with a label, which stand for about {estimate:,}."
     if cohort.care:
         answer += " Care prevents flagged events, so the misses are a larger share of those seen."
         header.append(METRICS["recall_without_care"].title)
@@ -275,7 +279,7 @@ def _held_out(holdout: Holdout) -> str:
 
 
 def _rows_used(cohort: Cohort, *more: str) -> str:
-    said = f"Based on {len(cohort):,} rows, with {(cohort.sample.outcome == 1).sum():,} events"
+    said = f"Based on {len(cohort):,} rows, with {(cohort.frame['outcome'] == 1).sum():,} events"
     if cohort.span:
         said += f", from {cohort.span.start} to {cohort.span.end - DAY}"
     if cohort.only:

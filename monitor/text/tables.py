@@ -7,6 +7,7 @@ from monitor.results.status import MonitorStatus
 from monitor.results.too_few import NOT_ENOUGH, has_too_few, published
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
+from monitor.stats.shares import CELLS
 from monitor.text.requirements import Table, grid_text, table_text
 from monitor.text.terminal import text_table
 from monitor.text.words import counted
@@ -53,7 +54,8 @@ def group_table(period: Period) -> str:
         if has_too_few(result):
             figures = [NOT_ENOUGH, *[""] * (len(names) - 1)]
         rows.append((key.in_words(), f"{result.predictions:,}", f"{result.positives:,}", *figures))
-    table = text_table(("Slice", "Rows", "Events", *(METRICS[name].title for name in names)), rows)
+    events = "Events seen" if period.slices[OVERALL].is_weighted else "Events"
+    table = text_table(("Slice", "Rows", events, *(METRICS[name].title for name in names)), rows)
     left_out = f"\nNot listed: {counted(len(unnamed), 'group')} of one patient.\n"
     return table + left_out if unnamed else table
 
@@ -68,7 +70,9 @@ def requirement_tables(period: Period, status: MonitorStatus) -> str:
 def _context(name: str, result: SliceResult) -> str:
     if not result.labelled or result.positives is None:
         return ""
-    prevalence = result.positives / result.labelled
+    if result.is_weighted and name in CELLS:
+        return "of the labels there are"
+    prevalence = result.rows_of("recall") / (result.rows_of("prevalence") or result.labelled)
     notes = {
         "accuracy": f"never flagging gives {1 - prevalence:.3f}",
         "average_precision": f"guessing gives {prevalence:.3f}",

@@ -56,6 +56,7 @@ class CountSeries:
     held: Floats  # predictions whose outcomes are left out
     newcomers: Floats | None  # None if no window has any
     singles: Floats | None = None
+    ignored: Floats | None = None
     # These are None unless some window's labels have unequal weights.
     labels: Floats | None = None  # window, slice: the rows that have a label
     weight_sums: Floats | None = None
@@ -114,8 +115,9 @@ class CountSeries:
         arrays = {name: gather(attrgetter(name)) for name in _ARRAYS if name != "held"}
         arrays["repeats"] = np.maximum(arrays["repeats"], 1)
         new = gather(attrgetter("newcomers")) if _have(windows, "newcomers").any() else None
-        has_singles = _have(windows, "singles").any()
-        arrays |= {"singles": gather(attrgetter("singles"))} if has_singles else {}
+        arrays |= {
+            n: gather(attrgetter(n)) for n in ("singles", "ignored") if _have(windows, n).any()
+        }
         return cls(windows, slices, newcomers=new, held=np.zeros_like(arrays["repeats"]), **arrays)
 
     @property
@@ -296,25 +298,35 @@ class CountSeries:
         return np.asarray(self.rows.sum(axis=(FLAG_AXIS, CARE_AXIS, BAND_AXIS)))
 
     @cached_property
-    def _covered(self) -> Floats:
-        """As `labelled`, with the gaps that weights allow for filled in.
+    def evenly_labelled(self) -> Floats:
+        """As `labelled`, if both arms of sampled labels had the coverage of the fuller arm.
 
-        Lost patients are allowed for. So is the gap between the two arms of sampled labels, which
-        leaves the coverage of the fuller arm.
+        Weights allow for the gap between the two, and it moves with the flag rate.
         """
         if self.weight_sums is None:
             return self.labelled
-        accounted = WeightSums.of(self.weight_sums).accounted
-        by_arm = accounted / self.by_flag.clip(1)
+        by_arm = WeightSums.of(self.weight_sums).accounted / self.unignored.clip(1)
         fuller = np.take_along_axis(by_arm, by_arm[:, :1].argmax(axis=-1, keepdims=True), -1)
-        # Held rows are in the denominator of each arm's share, so it is scaled by all predictions.
-        of_sampled = np.where(self.by_flag.all(axis=-1), fuller[..., 0], fuller[:, :1, 0])
-        return np.where(self.sampled[:, None], of_sampled * self.predictions, accounted.sum(-1))
+        share = np.where(self.unignored.all(axis=-1), fuller[..., 0], fuller[:, WHOLE])
+        return np.where(self.sampled[:, None], share * self.unignored.sum(-1), self.labelled)
+
+    @property
+    def _covered(self) -> Floats:
+        """As `evenly_labelled`, with the lost patients that weights allow for too."""
+        if self.weight_sums is None:
+            return self.labelled
+        accounted = WeightSums.of(self.weight_sums).accounted.sum(axis=-1)
+        return np.where(self.sampled[:, None], self.evenly_labelled, accounted)
 
     @property
     def due(self) -> Floats:
         """The predictions that should have a label."""
-        return np.asarray(self.predictions - self.held)
+        return np.asarray(self.unignored.sum(axis=-1) - self.held)
+
+    @property
+    def unignored(self) -> Floats:
+        """As `by_flag`, less the predictions that can have no outcome, such as cancelled visits."""
+        return self.by_flag if self.ignored is None else self.by_flag - self.ignored
 
     @property
     def coverage(self) -> Floats:
@@ -340,7 +352,7 @@ class CountSeries:
         return np.array([key == OVERALL or key.dimension == "site" for key in self.slices])
 
 
-_OPTIONAL = ("newcomers", "singles", "labels", "weight_sums", "one_sided")
+_OPTIONAL = ("newcomers", "singles", "ignored", "labels", "weight_sums", "one_sided")
 _ARRAYS = [
     field.name
     for field in fields(CountSeries)

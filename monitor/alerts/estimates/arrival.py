@@ -65,7 +65,7 @@ def _sampled_arms(mature: CountSeries) -> Bools:
     newest = mature.take(np.flatnonzero(mature.sampled)[-4 * mature.lag :])
     assert newest.weight_sums is not None
     labels = WeightSums.of(newest.weight_sums).accounted[:, WHOLE].sum(axis=0)
-    share = labels / newest.by_flag[:, WHOLE].sum(axis=0).clip(1)
+    share = labels / newest.unignored[:, WHOLE].sum(axis=0).clip(1)
     return np.asarray((share < _NEARLY_ALL) | (share < share.max()))
 
 
@@ -75,6 +75,8 @@ def learn_delays(mature: CountSeries, calendar: Calendar) -> Delays | None:
     Flagged and unflagged events get a curve each, since high scores may return sooner or later.
     """
     by_age = mature.delays[::-1]
+    if mature.is_sampled:  # a sampled arm has too few events for a curve, and gets no estimate
+        by_age = np.broadcast_to(by_age.sum(axis=-2, keepdims=True), by_age.shape)
     overall_by_flag = by_age.sum(axis=-1)[:, WHOLE]
     enough = (np.cumsum(overall_by_flag, axis=0) >= _FEWEST_EVENTS).all(axis=-1)
     if not enough.any():

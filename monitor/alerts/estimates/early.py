@@ -34,7 +34,7 @@ def early_estimates(
     for w, window in enumerate(maturing.windows):
         for at in np.flatnonzero(maturing.predictions[w]).tolist():
             events, known = maturing.events_by_flag[w, at], arrival.known[w, at]
-            rows = maturing.by_flag[w, at] * coverage[at]
+            rows = maturing.unignored[w, at] * coverage[at]
             if not arrival.on_pace[at]:
                 found = dict.fromkeys(
                     names, Estimate(None, reason="labels are not arriving at their usual pace")
@@ -142,7 +142,7 @@ def label_free_estimates(maturing: CountSeries, reference: CountSeries) -> Itera
     for w, window in enumerate(maturing.windows):
         for at in np.flatnonzero(maturing.predictions[w]).tolist():
             for name, estimate in _implied(
-                expected[w, at], variance[w, at], maturing.by_flag[w, at]
+                expected[w, at], variance[w, at], maturing.unignored[w, at]
             ):
                 yield EarlyEstimate(window.start, maturing.slices[at], name, "label_free", estimate)
 

@@ -53,13 +53,16 @@ class RecallTest(PagingTest):
                 events[:, FLAGGED] / np.where(total > 0, total, np.nan)
             )
             # Lowered by one standard error, since the reference is a sample.
-            sizes = zip(self.usual, total / self.history_repeats, strict=True)
+            effect = baseline.history.pooled_effect(_flagged_share(self.usual))
+            sizes = zip(self.usual, total / baseline.repeats / effect, strict=True)
             lowest = np.array([size and wilson(share, size, z=1.0)[0] for share, size in sizes])
             lowest = baseline.or_overall(np.minimum(lowest, self._floor or 1))
             self.tolerated = np.where(lowest > 0, lowest, np.nan)
 
     def flagged_share(self, series: CountSeries) -> Floats:
-        return _flagged_share(self.usual)
+        """Half way to harmful. Evidence is then all but that of the labels' own likelihood."""
+        between = scale_odds(self.tolerated, np.sqrt(_HARMFUL_ODDS))
+        return _flagged_share(np.where(np.isnan(between), self.usual, between))
 
     def if_patients_changed(self) -> PagingTest:
         """Patients at lower risk lower recall, though the model is as right as it was."""

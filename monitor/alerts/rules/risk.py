@@ -103,7 +103,7 @@ class RiskTest(PagingTest):
 
     def figures(self, bad: PooledWindows, at: int) -> Harm:
         rows, events, risk, known = (sums[at] for sums in self._sums(bad))
-        worth = bad.repeats[at] * self.weights_effect(bad.series)[at]
+        worth = bad.repeats[at] * _effect_on_figure(bad.series, self._bands(bad.series))[at]
         estimate = adjusted_ratio(events, rows, risk, known, bad.doubt(known, at), worth)
         reference = None
         if history := self.baseline.history_of(at):
@@ -130,10 +130,18 @@ def _flagged_share(bands: Bands) -> Floats:
     return np.asarray(np.where(variance.all(axis=-1), share, share[WHOLE]))
 
 
+def _effect_on_figure(series: CountSeries, bands: Bands) -> Floats:
+    """Of the weights, by slice. The heavy arm may have far more events than were predicted."""
+    as_seen = bands._replace(risk=np.minimum(bands.events, bands.rows / 2))
+    return np.asarray(
+        np.maximum(*(series.pooled_effect(_flagged_share(b)) for b in (bands, as_seen)))
+    )
+
+
 def _pooled(baseline: Baseline, series: CountSeries) -> list[Estimate]:
     rows, events, risk = series.calibrated.each(lambda counts: counts.sum(axis=(0, -1)))
     all_in, no_doubt = np.ones(2), np.zeros(2)
-    effect = series.pooled_effect(_flagged_share(series.calibrated))
+    effect = _effect_on_figure(series, series.calibrated)
     return [
         adjusted_ratio(events[at], rows[at], risk[at], all_in, no_doubt, repeats)
         for at, repeats in enumerate(series.mean_repeats * effect)

@@ -21,7 +21,7 @@ from monitor.alerts.incidents.symptoms import Symptom
 from monitor.config.model import Model
 from monitor.results.alerts import Alert
 from monitor.results.calendar import Calendar
-from monitor.results.counts import ReferenceProfile
+from monitor.results.counts import SCORE_FEATURE, ReferenceProfile
 from monitor.results.soundness import FeedFault
 from monitor.results.status import BlindSpot
 
@@ -76,7 +76,8 @@ class Watch:
         if self.profile is None:
             return []
         chance = significance(self.model, len(self.profile.bins) * len(self.history.slices))
-        return list(feature_series(self.model, self.era, self.profile, chance))
+        every = feature_series(self.model, self.era, self.profile, chance)
+        return [one for one in every if self.model.has_score or one.name != SCORE_FEATURE]
 
     def alerts(
         self, rule: "WarningRule", checks: Checks, topic: str = "", **traits: Any

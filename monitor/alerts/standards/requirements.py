@@ -21,6 +21,7 @@ from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import Detection, MonitorStatus
 from monitor.results.too_few import NOT_ENOUGH, has_too_few
 from monitor.stats.intervals import Z95, Estimate
+from monitor.stats.measure import NO_LABELS, NO_LABELS_IN
 from monitor.stats.noise import with_lasting_part
 
 _ORDER = ("recall", "roc_auc", "precision")  # and then the rest, as the rules are declared
@@ -34,7 +35,8 @@ Detections = dict[tuple[str, Slice], Detection]
 
 def requirements(findings: Findings, status: MonitorStatus, keys: list[Slice]) -> list[Requirement]:
     """For each slice, one for each metric. Where two rules guard it, the worse finding stands."""
-    rules = [rule for rule in PAGING_RULES.values() if rule.use in (*findings.uses, "ranking")]
+    uses = (*findings.uses, "ranking") if findings.has_score else findings.uses
+    rules = [rule for rule in PAGING_RULES.values() if rule.use in uses]
     rules.sort(key=lambda r: _ORDER.index(r.metric) if r.metric in _ORDER else len(_ORDER))
     detections = {(one.rule, one.slice): one for one in status.detections}
     found: dict[tuple[Slice, str], Requirement] = {}
@@ -122,8 +124,18 @@ class _Trial:
         longer = outlook.further_back(self.rule, self.key, headline.span) if outlook else ()
         if self._is_paging or self._is_gathering:  # older weeks would water the harm down
             longer = ()
+        if self._has_no_labels(
+            OVERALL
+        ):  # they may have stopped, and older ones cannot vouch for today
+            longer = ()
         every = chain([self._measured(headline)], longer)
         return (figure for figure in every if figure and figure.estimate.ci_low is not None)
+
+    def _has_no_labels(self, key: Slice) -> bool:
+        """In that slice's headline, of those that the metric needs."""
+        result = self._result(self.findings.headline, key)
+        reason = self.rule.judged(result)[1].reason if result and result.is_weighted else None
+        return reason in (NO_LABELS, *NO_LABELS_IN.values())
 
     def _deciding_figure(self, target: Target) -> Figure | None:
         """The shortest period that decides it, or else the longest that there is."""
@@ -184,10 +196,12 @@ class _Trial:
         findings = self.findings
         # Any model catches the minimum, so that vouches only for a file, which has no past.
         has_no_past = self._usual is None and findings.model is not None
+        # A small group may lack labels by chance, and a site by its own choice.
+        feed = self.key if self.key.dimension == "site" else OVERALL
         applies: dict[Obstacle, object] = {
             "no target": has_no_past and target.source == "minimum" and self.rule.use == "flags",
             "no outcomes": findings.headline is None,
-            "labels": self._lacks_labels,
+            "labels": self._lacks_labels or (estimate.value is None and self._has_no_labels(feed)),
             "evidence": self._is_gathering,
             "too few": not target.is_safe(estimate),
         }
