@@ -30,6 +30,7 @@ class Moment:
     style: str
     mark: str
     text: str
+    alert_id: str = ""
 
 
 def moments(scope: Scope) -> list[Moment]:
@@ -54,7 +55,7 @@ def moments(scope: Scope) -> list[Moment]:
     for alert in [incident.lead for incident in paged][:_MOST_MOMENTS]:
         if alert.opened_window >= first:
             text = f"{alert_title(alert)} {place_of(alert)}"
-            found.append(Moment(alert.opened_window, "alarm", "▼", text))
+            found.append(Moment(alert.opened_window, "alarm", "▼", text, alert.id))
     return sorted(found, key=lambda moment: moment.day)
 
 
