@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from markupsafe import Markup
-
 from monitor.config.model import Model
 from monitor.errors import InputError
 from monitor.reports.page import render_report
@@ -23,7 +21,6 @@ def build_report(
     shareable: bool = False,
     link: Callable[[Slice], str] | None = None,
     alert_link: Callable[[str], str] | None = None,
-    navigation: Markup | None = None,
     snapshot: Snapshot | None = None,
 ) -> str:
     """The HTML. Give the `snapshot` where something else, such as an email, must agree with it."""
@@ -40,5 +37,4 @@ def build_report(
         shareable=shareable,
         link=link,
         alert_link=alert_link,
-        navigation=navigation,
     )

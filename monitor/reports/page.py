@@ -6,7 +6,6 @@ from functools import cache, partial
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
 
 from monitor.alerts.other_periods import judge_file
 from monitor.alerts.rules import PAGING_RULES
@@ -71,7 +70,6 @@ def render_report(
     shareable: bool = False,
     link: Callable[[Slice], str] | None = None,
     alert_link: Callable[[str], str] | None = None,
-    navigation: Markup | None = None,
 ) -> str:
     """With `focus`, no other slice is on the page. `alert_link` gives an address from an id."""
     full = Scope.of(model, snapshot, focus)
@@ -118,7 +116,6 @@ def render_report(
         shareable=shareable,
         link=link,
         alert_link=alert_link,
-        navigation=navigation,
     )
 
 

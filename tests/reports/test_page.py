@@ -7,7 +7,6 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from markupsafe import Markup
 from matplotlib.image import imread
 
 from monitor.config.timeline import Change
@@ -130,12 +129,9 @@ def test_a_sites_page_holds_nothing_of_anyone_else(demo):
     assert render_report(model, swapped, focus=north) == html
 
 
-def test_the_web_view_gets_its_links_and_navigation(steady):
-    html = render_report(
-        *steady, link=lambda key: f'/slice?g="{key.group}"', navigation=Markup("<nav>Home</nav>")
-    )
+def test_the_web_view_gets_its_links(steady):
+    html = render_report(*steady, link=lambda key: f'/slice?g="{key.group}"')
     assert ("a", {"href": '/slice?g="North"'}) in Page(html).tags
-    assert html.index("<nav>Home</nav>") < html.index("<h1>")
 
 
 def test_users_text_stays_text(project):
