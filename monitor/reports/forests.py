@@ -8,7 +8,7 @@ from monitor.reports.plot import Axis, metric_axis
 from monitor.reports.scope import Scope
 from monitor.results.slices import OVERALL, Slice
 from monitor.stats.intervals import Estimate
-from monitor.stats.metrics import METRICS
+from monitor.stats.metrics import METRICS, Needs
 from monitor.text import words
 
 
@@ -44,6 +44,7 @@ def group_columns(scope: Scope, groups: Listing) -> list[Column]:
     if scope.result and scope.result.positives is not None:
         calibration = "flag_rate" if scope.score_kind == "rank" else "observed_expected"
         metrics = ["recall", "precision", calibration, "roc_auc"]
+    metrics = [m for m in metrics if scope.has_score or Needs.SCORE not in METRICS[m].needs]
     return [group_column(scope, groups, metric) for metric in metrics]
 
 

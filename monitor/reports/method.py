@@ -19,12 +19,17 @@ SCORE_KINDS = {
     "rank": "A rank, not a probability, so calibration and net benefit do not apply. Outcomes are "
     "judged against the event rate that each rank had in the reference.",
 }
+NO_SCORE = "There is none. The model gives flags alone, so ranking and calibration do not apply."
 ROUNDING = {
     "Shareable": 'Counts from 0 to 10 are given as "10 or fewer". Others are moved by a patient or '
     "two and given to the nearest five, so parts may not add up. Rates are worked out from those "
     "counts, where they are of 25 or more, and their intervals allow for it. Other figures are "
     "given roughly, and those that would give a count away are left out."
 }
+_WEIGHTED = (
+    " Each label is weighted by one over its chance of being there, and an interval is only as "
+    "narrow as the labels allow."
+)
 _PICKS = {"first": "first", "last": "last", "max": "highest"}
 
 
@@ -51,7 +56,8 @@ def coverage(model: Model, scope: Scope) -> tuple[str, str]:
         if held := [s for s in headline.held_sites if not Slice("site", s).excludes(scope.key)]:
             covers = f"{covers[:-1]}, less those at {words.listing(held)} that lack labels."
         lag = f"That ended {words.counted(age, 'day')} ago."
-        return covers, f"{lag} {why}, so newer {scope.grain}s are incomplete." if why else lag
+        lag = f"{lag} {why}, so newer {scope.grain}s are incomplete." if why else lag
+        return covers, words.sentences(lag, scope.weighting)
     why = f"{why}." if why else ""
     if not windows:
         return "There are no outcome figures yet.", why
@@ -64,7 +70,7 @@ def coverage(model: Model, scope: Scope) -> tuple[str, str]:
 
 def method(model: Model, scope: Scope) -> dict[str, str]:
     snapshot, source = scope.snapshot, model.predictions
-    score = SCORE_KINDS[model.score_kind]
+    score = SCORE_KINDS[model.score_kind] if model.has_score else NO_SCORE
     if source.pick in _PICKS:
         score += f" Of an episode's scores, the {_PICKS[source.pick]} before the outcome counts."
     if model.risk_kind != model.score_kind:
@@ -112,7 +118,7 @@ def intervals(scope: Scope, by_subject: bool) -> str:
         f"95%, from 1,000 bootstrap resamples of {resampled if by_subject else scope.units}. "
         "Where cases are few, Wilson's or Newcombe's interval is used. Under 10 "
         f"{scope.outcomes}, or 10 {scope.units} without one, only counts are given."
-    )
+    ) + _WEIGHTED * scope.is_weighted
 
 
 def small_groups(scope: Scope, min_cell: int) -> str:
@@ -136,7 +142,8 @@ def _label(model: Model, scope: Scope) -> str:
     if model.labels.value:
         return (
             f'{outcome}{within}, as recorded in "{model.labels.value}". '
-            f"{words.sentence_case(scope.units)} with no label are left out of outcome figures."
+            f"{words.sentence_case(scope.units)} with no label are "
+            + ("allowed for by weights." if scope.is_weighted else "left out of outcome figures.")
         )
     wait = words.duration(model.horizon + model.label_lag)
     return f"{outcome}{within}. Where none is on record after {wait}, there was none."

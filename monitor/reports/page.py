@@ -138,12 +138,17 @@ def render_evaluation(
     unit = "stay" if spec.stays else "row"
     scope = Scope(snapshot, spec.score_kind, unit=unit, floors=floors.floors)
     positive = "" if spec.positive is None else f' being "{spec.positive}"'
+    unlabelled = "allowed for by weights" if scope.is_weighted else "left out of it"
     how = {
         "Outcome": every_score_definition(spec.stays.rules)
         if spec.stays
-        else f'The column "{spec.label}"{positive}. Rows with no label are left out of it.',
-        "Score": f'The column "{spec.score}". {method.SCORE_KINDS[spec.score_kind]}',
-        "Threshold": f"A score of {spec.threshold:.15g} or more is a flag, as given.",
+        else f'The column "{spec.label}"{positive}. Rows with no label are {unlabelled}.',
+        "Score": f'The column "{spec.score}". {method.SCORE_KINDS[spec.score_kind]}'
+        if spec.score
+        else method.NO_SCORE,
+        "Threshold": f'Flags are as recorded in "{spec.extra["flag"].name}".'
+        if "flag" in spec.extra
+        else f"A score of {spec.threshold:.15g} or more is a flag, as given.",
         "Intervals": method.intervals(scope, bool(spec.subject)),
         "Small groups": method.small_groups(scope, DEFAULT_MIN_CELL),
         "Version": f"riskwatch {snapshot.version}.",

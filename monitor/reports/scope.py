@@ -23,6 +23,7 @@ from monitor.results.verdicts import Badge, Verdict
 from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 from monitor.text.policy import policy_shift
+from monitor.text.weighting import review_advice, weighting_note
 from monitor.text.words import one, plural, sentence_case
 
 # How far back a report looks, so that its size does not grow with the model's age.
@@ -110,6 +111,25 @@ class Scope:
         return any("flags_fired" in r.metrics for period in periods for r in period.slices.values())
 
     @property
+    def has_score(self) -> bool:
+        if self.model:
+            return self.model.has_score
+        return self.result is None or "mean_score" in self.result.metrics
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.result is not None and self.result.is_weighted
+
+    @property
+    def weighting(self) -> str | None:
+        """Which labels are missing from the headline, and what was done about that."""
+        return weighting_note(self.headline, self.key, self.unit)
+
+    @property
+    def review_advice(self) -> str | None:
+        return review_advice(self.headline, self.key, self.unit)
+
+    @property
     def verdict(self) -> Verdict:
         return self.snapshot.status.verdict_on(self.key)
 
@@ -188,7 +208,7 @@ class Scope:
         if right is None or wrong is None or is_few(right):
             return None
         precision = self.value("precision")
-        return round(right / precision if precision else right + wrong)
+        return round(right / precision if precision and not self.is_weighted else right + wrong)
 
     @property
     def threshold_as_risk(self) -> float | None:

@@ -12,6 +12,7 @@ from monitor.results.requirements import Requirement
 from monitor.results.status import StandingGap
 from monitor.stats.metrics import METRICS
 from monitor.text import words
+from monitor.text.weighting import events_in_words
 
 NO_VALUE = "–"
 
@@ -31,7 +32,8 @@ class Tile:
 
 def tiles_of(scope: Scope) -> list[Tile]:
     calibration = [] if scope.score_kind == "rank" else [_calibration(scope)]
-    of_outcomes = [_recall(scope), _precision(scope), *calibration, _ranking(scope)]
+    of_outcomes = [_recall(scope), _precision(scope), *calibration]
+    of_outcomes += [_ranking(scope)] if scope.has_score else []
     if scope.has_many_scores:
         of_outcomes[1:] = [
             _warning_time(scope),
@@ -54,7 +56,10 @@ def _tile(scope: Scope, metric: str, title: str, period: Period | None) -> Tile:
 def _recall(scope: Scope) -> Tile:
     caught, events = scope.value("true_positives"), scope.events(scope.headline)
     context = f"The share of {scope.outcomes} that were flagged."
-    if caught is not None and events:
+    if scope.result and scope.is_weighted:
+        if among := events_in_words(scope.result, scope.outcome):
+            context = f"The share of {among} that were flagged {scope.threshold_words()}."
+    elif caught is not None and events:
         of = words.counted(events, scope.outcome)
         context = f"{caught:,.0f} of {of} flagged {scope.threshold_words()}."
     form = scope.form("recall")
@@ -79,7 +84,7 @@ def _against_its_floor(scope: Scope, metric: str, tile: Tile) -> Tile:
 def _precision(scope: Scope) -> Tile:
     right = scope.value("true_positives")
     context = f"The share of flags that ended in {scope.an_outcome}."
-    if scope.labelled_flags:
+    if scope.labelled_flags and not scope.is_weighted:
         flags = words.counted(scope.labelled_flags, "flag")
         context = f"{right:,.0f} of {flags} {scope.threshold_words()} ended in {scope.an_outcome}."
     if (prevalence := scope.value("prevalence")) is not None:
@@ -116,7 +121,7 @@ def _calibration(scope: Scope) -> Tile:
     context = f"{words.sentence_case(scope.outcomes)} seen over those predicted; 1 is ideal."
     if scope.has_many_scores:
         context = f"Of single scores: {scope.outcomes} within the horizon, over those predicted."
-    elif ratio and events and not scope.has_care:
+    elif ratio and events and not (scope.has_care or scope.is_weighted):
         seen = words.counted(events, scope.outcome)
         context = f"{seen} seen over {events / ratio:,.0f} predicted; 1 is ideal."
     if (slope := scope.judged("calibration_slope").value) is not None:

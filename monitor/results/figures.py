@@ -66,6 +66,7 @@ class Harm(_Common):
     predicted: float | None = None  # by its own scores, for a slice that is new
     leaves_out_new: bool = False  # sites and groups, which are judged by themselves
     scores_moved: date | None = None  # if the test that starts where they moved raised it
+    is_weighted: bool = False  # for labels that are sampled, or patients who are lost
     suspect_labels: bool = False  # outcomes that are missing would look the same
     events: float | None = None  # missed beyond the usual, or more or fewer than predicted
     is_projected: bool = False  # `events` takes in windows whose labels are still due

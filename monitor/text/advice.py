@@ -201,5 +201,6 @@ def cohort_notes(cohort: Cohort) -> list[str]:
     model, span = cohort.model, cohort.span
     return [
         *cohort.notes,
+        *filter(None, [cohort.weighting_note]),
         *(changes_since(model, span.start, cohort.today) if model and span else ()),
     ]

@@ -39,6 +39,11 @@ _OUTLOOKS = {
     "not distinguishable": "is not clearly better",
 }
 
+_NO_SCORE = (
+    "The model gives flags alone, so no threshold can be tried here. Take these figures to its "
+    "maker, with the cases that `riskwatch misses` lists."
+)
+
 
 @dataclass(frozen=True)
 class Remedies:
@@ -48,7 +53,7 @@ class Remedies:
 
     def text(self, remedy: Remedy, page: Alert | None = None) -> str:
         rule = PAGING_RULES[remedy.rule]
-        match rule.remedy:
+        match rule.remedy if self.model.has_score else None:
             case "threshold":
                 return self._threshold(remedy, recall_to_restore(self.status, remedy.slice, page))
             case "recalibration":
@@ -56,7 +61,7 @@ class Remedies:
             case "new rates":
                 return self._new_rates(remedy, recall_to_restore(self.status, remedy.slice, None))
         subject = subject_of(page) if page else f"{rule.title} {where(remedy.slice)}"
-        return sentences(f"{subject}.", rule.words.advice)
+        return sentences(f"{subject}.", rule.words.advice if self.model.has_score else _NO_SCORE)
 
     def _new_rates(self, remedy: Remedy, target: float | None) -> str:
         rule, key = PAGING_RULES[remedy.rule], remedy.slice

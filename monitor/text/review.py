@@ -3,6 +3,7 @@
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.review import ModelReview, Stretch
 from monitor.text import words
+from monitor.text.weighting import weighting_note
 
 _HOLES = {
     "not mature": "{Rows} from {dates} are not yet mature{due}. They count as workload, and in no "
@@ -55,4 +56,4 @@ def stretch_notes(review: ModelReview, stretch: Stretch) -> list[str]:
                 due=f": their outcomes are due by {words.long_day(due)}",
             )
         )  # fmt: skip
-    return notes
+    return [*notes, *filter(None, [weighting_note(stretch.period, unit=model.unit)])]

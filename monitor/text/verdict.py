@@ -19,6 +19,7 @@ from monitor.text import words
 from monitor.text.alerts import alert_title, rule_title
 from monitor.text.freshness import staleness
 from monitor.text.interim import interim_sentence
+from monitor.text.weighting import in_brief
 
 _MOODS = {"healthy": "good", "cannot tell": "blind", "not enough data yet": "waiting"}
 _LACKS = {
@@ -136,6 +137,8 @@ class _Writer:
             sentence = words.sentences(sentence, interim)
         if (pool := self.snapshot.trailing) and self.judged.slice in pool.withheld:
             sentence += " These results are withheld, so that no small group can be identified."
+        elif pool and reason != "unseen":
+            sentence = words.sentences(sentence, in_brief(pool.slices.get(self.judged.slice)))
         cause = self._blind_cause() if blindness else ""
         return replace(
             heading(self.judged), sentence=sentence, blindness=blindness, blind_cause=cause

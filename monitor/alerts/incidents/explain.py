@@ -98,6 +98,7 @@ def _figures(
         case_mix=_case_mix(standard, bad, at),
         scores_moved=cusums.move_behind(signal),
         suspect_labels=is_suspect,
+        is_weighted=bool((bad.series.weight[:, at] > 1).any()),
         missing_inputs=missing,
         drifted_inputs=drifted if drifted or was_watched else None,
         changes=changes_near(model, began, key, series.slices),

@@ -34,6 +34,7 @@ class Requires(Flag):
     NOTHING = 0
     PROBABILITY = auto()
     RANK = auto()
+    SCORE = auto()  # a model may give flags alone
     REFERENCE = auto()
     REFERENCE_LABELS = auto()
     OVERRIDES = auto()
@@ -46,7 +47,8 @@ class Requires(Flag):
     def met_by(cls, model: Model, era: ReferenceEra) -> "Requires":
         met = {
             cls.PROBABILITY: model.risk_kind != "rank",
-            cls.RANK: model.risk_kind == "rank",
+            cls.RANK: model.risk_kind == "rank" and model.has_score,
+            cls.SCORE: model.has_score,
             cls.REFERENCE: era.reference,
             cls.REFERENCE_LABELS: era.labelled_reference,
             cls.OVERRIDES: model.predictions.override,

@@ -42,6 +42,7 @@ def page_saying(
             if harm.scores_moved
             else None,
             early if alert.early else None if is_settled else _LABELS[harm.labels],
+            "The figures are weighted for incomplete labels." if harm.is_weighted else None,
             _case_mix(harm.case_mix) if harm.case_mix else None,
             _inputs(model, harm),
             f"It was accepted until {long_day(harm.accepted_until)}."

@@ -13,7 +13,7 @@ from monitor.config.alerts import Alerts
 from monitor.config.model import Model
 from monitor.measure.care import events_without_care
 from monitor.results.alerts import Alert
-from monitor.results.counts import FLAGGED, Bands
+from monitor.results.counts import FLAGGED
 from monitor.results.figures import Harm
 from monitor.results.requirements import Requirement
 from monitor.results.status import StandingGap
@@ -37,13 +37,16 @@ class PrecisionTest(PagingTest):
         self._floor = baseline.model.alerts.precision_floor or np.nan
         self.usual = self.tolerated = np.full(baseline.slices, self._floor)
         if baseline.history:
-            right, flags = (a.sum(axis=0) for a in _flags(baseline, baseline.history.established))
+            right, flags = (a.sum(axis=0) for a in _flags(baseline, baseline.history))
             self.usual = baseline.or_overall(right / np.where(flags > 0, flags, np.nan))
             # Lowered by one standard error, since the reference is a sample.
-            sizes = zip(self.usual, flags / baseline.repeats, strict=True)
+            sizes = zip(self.usual, flags / self.history_repeats, strict=True)
             lowest = np.array([size and wilson(share, size, z=1.0)[0] for share, size in sizes])
             lowest = baseline.or_overall(np.minimum(lowest, self._floor))
             self.tolerated = np.where(lowest > 0, lowest, np.nan)
+
+    def flagged_share(self, series: CountSeries) -> float:
+        return 1.0
 
     def _or_predicted(self, precision: Floats, series: CountSeries, odds: float = 1.0) -> Floats:
         """By window and slice: `precision`, or what a new slice's scores predict."""
@@ -65,38 +68,42 @@ class PrecisionTest(PagingTest):
         return tolerated[-1], harmful[-1]
 
     def evidence(self, series: CountSeries, arrival: Arrival | None) -> Floats:
-        right, flags = _flags(self.baseline, series.established)
+        right, flags = _flags(self.baseline, series)
         return share_evidence(right, flags - right, *self._states(series))
 
     def evidence_if_harmed(self, recent: CountSeries) -> Floats:
-        flags = _flags(self.baseline, recent.established)[1].mean(axis=0)
+        flags = _flags(self.baseline, recent)[1].mean(axis=0)
         tolerated, harmful = self.states(recent)
         return np.asarray(flags * share_evidence(harmful, 1 - harmful, tolerated, harmful))
 
     def excess(self, series: CountSeries, known: Floats) -> tuple[Floats, Floats]:
-        right, flags = _flags(self.baseline, series.established) * (known[..., FLAGGED] > 0)
+        right, flags = _flags(self.baseline, series) * (known[..., FLAGGED] > 0)
         usual = self._or_predicted(self.usual, series).clip(1e-3, 0.99)
         return flags * usual - right, flags * usual * (1 - usual)
 
     def figures(self, bad: PooledWindows, at: int) -> Harm:
-        right, flags = _flags(self.baseline, bad.series.established).sum(axis=1)[:, at]
+        right, flags = _flags(self.baseline, bad.series).sum(axis=1)[:, at]
+        repeats = bad.repeats * self.weights_effect(bad.series)
         return Harm(
-            estimate=share_among(right, flags, bad.repeats[at]) if flags else None,
+            estimate=share_among(right, flags, repeats[at]) if flags else None,
             reference=float(self.usual[at]) if self.baseline.history_of(at) else None,
             floor=self._floor,
             until=bad.end,
         )
 
 
-def _flags(baseline: Baseline, counts: Bands) -> Floats:
+def _flags(baseline: Baseline, series: CountSeries, with_newcomers: bool = False) -> Floats:
     """The flags that were right and all flags, each by window and slice."""
+    counts = series.with_one_sided(
+        series.by_care_and_band if with_newcomers else series.established
+    )
     right = events_without_care(baseline.expected, counts)
     return np.array([right, counts.rows.sum(axis=(-1, -2))])[..., FLAGGED]
 
 
 def _pooled(baseline: Baseline, series: CountSeries) -> list[Estimate]:
-    right, flags = _flags(baseline, series.by_care_and_band).sum(axis=1)
-    return list(map(share_among, right, flags, series.mean_repeats))
+    right, flags = _flags(baseline, series, with_newcomers=True).sum(axis=1)
+    return list(map(share_among, right, flags, series.mean_repeats * series.pooled_effect(1.0)))
 
 
 def _target(settings: Alerts, usual: Usual | None) -> Target | None:

@@ -9,7 +9,7 @@ from monitor.alerts.detectors.paging_test import Baseline, PagingTest
 from monitor.alerts.estimates.arrival import Arrival
 from monitor.alerts.estimates.pooled import PooledWindows
 from monitor.alerts.rules import page_words
-from monitor.alerts.rules.declaration import PageWords, PagingRule, Target, Usual
+from monitor.alerts.rules.declaration import PageWords, PagingRule, Requires, Target, Usual
 from monitor.config.alerts import Alerts
 from monitor.config.model import Model
 from monitor.measure.care import bands_without_care
@@ -172,6 +172,7 @@ def _gap(model: Model, gap: StandingGap) -> tuple[str, str]:
 ROC_AUC_LOW = PagingRule(
     name="roc_auc_low",
     title="ROC-AUC is low",
+    needs=Requires.SCORE,
     bad="low",
     metric="roc_auc",
     metric_under_care="roc_auc_without_care",

@@ -4,6 +4,7 @@ import re
 
 from monitor.reports.review.chapter import Chapter
 from monitor.text import words
+from monitor.text.weighting import in_brief
 
 # The characteristics that 45 CFR 92.210 names, and how columns that hold them are usually named.
 _PROTECTED = {
@@ -63,7 +64,8 @@ def _validity(chapter: Chapter) -> str:
     rows = words.counted(result.labelled or 0, scope.unit)
     events = words.counted(result.positives or 0, scope.outcome)
     care = " Each but ROC-AUC allows for care." * scope.has_care
-    return f"On {rows} here, with {events}: {words.listing(figures)}.{care}"
+    found = f"On {rows} here, with {events}: {words.listing(figures)}.{care}"
+    return words.sentences(found, in_brief(result))
 
 
 def _fairness(chapter: Chapter) -> str:

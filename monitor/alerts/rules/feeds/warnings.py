@@ -185,7 +185,9 @@ LABEL_QUALITY = (
         metric="label_coverage",
         chart="events",
         runbook=_FEED,
-        watch=partial(watch_share, counts=lambda s: (s.labelled, s.due), limit=COVERAGE_LIMIT),
+        watch=partial(
+            watch_share, counts=lambda s: (s.evenly_labelled, s.due), limit=COVERAGE_LIMIT
+        ),
         doubts_labels=True,
         says=saying(
             "Only {now} of outcomes {where} are known once due, against {then} in the reference. "
