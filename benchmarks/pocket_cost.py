@@ -24,12 +24,20 @@ def hospital(folder, inputs, has_fault):
     rng = np.random.default_rng(0)
     stays = pd.concat(workload.week_of_stays(week, ROWS_A_WEEK) for week in range(WEEKS))
     shared = rng.normal(size=len(stays))
-    more = {f"x{n}": (shared * (n % 2) + rng.normal(size=len(stays))).round(2) for n in range(inputs - 5)}
-    stays, numeric = pd.concat([stays.reset_index(drop=True), pd.DataFrame(more)], axis=1), [*workload.NUMERIC, *more]
+    more = {
+        f"x{n}": (shared * (n % 2) + rng.normal(size=len(stays))).round(2)
+        for n in range(inputs - 5)
+    }
+    stays, numeric = (
+        pd.concat([stays.reset_index(drop=True), pd.DataFrame(more)], axis=1),
+        [*workload.NUMERIC, *more],
+    )
     if has_fault:
         inside = (stays[numeric[-2:]] > stays[numeric[-2:]].quantile(0.7)).all(axis=1)
         risk = 3 * stays["score"] / (1 + 2 * stays["score"])
-        stays.loc[inside & (stays["week"] >= FAULT_BEGINS), "label"] = 1 * (rng.random(len(stays)) < risk)
+        stays.loc[inside & (stays["week"] >= FAULT_BEGINS), "label"] = 1 * (
+            rng.random(len(stays)) < risk
+        )
     project = Project(Path(tempfile.mkdtemp(dir=folder)))
     project.write(
         predictions=stays.drop(columns=OUTCOME),
@@ -70,9 +78,13 @@ def main():
         for inputs in options.inputs:
             for has_fault in (False, True):
                 project = hospital(folder, inputs, has_fault)
-                turns = [[seconds(project, on) for on in (False, True)] for _ in range(options.repeats)]
+                turns = [
+                    [seconds(project, on) for on in (False, True)] for _ in range(options.repeats)
+                ]
                 cells = (
-                    "{:.1f} and {:.1f}".format(*(median(turn[on][run] for turn in turns) for on in (0, 1)))
+                    "{:.1f} and {:.1f}".format(
+                        *(median(turn[on][run] for turn in turns) for on in (0, 1))
+                    )
                     for run in (0, 1)
                 )
                 named = [a.slice.group for a in project.snapshot().firing if a.slice.is_pocket]

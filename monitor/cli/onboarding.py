@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -75,6 +76,7 @@ def check(
 ) -> None:
     """Test the config against the data, and say what to change. Stores nothing."""
     from monitor.export.records import to_json
+    from monitor.onboarding.check_defaults import check_defaults
     from monitor.onboarding.check_model import check_model
     from monitor.onboarding.check_setup import check_setup
     from monitor.pipeline.workers import start_workers
@@ -85,7 +87,10 @@ def check(
     by_model = {"": show("Set-up", check_setup(config_file, config, store, send_test))}
     with start_workers(config.service.workers) as workers:
         for chosen in models:
-            checks = check_model(config, chosen, store, workers, datetime.now(UTC))
+            checks = chain(
+                check_defaults(config_file, config.models.index(chosen)),
+                check_model(config, chosen, store, workers, datetime.now(UTC)),
+            )
             by_model[chosen.name] = show(f"Model {chosen.name}", checks)
     if format == "json":
         records = [

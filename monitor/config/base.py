@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     AfterValidator,
@@ -27,14 +27,15 @@ _SQLITE_FILE = re.compile(
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    read_apart: ClassVar[tuple[str, ...]] = ()  # keys that are taken out before it is validated
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, dict) else ():
             if key not in cls.model_fields:
-                hint = did_you_mean(key, cls.model_fields)
-                known = f" The keys here are: {', '.join(cls.model_fields)}."
+                hint = did_you_mean(key, keys := [*cls.model_fields, *cls.read_apart])
+                known = f" The keys here are: {', '.join(keys)}."
                 raise ValueError(f'unknown key "{key}".{hint or known}')
         return given
 

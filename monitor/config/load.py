@@ -8,14 +8,16 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from monitor.config.cluster import safe_for_its_cluster
+from monitor.config.defaults import Table, settings_of, with_defaults
 from monitor.config.environment import expanded, texts_with_variables
+from monitor.config.model import Model
 from monitor.config.root import Config
-from monitor.errors import InputError
+from monitor.errors import InputError, did_you_mean
 
 
-def load_config(path: Path) -> Config:
+def read_toml(path: Path) -> Table:
     try:
-        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         raise InputError(
             f"There is no config at {path}. Name one with --config, "
@@ -29,12 +31,46 @@ def load_config(path: Path) -> Config:
         backslash = "\\" in str(error) or "hex value" in str(error)
         hint = " Put a Windows path in 'single quotes'." if backslash else ""
         raise InputError(f"{path} is not valid TOML: {error}.{hint}") from None
+
+
+def load_config(path: Path) -> Config:
+    written = read_toml(path)
+    _check_defaults(written.get("defaults", {}), path)
+    given = with_defaults(written)
     try:
         context = {"folder": path.absolute().parent, "file": path.parent.resolve() / path.name}
         config = Config.model_validate(expanded(given, str(path)), context=context)
     except ValidationError as error:
-        raise InputError(f"{path}: {_explain(error.errors()[0], given)}") from None
+        first = error.errors()[0]
+        raise InputError(f"{path}: {_explain(first, given)}{_its_origin(first, written)}") from None
     return safe_for_its_cluster(config, texts_with_variables(given))
+
+
+def _check_defaults(defaults: Any, path: Path) -> None:
+    if not isinstance(defaults, dict):
+        raise InputError(f"{path}: defaults: write [defaults] once, with single brackets.")
+    for key in defaults.keys() - Model.model_fields.keys():
+        hint = did_you_mean(key, Model.model_fields) or " It takes the keys of a model."
+        raise InputError(f'{path}: defaults: unknown key "{key}".{hint}')
+
+
+def _its_origin(error: ErrorDetails, written: Table) -> str:
+    """A fault in `[defaults]` is met in the first model that takes it."""
+    section, position, *keys = (*error["loc"], "", "")
+    if section != "models" or not isinstance(position, int) or "defaults" not in written:
+        return ""
+    own, place = (
+        written["models"][position],
+        ".".join(key for key in keys if key and isinstance(key, str)),
+    )
+    settings = settings_of(written["defaults"], own) if place and isinstance(own, dict) else ()
+    taken = [
+        s.key
+        for s in settings
+        if s.origin == "defaults"
+        and (f"{s.key}.".startswith(f"{place}.") or place.startswith(f"{s.key}."))
+    ]
+    return f" From [defaults] it takes: {', '.join(taken)}." if taken else ""
 
 
 def _explain(error: ErrorDetails, given: Any) -> str:

@@ -13,6 +13,7 @@ from monitor.errors import InputError, did_you_mean
 
 
 class Config(Section):
+    read_apart = ("defaults",)
     store: StoreSettings = Field(default={}, validate_default=True)
     service: ServiceSettings = ServiceSettings()
     email: EmailSettings | None = None

@@ -55,11 +55,17 @@ def assert_the_standing_pocket_is_what_a_plain_script_finds(snapshot, real_data)
     (pocket,) = snapshot.status.standing_pockets
     assert pocket.slice.group == "number_inpatient>1"
     stays = pd.read_csv(real_data / "predictions.csv.gz")
-    events = stays["encounter_id"].isin(pd.read_csv(real_data / "readmissions.csv.gz")["encounter_id"])
+    events = stays["encounter_id"].isin(
+        pd.read_csv(real_data / "readmissions.csv.gz")["encounter_id"]
+    )
     log_odds, usual = logit(stays[["score"]]), stays["scored_at"] < "2025-04-07"
-    risk = LogisticRegression(C=1e9).fit(log_odds[usual], events[usual]).predict_proba(log_odds)[:, 1]
+    risk = (
+        LogisticRegression(C=1e9).fit(log_odds[usual], events[usual]).predict_proba(log_odds)[:, 1]
+    )
     inside = stays["number_inpatient"] > 1
-    then, later = (events[inside & rows].sum() / risk[inside & rows].sum() for rows in (usual, ~usual))
+    then, later = (
+        events[inside & rows].sum() / risk[inside & rows].sum() for rows in (usual, ~usual)
+    )
     assert pocket.share == round(inside[usual].mean(), 2)
     assert pocket.ratio.value == pytest.approx(then, abs=0.025)
     assert pocket.ratio.ci_low < later < pocket.ratio.ci_high < 1
