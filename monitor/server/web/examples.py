@@ -78,5 +78,7 @@ def _of_model(
         yield of("alerts", "The first five alerts, with those that are firing first", limit=5)
     if any(e.slice == OVERALL for change in snapshot.status.changes for e in change.effects):
         yield of("changes", "The tables under Did the change work?", dimension=overall)
+    if any(one.slice == OVERALL for one in snapshot.status.interim):
+        yield of("interim", "The whole model's interim figures", dimension=overall)
     if has_archive:
         yield of("reports", "The newest five of the archive", limit=5)

@@ -1,6 +1,7 @@
 """A site's reader gets nothing of any other site, by any route."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import product
 
@@ -9,9 +10,12 @@ from fastapi.testclient import TestClient
 
 from monitor.alerts.lifecycle.acknowledge import acknowledge
 from monitor.delivery.weekly import queue_due_reports
+from monitor.results.figures import Movement, Shift
 from monitor.results.slices import OVERALL, Slice
+from monitor.server.web.access.own_sites import only_sites
 from monitor.store.runs import finish_run, start_run
 from tests.server.web.conftest import logged, make_app, signed_in, with_sign_in
+from tests.support.figures import make_alert, make_model, make_snapshot
 from tests.support.project import Project
 from tests.support.reports import Page
 from tests.support.stays import make_stays, week
@@ -154,7 +158,7 @@ def test_no_route_gives_a_sites_reader_anything_of_another_site(app, two_sites):
     assert answered == {
         *("/models/{name}", "/groups", "/alerts", "/alerts/{alert_id}"),
         *("/archive", "/archive/{number}", "/api/v1/models", "/metrics", "/requirements"),
-        *("/drift", "/changes", "/reports", "/healthz", "/readyz", "/auth/signed-out"),
+        *("/drift", "/interim", "/changes", "/reports", "/healthz", "/readyz", "/auth/signed-out"),
     }
 
 
@@ -241,3 +245,13 @@ def test_a_refusal_is_logged_with_who_asked_for_what(app, caplog):
         ("nora@hospital.example", "/metrics"),
         ("nora@hospital.example", 'the model "quarry-falls"'),
     ]
+
+
+def test_a_warning_does_not_name_the_site_that_it_spread_from():
+    """That site has been mended, so the warning now stands for North alone."""
+    spread = ((OTHER, week(1).date()), (NORTH, week(6).date()))
+    figures = Shift(window=week(6).date(), movement=Movement("higher", ()), outbreaks=spread)
+    alert = make_alert("drift", NORTH, "age", "warning", summary="It began at Quarry.")
+    snapshot = make_snapshot(make_model(), alerts=(replace(alert, figures=figures),))
+    (shown,) = only_sites(snapshot, [NORTH]).alerts
+    assert shown.id == alert.id and "Quarry" not in repr(shown)
