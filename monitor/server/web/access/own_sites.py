@@ -6,7 +6,6 @@ from functools import cache
 
 from monitor.reports.focus import only_slice
 from monitor.results.alerts import Alert
-from monitor.results.changes import ModelChange
 from monitor.results.periods import Period
 from monitor.results.slices import Slice
 from monitor.results.snapshot import Snapshot
@@ -42,7 +41,7 @@ def only_sites(snapshot: Snapshot, sites: Sequence[Slice]) -> Snapshot:
             interim=tuple(one for one in status.interim if is_own(one.slice)),
             verdicts=tuple(one for one in status.verdicts if is_own(one.slice)),
             changes=tuple(
-                _change(change, sites, is_own)
+                change.only_in(*sites)
                 for change in status.changes
                 if any(map(change.days_in, sites))
             ),
@@ -70,12 +69,6 @@ def _period(period: Period, is_own: IsOwn) -> Period:
         withheld=frozenset(filter(is_own, period.withheld)),
         held_sites=tuple(site for site in period.held_sites if is_own(Slice("site", site))),
     )
-
-
-def _change(change: ModelChange, sites: Sequence[Slice], is_own: IsOwn) -> ModelChange:
-    reached = tuple((at, day) for at, day in change.reached if not all(map(at.excludes, sites)))
-    effects = tuple(effect for effect in change.effects if is_own(effect.slice))
-    return ModelChange(change.kind, change.note, reached, effects)
 
 
 def _alert(own: Snapshot, alert: Alert, is_own: IsOwn) -> Alert | None:
