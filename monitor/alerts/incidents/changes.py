@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from datetime import date, timedelta
 
 from monitor.alerts.incidents.placing import NEAR
@@ -32,8 +31,10 @@ def changes_on_record(
         ]
         if any(is_about):
             at = is_about.index(True)
-            rollouts[at] = replace(rollouts[at], note=f"{rollouts[at].note}. {change.note}")
-        else:
+            rollouts[at] = rollouts[at].with_note(change.note, places)
+            # At a site that the rollout never reached, it is a change of its own.
+            places = [place for place in places if not rollouts[at].days_in(place)]
+        if places:
             reached = tuple((place, change.date) for place in places)
             others.append(
                 ModelChange("policy" if change.is_of_policy else "change", change.note, reached)
