@@ -1,9 +1,8 @@
 """Which steps a reader is advised to take. `text/advice.py` puts them into words."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import date
-from typing import Literal
 
 from monitor.alerts.findings import Findings
 from monitor.alerts.incidents.changes import policy_moved
@@ -26,56 +25,98 @@ from monitor.results.requirements import Requirement
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus, StandingGap
 from monitor.results.too_few import has_too_few
-from monitor.results.verdicts import Plan, Remedy, Step
+from monitor.results.verdicts import Plan, Remedy, Step, StepKind
 
 _HIGHEST_TARGET = 0.99  # with no floor, remedies are tried at each hundredth of recall up to this
-_LAST = ("remedy", "challengers")
+_LAST = ("remedy", "challengers", "follows", "lagging")
 
 Problem = Alert | StandingGap | Requirement
 
 
 def steps_for(
-    findings: Findings, status: MonitorStatus, key: Slice, firing: Sequence[Incident]
+    findings: Findings,
+    status: MonitorStatus,
+    key: Slice,
+    firing: Sequence[Incident],
+    exceptions: Collection[Slice],
 ) -> tuple[Step, ...]:
     """First the step for clinicians, and then the team's. Every problem is answered by some step.
 
-    A slice's steps are those of the whole model that are about that slice alone.
+    A slice's steps are those of the whole model that are about that slice alone. `exceptions` are
+    the groups that the verdict does not vouch for.
     """
-    placed = _placed_pages(findings)
-    pages = [page for page in placed if key in (OVERALL, page.slice)]
+    pages = [page for page in _placed_pages(findings) if key in (OVERALL, page.slice)]
     wider = [i.lead for i in firing if is_failure(i.lead) and not set(i.alerts) & set(pages)]
     wider += [page for page in findings.inherited_by(key) if not page.silenced]
     gaps = [gap for gap in status.standing_gaps if key in (OVERALL, gap.slice) and gap.lasts]
-    misses = list(_misses(findings, status, key))
+    misses, echoes = _misses(findings, status, key)
     warned = [i.lead for i in firing if i.lead.rule not in PAGING_RULES]
     suspect = [i.lead for i in firing if i.lead.is_suspect]
-    doubts = [d for d in status.doubts if d.of_labels and d.applies_to(key)]
-    of_labels = [
-        a for a in warned if (grew_from(a) or RULES[a.rule]).name in {d.rule for d in doubts}
-    ]
+    lagging = _lagging(status, exceptions, [*pages, *gaps, *misses, *echoes])
 
-    steps = []
-    if every := _keys([*pages, *wider, *suspect, *gaps, *misses, *warned]):
-        steps.append(Step("take care", answers=every))
+    named = [miss for miss in echoes if miss.slice in exceptions]
+    cautions = (
+        *_keys([*pages, *wider, *suspect, *gaps, *misses, *named]),
+        *lagging,
+        *_keys(warned),
+    )
     problems: list[Problem] = [*pages, *(gap for gap in gaps if not gap.accepted), *misses]
     unsound = [problem for problem in problems if not _is_sound(findings, status, problem.slice)]
-    if doubts or suspect or unsound:
-        kind: Literal["check labels", "labels in doubt"]
-        kind = "check labels" if doubts or suspect else "labels in doubt"
-        steps.append(Step(kind, answers=_keys([*suspect, *unsound, *of_labels])))
-    remedies = _remedies(findings, status, key, [p for p in problems if p not in unsound])
-    steps += remedies
-    if wider:
-        steps.append(Step("ask the team", answers=_keys(wider)))
-    for alert in warned:
-        rule = grew_from(alert) or RULES[alert.rule]
-        # Where risk may really have fallen, checking the labels is all that there is to do.
-        is_answered = alert in of_labels and isinstance(rule, FeedRule) and rule.may_be_real
-        if rule.severity == "warning" and not is_answered:
-            steps.append(Step("look into", (alert.key,), answers=(alert.key,)))
+    steps = [
+        *_if_any("take care", cautions),
+        *_label_steps(status, key, suspect, unsound, warned),
+        *_remedies(findings, status, key, [p for p in problems if p not in unsound]),
+        *_if_any("ask the team", _keys(wider)),
+        *_to_look_into(status, key, warned),
+        *_if_any("follows", _keys(echoes)),
+        *_if_any("lagging", lagging),
+    ]
     # What is firing comes before what has long been so.
     alerts = {alert.key for incident in firing for alert in incident.alerts}
     return tuple(sorted(steps, key=lambda s: s.kind in _LAST and alerts.isdisjoint(s.answers)))
+
+
+def _if_any(kind: StepKind, answers: tuple[AlertKey, ...]) -> list[Step]:
+    return [Step(kind, answers=answers)] if answers else []
+
+
+def _doubts_labels(status: MonitorStatus, key: Slice, warning: Alert | None = None) -> bool:
+    """Give a `warning` to ask whether its rule is what puts them in doubt."""
+    rules = {doubt.rule for doubt in status.doubts if doubt.of_labels and doubt.applies_to(key)}
+    return (grew_from(warning) or RULES[warning.rule]).name in rules if warning else bool(rules)
+
+
+def _label_steps(
+    status: MonitorStatus,
+    key: Slice,
+    suspect: Sequence[Alert],
+    unsound: Sequence[Problem],
+    warned: Sequence[Alert],
+) -> list[Step]:
+    if not (suspect or _doubts_labels(status, key)):  # the feed is mended, and the figures not yet
+        return _if_any("labels in doubt", _keys(unsound))
+    of_labels = [warning for warning in warned if _doubts_labels(status, key, warning)]
+    return [Step("check labels", answers=_keys([*suspect, *unsound, *of_labels]))]
+
+
+def _to_look_into(status: MonitorStatus, key: Slice, warned: Sequence[Alert]) -> Iterator[Step]:
+    for alert in warned:
+        rule = grew_from(alert) or RULES[alert.rule]
+        # Where risk may really have fallen, checking the labels is all that there is to do.
+        may_be_real = isinstance(rule, FeedRule) and rule.may_be_real
+        if rule.severity == "warning" and not (may_be_real and _doubts_labels(status, key, alert)):
+            yield Step("look into", (alert.key,), answers=(alert.key,))
+
+
+def _lagging(
+    status: MonitorStatus, exceptions: Collection[Slice], problems: Sequence[Problem]
+) -> tuple[AlertKey, ...]:
+    """The groups that are excepted only because their recall is lower than everyone else's."""
+    rule = next(rule.name for rule in PAGING_RULES.values() if rule.remedy == "threshold")
+    known = {problem.slice for problem in problems if problem.rule == rule}
+    return tuple(
+        (rule, key, "") for key in status.lagging if key in exceptions and key not in known
+    )
 
 
 def _keys(problems: Iterable[Problem]) -> tuple[AlertKey, ...]:
@@ -94,21 +135,33 @@ def _placed_pages(findings: Findings) -> list[Alert]:
     ]
 
 
-def _misses(findings: Findings, status: MonitorStatus, key: Slice) -> Iterator[Requirement]:
-    """The missed targets that no page or standing gap speaks for."""
-    pages = [alert for alert in findings.alerts if alert.rule in PAGING_RULES]
-    known = {(PAGING_RULES[p.rule].metric, p.slice) for p in pages}
-    known |= {(PAGING_RULES[gap.rule].metric, gap.slice) for gap in status.standing_gaps}
+def _misses(
+    findings: Findings, status: MonitorStatus, key: Slice
+) -> tuple[list[Requirement], list[Requirement]]:
+    """The missed targets with no page or gap: those that need a remedy, and those that follow.
+
+    One follows if it is the whole's miss again, the echo of a page, or a broken input's doing.
+    """
+    pages, placed = [a for a in findings.alerts if a.rule in PAGING_RULES], _placed_pages(findings)
+    known = {
+        (PAGING_RULES[rule].metric, at) for rule, at, _ in _keys([*pages, *status.standing_gaps])
+    }
     paged = {page.rule for page in pages}
-    # What else is missed where a broken input pages is that input's doing, and waits for it.
-    placed = _placed_pages(findings)
     spoilt = {one.slice for one in _broken_inputs(findings, placed)} & {p.slice for p in placed}
+    own: list[Requirement] = []
+    echoes: list[Requirement] = []
     for miss in status.misses:
         if key in (OVERALL, miss.slice) and (miss.metric, miss.slice) not in known:
-            # Otherwise it is the whole's miss again, or the echo of a page elsewhere.
             is_its_own = miss.slice == key and (key != OVERALL or miss.rule not in paged)
-            if (is_its_own or miss.is_worse_than_whole) and miss.slice not in spoilt:
-                yield miss
+            is_its_own |= miss.is_worse_than_whole or not (
+                pages or _is_missed_overall(status, miss)
+            )
+            (own if is_its_own and miss.slice not in spoilt else echoes).append(miss)
+    return own, echoes
+
+
+def _is_missed_overall(status: MonitorStatus, miss: Requirement) -> bool:
+    return any((one.metric, one.slice) == (miss.metric, OVERALL) for one in status.misses)
 
 
 def _is_sound(findings: Findings, status: MonitorStatus, key: Slice) -> bool:

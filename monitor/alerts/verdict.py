@@ -86,7 +86,7 @@ class _Case:
             silenced=tuple(incident.lead.key for incident in self._silenced),
             inherited=tuple(page.key for page in self._inherited),
             shortfall=next(iter(self._shortfalls), None),
-            steps=steps_for(self.findings, self.status, self.key, self._firing),
+            steps=steps_for(self.findings, self.status, self.key, self._firing, exceptions),
         )
 
     def _reason(self) -> Reason:

@@ -12,6 +12,7 @@ from monitor.stats.metrics import METRICS, Metric
 from monitor.text import words
 from monitor.text.outcomes import every_score_definition, readmission_definition
 from monitor.text.policy import policy_shift, policy_words
+from monitor.text.requirements import LEGEND
 
 SCORE_KINDS = {
     "probability": "A probability, from 0 to 1.",
@@ -93,6 +94,7 @@ def method(model: Model, scope: Scope) -> dict[str, str]:
         ),
         "Reference period": reference,
         "Intervals": intervals(scope, bool(source.subject)),
+        "Requirements": LEGEND,
         "Alerts": (
             f"Evidence builds up {scope.grain} by {scope.grain} for each group, so one bad "
             f"{scope.grain} need not page. The rules are set to allow "

@@ -44,6 +44,13 @@ Plan = Literal[
 ]
 
 
+StepKind = Literal[
+    "take care", "check labels", "labels in doubt", "mend inputs", "undo change", "no outcomes yet",
+    "older rows", "remedy", "challengers", "ask the team", "look into", "follows", "lagging",
+    "interim",
+]  # fmt: skip
+
+
 @dataclass(frozen=True)
 class Remedy:
     """What to try for a page, a standing gap or a missed target."""
@@ -60,10 +67,7 @@ class Remedy:
 class Step:
     """One paragraph of "What to do". The kind "take care" is for clinicians."""
 
-    kind: Literal[
-        "check labels", "mend inputs", "undo change", "no outcomes yet", "older rows", "remedy",
-        "challengers", "take care", "look into", "labels in doubt", "ask the team", "interim",
-    ]  # fmt: skip
+    kind: StepKind
     alerts: tuple[AlertKey, ...] = ()  # those that it quotes
     remedy: Remedy | None = None
     day: date | None = None  # of the change whose outcomes a remedy must wait for

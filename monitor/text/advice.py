@@ -16,7 +16,7 @@ from monitor.results.snapshot import Snapshot
 from monitor.results.soundness import Doubt
 from monitor.results.verdicts import Step
 from monitor.stats.metrics import METRICS
-from monitor.text.alerts import place_of, subject_of
+from monitor.text.alerts import is_of_runs, place_of, subject_of
 from monitor.text.meanwhile import Caution, meanwhile
 from monitor.text.policy import policy_shift, switch_words
 from monitor.text.remedies import Remedies
@@ -36,7 +36,7 @@ def for_clinicians(model: Model, snapshot: Snapshot, focus: Slice | None = None)
         for one in step.answers
     ]
     if _is_stalled(snapshot):
-        cautions.append(Caution.of_rule(RUNS_FAILING.name, OVERALL))
+        cautions.append(Caution(RUNS_FAILING, where(OVERALL)))
     return meanwhile(model, cautions) if cautions else None
 
 
@@ -49,7 +49,7 @@ def what_to_do(model: Model, snapshot: Snapshot, focus: Slice | None = None) -> 
 
 def steps_for_alert(model: Model, snapshot: Snapshot, alert: Alert, key: Slice) -> list[str]:
     """The team's steps for a firing alert's fault, as the reader of `key` may see them."""
-    if alert.rule == RUNS_FAILING.name:
+    if is_of_runs(alert):
         return [_RUN_AGAIN]
     # A site's reader is given a shared warning under the site's own name.
     same = (a for a in snapshot.alerts if alert.id and a.id == alert.id)
@@ -83,7 +83,7 @@ def _in_words(
     model: Model, snapshot: Snapshot, firing: Mapping[AlertKey, Alert], key: Slice, step: Step
 ) -> Iterator[str]:
     alerts, pool = [firing[one] for one in step.alerts if one in firing], snapshot.trailing
-    places = listing(list(dict.fromkeys(where(at) for _, at, _ in step.answers)))
+    places = listing(list(dict.fromkeys(where(at) for _, at, _ in step.answers)), 8)
     match step.kind:
         case "check labels":
             doubts = [d for d in snapshot.status.doubts if d.of_labels and d.applies_to(key)]
@@ -117,6 +117,16 @@ def _in_words(
             yield (
                 f"The fault is not only {where(key)}, so its remedy is in the whole model's "
                 "report. Ask the model's team for its plan."
+            )
+        case "follows":
+            yield (
+                f"A target is also missed {places}, which the faults above may explain. Look again "
+                "once they are mended."
+            )
+        case "lagging":
+            yield (
+                f"Recall is clearly lower than everyone else's {places}. Set the least that "
+                "is acceptable as `recall_floor`, and a threshold is tried for each group under it."
             )
         case "look into":
             yield from (_look_into(alert, key) for alert in alerts)

@@ -7,10 +7,11 @@ from datetime import datetime
 
 from monitor.alerts.counts.series import GONE_AFTER
 from monitor.alerts.rules import RULES, grew_from
+from monitor.alerts.rules.declaration import BlindnessRule
 from monitor.config.model import Model
 from monitor.config.timeline import SilentPeriod
 from monitor.results.alerts import Alert, AlertEvent, Incident
-from monitor.results.figures import Blindness, Silence
+from monitor.results.figures import Silence
 from monitor.results.slices import OVERALL, Slice
 from monitor.text import words
 from monitor.text.policy import change_text, switch_sentences
@@ -61,16 +62,20 @@ def alert_title(alert: Alert) -> str:
 
 def place_of(alert: Alert, key: Slice | None = None) -> str:
     """Give the `key` to speak of that slice, where the alert stands for it among others."""
-    whom = RULES[alert.rule].whom
-    return whom(alert) if whom and key in (None, alert.slice) else where(key or alert.slice)
+    return where(alert.slice if key is None or alert.slice.is_pocket else key)
+
+
+def is_of_runs(alert: Alert) -> bool:
+    """Whether it says that riskwatch itself is failing."""
+    rule = RULES[alert.rule]
+    return isinstance(rule, BlindnessRule) and not rule.escalates
 
 
 def subject_of(alert: Alert, *others: Alert, places: Sequence[Slice] = ()) -> str:
     rule, more = RULES[alert.rule], f", and {len(others)} more" if others else ""
     title = f"{rule.title} ({alert.topic.strip('()')})" if rule.by_input else alert_title(alert)
-    is_of_runs = isinstance(alert.figures, Blindness) and not alert.figures.feed
     named = listing([place_of(alert, key) for key in places or [alert.slice]], 3)
-    return f"{title}{'' if is_of_runs else f' {named}'}{more}"
+    return f"{title}{'' if is_of_runs(alert) else f' {named}'}{more}"
 
 
 def related_lines(incident: Incident) -> list[str]:

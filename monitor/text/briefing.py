@@ -61,6 +61,10 @@ def _lead(model: Model, snapshot: Snapshot, alert: Alert, said: list[str]) -> li
     if isinstance(figures, Harm):
         doubt = said[:1] if figures.suspect_labels else []
         count = toll or _events(model, alert, figures) or _scored(model, snapshot, alert)
+        if alert.slice.is_pocket and not count:  # on one slice's own page
+            count = (
+                "Its figures take in other patients too, so they are in the whole model's report."
+            )
         return [*filter(None, [_course(model, alert), count]), *doubt]
     feed = figures.feed if isinstance(figures, Blindness) else figures
     if isinstance(rule, FeedRule) and isinstance(feed, Silence | Loss):

@@ -62,16 +62,17 @@ def meanwhile(model: Model, cautions: Iterable[Caution]) -> str:
     for rule, place in cautions:
         if sentence := _sentence(rule):
             places[sentence].append(place)
-    # A page about the model says more exactly what the broken input has done.
-    if _UNFLAGGED in places:
-        others = [p for p in places.pop(_BROKEN_INPUT, ()) if p not in places[_UNFLAGGED]]
-        places |= {_BROKEN_INPUT: others} if others else {}
+    # Where patients are assessed without the model, these two have nothing to add.
+    without = places.get(_UNFLAGGED, ())
+    for sentence in (_BROKEN_INPUT, _RANKING):
+        places[sentence] = [p for p in places[sentence] if {p, _EVERYWHERE}.isdisjoint(without)]
     said = (
         sentence.format(
             where="" if _EVERYWHERE in at else f" {listing(list(dict.fromkeys(at)), 6, 'or')}",
             outcomes=plural(model.outcome),
         )
         for sentence, at in places.items()
+        if at
     )
     return sentences(*said) or _NO_CHANGE
 

@@ -97,16 +97,21 @@ def test_the_first_screen_needs_no_scrolling_and_no_javascript(browser, files):
         assert folded.locator("li").first.is_visible()
 
 
-def test_it_prints_with_the_verdict_on_the_first_page(browser, files, tmp_path):
+@pytest.mark.parametrize("paper", ["A4", "Letter"])
+def test_the_first_printed_page_has_the_summary_and_what_to_do(browser, files, tmp_path, paper):
     with open_tab(browser) as tab:
         tab.page.goto(files["demo"])
         verdict = tab.page.locator(".verdict h2").inner_text()
         folded = tab.page.locator("#groups details summary").all_inner_texts()
         last_heading = tab.page.locator("#method h3").inner_text()
-        tab.page.pdf(path=tmp_path / "report.pdf", format="A4")
+        last_step = tab.page.locator("#advice li").last.text_content()
+        evidence = tab.page.locator("#alerts .evidence li").first.text_content()
+        tab.page.pdf(path=tmp_path / "report.pdf", format=paper)
     command = [program("pdftotext"), tmp_path / "report.pdf", "-"]
     pages = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split("\f")
     assert verdict in " ".join(pages[0].split())
+    assert last_step[-30:] in " ".join(pages[0].split())
+    assert evidence[:50] in " ".join(pages[1].split())
     assert last_heading in "".join(pages[-3:])
     printed = " ".join(" ".join(pages).split())
     assert all(title in printed for title in folded)

@@ -175,3 +175,20 @@ def test_a_stopped_feeds_chart_falls_to_zero_and_runs_on_to_today(key):
 )
 def test_a_group_has_the_name_that_its_readers_use(dimension, group, said):
     assert where(Slice(dimension, group)) == said
+
+
+def test_a_site_is_cautioned_about_a_pockets_patients_and_not_about_all_of_its_own():
+    pocket = Slice("(pocket)", "age>65")
+    page = make_alert("pocket", pocket, figures=replace(HARM, also=(NORTH,)))
+    said = for_clinicians(MODEL, with_alerts(page), NORTH)
+    assert "patients with age over 65" in said and "North" not in said
+
+
+def test_every_group_that_the_verdict_excepts_is_named_in_a_step():
+    counts = {OVERALL: (400, 120, 900, 2700), NORTH: (100, 100), SOUTH: (300, 20)}
+    slices = {key: make_result(*n, observed_expected=around(1.0)) for key, n in counts.items()}
+    for model in (MODEL, make_model()):  # with no floor, North is held to everyone else's recall
+        judged = make_snapshot(model, slices, reference=make_period(slices, "reference"))
+        assert judged.status.verdict_on(OVERALL).exceptions == (NORTH,)
+        assert "at North" in for_clinicians(model, judged)
+        assert "at North" in what_to_do(model, judged)[0]

@@ -82,8 +82,7 @@ class Rule:
     can_be_accepted: bool = True
     # Whether the config still has the limit that an alert was raised against.
     is_set: Callable[[Model, Alert], bool] = lambda *_: True
-    # These three are for a rule that the usual wording does not fit. Each replaces a part of it.
-    whom: Callable[[Alert], str] | None = None  # its place, as in "for stays of over 9 days"
+    # These two are for a rule that the usual wording does not fit. Each replaces a part of it.
     toll: Callable[[Model, Alert], str | None] = lambda *_: None  # a sentence: how many patients
     meanwhile: str | None = None  # the step for clinicians; "{where}" is empty, or " at West"
 
