@@ -25,7 +25,7 @@ class InterimRecord(BaseModel):
     reference: float | None = Field(description="The reference's figure, within the same days.")
     reference_ci_low: float | None
     reference_ci_high: float | None
-    paging: bool
+    paging: bool = Field(description="The page may rest on newer predictions than the figure does.")
 
 
 INTERIM_FIELDS = tuple(InterimRecord.model_fields)
@@ -43,6 +43,6 @@ def interim_records(snapshot: Snapshot) -> Iterator[Record]:
             "reference": before.value,
             "reference_ci_low": before.ci_low,
             "reference_ci_high": before.ci_high,
-            "paging": one.is_paging,
+            "paging": one.paging_since is not None,
         }
         yield {name: known[name] for name in INTERIM_FIELDS}

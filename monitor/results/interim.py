@@ -20,7 +20,7 @@ class InterimFigure:
     start: date  # of the newest predictions whose events within those days are all in
     end: date  # exclusive
     reference: Estimate | None = None  # within the same days; None until there is one
-    is_paging: bool = False
+    paging_since: date | None = None  # the first window of its page, if one is firing
 
 
 def interim_topic(days: int) -> str:

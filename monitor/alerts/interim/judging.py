@@ -99,7 +99,7 @@ def _figures(
     if not pool or (facts.model.predictions.intervention and not reference):
         return
     has = Requires.met_by(facts.model, facts.eras[-1])
-    firing = {page.key for page in pages if page.state == "firing"}
+    firing = {page.key: page.opened_window for page in pages if page.state == "firing"}
     rules = sorted(facts.paging_rules, key=lambda rule: METRICS.index(rule.metric))
     for rule in (rule for rule in rules if rule.needs in has):
         now = _if_enough(rule.pooled(baseline, pool), pool)
@@ -108,7 +108,7 @@ def _figures(
             key = pool.slices[at]
             yield InterimFigure(
                 facts.days, key, rule.metric, now[at], pool.windows[0].start, pool.windows[-1].end,
-                then[at] if then else None, (rule.name, key, interim_topic(facts.days)) in firing,
+                then[at] if then else None, firing.get((rule.name, key, interim_topic(facts.days))),
             )  # fmt: skip
 
 
