@@ -97,7 +97,9 @@ class LabelJoin:
         pairs, made = self._pairs(frame, labels), Moments.of(frame, "time", model.zone)
         horizon_from = self._horizon_start(frame)
         explicit = self.vocabulary is not None
-        found = outcomes(made, pairs, explicit, self._by_subject, model.horizon, horizon_from)
+        found = outcomes(
+            made, pairs, explicit, self._by_subject, model.horizon, horizon_from, self.as_of
+        )
         keyless = frame[model.label_key].isna().to_numpy()
         frame["outcome"] = np.where(keyless, UNKNOWN, found.outcome).astype(np.int8)
         frame["event"], frame["known"] = found.event, found.known

@@ -12,6 +12,7 @@ from monitor.config.model import Model
 from monitor.config.sources import LabelValue
 from monitor.disclosure.names import may_list_values
 from monitor.errors import InputError
+from monitor.ingest.far_times import YEARS
 from monitor.ingest.moments import Moments
 from monitor.ingest.standards import did_not_happen
 from monitor.sources.cells import BLANK, NO, YES, Raw, as_word
@@ -162,12 +163,18 @@ def _dates(labels: pd.DataFrame, role: str) -> Bools:
     return labels[date_role(role)].to_numpy() if role in labels else np.zeros(len(labels), bool)
 
 
-def still_to_come(labels: pd.DataFrame, as_of: np.datetime64, model: Model) -> Bools:
+def still_to_come(
+    labels: pd.DataFrame, vocabulary: Vocabulary, as_of: np.datetime64, model: Model
+) -> Bools:
     """Rows about a visit that has not happened, or whose outcome need not be written yet."""
-    visit = Moments(_times(labels, "time"), _dates(labels, "time"), model.zone).latest
-    is_written_ahead = _times(labels, "recorded") < visit
-    is_in_time = visit + np.timedelta64(model.label_lag) > as_of
-    return np.asarray((_times(labels, "time") > as_of) | (is_written_ahead & is_in_time))
+    visit = Moments(_times(labels, "time"), _dates(labels, "time"), model.zone)
+    is_written_ahead = _times(labels, "recorded") < visit.latest
+    is_in_time = visit.latest + np.timedelta64(model.label_lag) > as_of
+    outcome = vocabulary.read(labels["value"])[0]
+    # A column such as no_show may start as 0 when the visit is booked. A far date means "never".
+    is_ahead = (outcome != 1) & (visit.at > as_of) & (visit.at < as_of + np.timedelta64(YEARS))
+    is_ahead |= (outcome == UNKNOWN) & is_written_ahead & is_in_time
+    return np.asarray(is_ahead & ~vocabulary.is_ignored(labels["value"]))
 
 
 def standing_labels(
@@ -183,10 +190,10 @@ def standing_labels(
     faults = {UNREADABLE_LABEL: damaged}
     if vocabulary:
         outcome, strange = vocabulary.read(labels["value"])
-        is_ignored = vocabulary.is_ignored(labels["value"])
-        is_ahead = still_to_come(labels, as_of, model) & (outcome == UNKNOWN) & ~is_ignored
+        is_ahead = still_to_come(labels, vocabulary, as_of, model)
+        outcome[is_ahead] = UNKNOWN
         faults |= {reason: rows & ~is_ahead for reason, rows in strange.items()}
-        outcome[is_ignored] = _IGNORED
+        outcome[vocabulary.is_ignored(labels["value"])] = _IGNORED
         is_blank = vocabulary.is_blank(labels["value"]) | is_ahead
     fault = np.full(len(labels), None, object)
     if not vocabulary:
@@ -296,6 +303,7 @@ def outcomes(
     by_subject: bool,
     horizon: timedelta,
     horizon_from: Moments | None,
+    as_of: np.datetime64,
 ) -> Outcomes:
     """With events, a prediction that has none is negative here, however young it is.
 
@@ -316,6 +324,11 @@ def outcomes(
     if horizon_from and not explicit:
         relevant &= ~happened.is_beyond(horizon, horizon_from[row])
     # A visit is booked, and may be cancelled, before it is scored.
+    if explicit:
+        # With no time to say when the visit is, any status may stand until the horizon is over.
+        is_booking = np.isnat(event) & (early | np.isnat(known)) & (value == UNKNOWN)
+        is_booking &= made.at[row] + np.timedelta64(horizon) > as_of
+        fault[is_booking & (fault != UNREADABLE_LABEL)] = None
     fault[early & ((value >= 0) | pd.notna(fault))] = BEFORE_PREDICTION
     usable = relevant & ~early & (value >= 0) & (fault != UNREADABLE_LABEL)
 

@@ -182,8 +182,8 @@ def _audit(
         chunk = rows_read[~did_not_happen(rows_read)]
         if vocabulary:  # a visit that is to come, or was called off, need have no prediction
             is_idle = chunk["value"].isin(vocabulary.pending | vocabulary.ignored).to_numpy()
-            is_idle = is_idle | still_to_come(chunk, instant(as_of), model)
-            chunk = chunk[~is_idle | (vocabulary.read(chunk["value"])[0] != UNKNOWN)]
+            is_idle = is_idle & (vocabulary.read(chunk["value"])[0] == UNKNOWN)
+            chunk = chunk[~is_idle & ~still_to_come(chunk, vocabulary, instant(as_of), model)]
         known = known_at(chunk, model.assumed_delay)
         timeless += int(events_without_time(chunk).sum())
         seen = ~(known > instant(as_of))

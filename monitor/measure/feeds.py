@@ -137,7 +137,8 @@ class _Feed:
             before, after, now = (self._rows_in(entry, delays, t) for t in (began, ended, as_of))
             rows, missing = counts.made[at].sum(), after - before
             if self._model.labels.value:
-                missing = min(missing, rows - counts.arrivals[at].sum())
+                ignored = 0 if counts.ignored is None else counts.ignored[at].sum()
+                missing = min(missing, rows - ignored - counts.arrivals[at].sum())
             if missing > (_TOLERATED_PAST_LOSS if resumed else _TOLERATED_LOSS) * rows:
                 held.add(window.start)
                 due += rate * missing

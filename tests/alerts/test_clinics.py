@@ -50,6 +50,13 @@ def test_a_closure_does_not_hide_a_loss_on_the_days_that_were_worked(project):
     assert low.figures.count / low.figures.usual == pytest.approx(0.2, abs=0.03)
 
 
+@pytest.mark.parametrize("day", ["2025-03-03", "2025-03-16"])
+def test_a_storm_that_cancels_every_visit_for_a_week_loses_no_label(project, day):
+    visits = make_visits(10, per_day=300)
+    visits.loc[visits["scored_at"].between(week(7), week(8)), "status"] = "Cancelled"
+    assert not alerts(as_clinic(project, visits, {"ignore": ["Cancelled"]}), day)
+
+
 def test_holidays_are_those_of_the_region_with_their_days_in_lieu():
     us, scotland = make_model(holidays="us"), make_model(holidays="GB-sct")
     assert us.is_closed(date(2025, 11, 27))

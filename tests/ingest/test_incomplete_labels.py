@@ -51,6 +51,24 @@ def test_an_unknown_status_is_a_fault_only_once_the_visit_is_overdue(project):
     assert read(project, "2025-03-29").findings
 
 
+@pytest.mark.parametrize(
+    ("keys", "status"),
+    [({}, "Completed"), ({"time": None}, "BKD"), ({"time": None, "recorded": None}, "BKD")],
+)
+def test_no_way_of_writing_a_booking_is_a_fault_before_its_visit(project, keys, status):
+    project.configure(labels=STATUS | keys)
+    project.write(predictions=same_day(1), labels=visits((1, "2025-03-20", "2025-02-20", status)))
+    assert outcomes(project, "2025-03-10") == {"1": -1}
+    assert not read(project, "2025-03-10").findings
+    assert read(project, "2025-04-10").findings
+
+
+def test_a_date_that_stands_for_never_does_not_hold_back_a_label(project):
+    project.configure(labels=STATUS)
+    labels = visits((1, "2049-12-31", "2025-04-03", "Completed"))
+    assert outcomes(project.write(predictions=same_day(1), labels=labels)) == {"1": 0}
+
+
 def test_a_value_cannot_have_two_meanings(project):
     project.configure(labels=STATUS | {"ignore": ["completed"]})
     project.write(predictions=same_day(1), labels=visits((1, None, None, "Completed")))

@@ -30,7 +30,8 @@ def is_real_fall(
             continue
         is_mature = feeds.calendar.status(window, feeds.as_of) == "mature"
         is_old = is_mature | (feeds.calendar.ages(window, feeds.as_of - wait) > 0)
-        rows = series.made[w, at] @ is_old  # by flag
+        unignored = series.unignored[w, at] / np.maximum(series.by_flag[w, at], 1)
+        rows = series.made[w, at] @ is_old * unignored  # by flag
         labelled = window.counts.arrivals[window.position(feeds.slices[at])].sum()
         lacking, by_chance = rows @ coverage - labelled, rows @ (coverage * (1 - coverage))
         if not is_mature and lacking > Z95 * np.sqrt(by_chance):

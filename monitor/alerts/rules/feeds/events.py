@@ -34,7 +34,7 @@ class EventDays:
         self.first_day = feeds.usual_span.end
         by_window = self._by_window_and_day()
         # By feed and flag, since an audit labels every flag and few of the other rows.
-        labelled, made = usual.bands.rows.sum(axis=(0, -1)), usual.by_flag.sum(axis=0)
+        labelled, made = usual.bands.rows.sum(axis=(0, -1)), usual.unignored.sum(axis=0)
         coverage = labelled / np.maximum(made, 1)
         self.usual_coverage = np.where(made > 0, coverage, coverage[WHOLE])
         learnt_from = usual.untreated.events.sum(axis=(0, -1))
@@ -97,7 +97,7 @@ class EventDays:
         too_low = _scores_too_low(bands, risk, shift, 4 * series.lag)
         risk = expit(logit(risk) + np.where(too_low, shift, np.minimum(shift, 0))[..., None, None])
         # A mature window counts only the rows that have a label.
-        scale = series.by_flag * self.usual_coverage / np.maximum(every.sum(axis=-1), 1)
+        scale = series.unignored * self.usual_coverage / np.maximum(every.sum(axis=-1), 1)
         newest, calendar = series.windows[-1], feeds.calendar
         began, ends = calendar.midnight(newest.start), calendar.midnight(newest.end)
         scale[-1] /= np.clip((feeds.as_of - began) / (ends - began), 0.25, 1)
