@@ -257,8 +257,7 @@ def _model_records(reader: Reader, model: Model) -> list[schemas.ModelRecord]:
 
 def _model_record(results: Results, place: Slice) -> schemas.ModelRecord:
     snapshot, judged = results.snapshot, results.verdicts[place]
-    firing = snapshot.firing if snapshot else ()
-    severities = [a.severity for a in firing if any(map(place.contains, a.slices))]
+    severities = [alert.severity for alert in results.firing_at(place)]
     return schemas.ModelRecord(
         model=results.model.name,
         site=None if place == OVERALL else place.group,

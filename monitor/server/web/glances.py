@@ -39,8 +39,7 @@ def glances_at(reader: Reader, model: Model) -> list[Glance]:
 def _glance(reader: Reader, results: Results, place: Slice) -> Glance:
     snapshot, verdict = results.snapshot, results.verdicts[place]
     scope = snapshot and results.scope(place)
-    alerts = snapshot.firing if snapshot else ()
-    firing = incidents(alert for alert in alerts if any(map(place.contains, alert.slices)))
+    firing = incidents(results.firing_at(place))
     html = fragment(
         reader.request, "glance", model=results.model, place=place, verdict=verdict, scope=scope,
         firing=firing, tiles=scope and tiles_of(scope), requirements=results.requirements,

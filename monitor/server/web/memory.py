@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# The largest thing kept is a report, which is under a megabyte however many sites there are.
+# The largest thing kept is a report, which is about a megabyte for a model with 300 sites.
 _MOST_KEPT = 200
 
 

@@ -77,6 +77,13 @@ class Results:
     def requirements(self) -> Table:
         return Table.of(self.snapshot) if self.snapshot else Table(())
 
+    def firing_at(self, place: Slice) -> tuple[Alert, ...]:
+        """An alert that two of the viewer's sites share is among those of each."""
+        if self.of_all_sites is None:
+            return ()
+        whole = self.of_all_sites
+        return (whole if place == OVERALL else only_sites(whole, [place])).firing
+
     def scope(self, key: Slice) -> Scope:
         assert self.of_all_sites and any(place.contains(key) for place in self.places)
         return Scope.of(self.model, self.of_all_sites, key)

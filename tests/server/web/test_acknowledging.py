@@ -218,3 +218,12 @@ def test_a_warning_that_two_sites_share_is_left_to_the_models_team(project, firi
     client = signed_in(make_app(project, with_sign_in(project.config, provider)), "nora")
     assert not Page(client.get(path).text).select("#acknowledge form")
     assert client.post(api(path), json={}).status_code == 403 and seen(project) == set()
+
+
+def test_a_reader_of_two_sites_finds_a_shared_warning_under_each(project, firing, provider):
+    shift = Shift(window=OPENED, movement=Movement("higher", ()), also=(SOUTH,))
+    path = firing(Alert("drift", NORTH, "age", "warning", "firing", OPENED, figures=shift))
+    access = [{"groups": ["north-leads"], "sites": ["North", "South"]}]
+    client = signed_in(make_app(project, with_sign_in(project.config, provider, access)), "nora")
+    assert [record["warnings_firing"] for record in client.get("/api/v1/models").json()] == [1, 1]
+    assert client.get("/").text.count(path) == 2
