@@ -105,6 +105,14 @@ def test_a_floor_that_the_first_days_miss_raises_nothing(project):
     assert figure(snapshot, "precision").estimate.ci_high < 0.3
 
 
+def test_precision_pages_against_the_first_weeks_when_far_more_are_flagged(project):
+    is_later = PATIENTS["scored_at"] >= week(14)
+    patients = PATIENTS.assign(score=PATIENTS["score"].mask(is_later, PATIENTS["score"] ** 0.2))
+    snapshot = after_a_run(project, patients, 30, reference=None, **ONLY_30)
+    page = next(a for a in snapshot.firing if a.key == ("precision_low", OVERALL, "within 30 days"))
+    assert page.figures.reference == figure(snapshot, "precision").reference.value
+
+
 @pytest.mark.parametrize("rows", [True, PATIENTS["stay"] % 2 == 0], ids=["all", "half"])
 def test_weeks_that_wait_for_a_quarterly_load_are_in_no_figure_or_page(project, rows):
     """The first load came on 4 April, and the second is two weeks away."""

@@ -73,6 +73,8 @@ class InterimFacts(Facts):
         def marked(make: type[PagingTest], rule: PagingRule, baseline: Baseline) -> PagingTest:
             test = make(rule, baseline)
             test.topic = interim_topic(self.days)
+            if baseline.history is None:  # Only a reference can set an interim standard.
+                test.usual = test.tolerated = np.full(baseline.slices, np.nan)
             return test
 
         return [
