@@ -1,17 +1,16 @@
 """Sending one message to a chat or paging service, or a webhook, through Apprise."""
 
-import logging
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 from urllib.parse import quote
 
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode
 from pydantic import SecretStr
+from requests.exceptions import SSLError, Timeout
 
+from monitor.delivery.exchanges import Ending, watching
 from monitor.delivery.failure import Refused, SendError, TurnedAway
 from monitor.delivery.paging import KEY_ATTRIBUTES, page
 from monitor.store.outbox import Message
@@ -25,41 +24,11 @@ _TYPES = {
 # These judge the message. Any other status may pass, or be mended by a new URL in the config.
 _FOR_GOOD = (400, 413, 422)
 _CHECK_URL = 'Check the channel\'s "url".'
-_UNREACHED = (
-    "The service could not be reached, gave no answer in time, "
-    "or has a certificate that cannot be trusted."
-)
 _TEAMS = "NotifyWorkflows"
 _NEW_TEAMS_ADDRESS = (
     'Copy the webhook link from the workflow in Teams, and give it whole as the "url".'
 )
 _TEAMS_CONNECTOR = re.compile(r"(?i)msteams://|\w+://[\w.-]*\b(webhook|outlook)\.office(365)?\.com")
-# These log URLs, which hold the secret.
-_LOGGERS = ("apprise", "urllib3.connection", "urllib3.connectionpool", "urllib3.util.retry")
-_overheard: ContextVar[list[str] | None] = ContextVar("overheard", default=None)
-
-
-def _divert(record: logging.LogRecord) -> bool:
-    heard = _overheard.get()
-    if heard is not None and record.levelno >= logging.WARNING:
-        heard.append(record.getMessage())
-    return heard is None
-
-
-for _name in _LOGGERS:
-    logging.getLogger(_name).addFilter(_divert)
-logging.getLogger("apprise").setLevel(logging.WARNING)  # it tells why it failed only in its log
-
-
-@contextmanager
-def _logs_diverted() -> Iterator[list[str]]:
-    """No handler sees what the libraries log in this thread. Their warnings go in the list."""
-    heard: list[str] = []
-    token = _overheard.set(heard)
-    try:
-        yield heard
-    finally:
-        _overheard.reset(token)
 
 
 def service_name(url: SecretStr) -> str:
@@ -96,7 +65,7 @@ def send_chat(url: SecretStr, message: Message) -> None:
         notify_type=_TYPES.get(message.kind, NotifyType.INFO),
         body_format=NotifyFormat.TEXT,
     )
-    with _logs_diverted() as complaints:
+    with watching() as endings:
         if type(service).__name__ in KEY_ATTRIBUTES:
             sent = page(service, message, notify)
         elif type(service).__name__ == "NotifyJSON":
@@ -106,7 +75,7 @@ def send_chat(url: SecretStr, message: Message) -> None:
         else:
             sent = notify(overflow=OverflowMode.SPLIT)
     if not sent:
-        raise _failure(service, " ".join(complaints))
+        raise _failure(service, endings)
 
 
 def _service(url: SecretStr) -> Any:
@@ -124,7 +93,7 @@ def _service(url: SecretStr) -> Any:
         http_redirects=False,  # one to a sign-in page would drop the message, and answer 200
     )
     try:
-        with _logs_diverted():
+        with watching():  # what it logs of a faulty URL holds the secret
             service = Apprise.instantiate(address, asset=asset)
     except ValueError:
         service = None
@@ -135,18 +104,26 @@ def _service(url: SecretStr) -> Any:
     return service
 
 
-def _failure(service: Any, complaints: str) -> SendError:
-    """Only a status is taken from Apprise's words, since the rest may hold a token."""
+def _failure(service: Any, endings: Sequence[Ending]) -> SendError:
+    """From the last request that failed. The service's own words may hold a token."""
     kind, text, advice = SendError, "The service did not take the message.", _CHECK_URL
-    if found := re.search(r"error=([3-5]\d\d)\b", complaints):
-        status = int(found[1])
-        text = f"The service answered HTTP {status}."
-        if status == 400 and type(service).__name__ == _TEAMS:  # also for a workflow that is off
-            kind, advice = TurnedAway, f"Check that the workflow is turned on. {_CHECK_URL}"
-        elif status in _FOR_GOOD:
-            return Refused(text)
-        elif status >= 400 and status not in (401, 403, 404, 410):
-            advice = ""
-    elif "connection error" in complaints.lower():
-        text, advice = _UNREACHED, ""
+    match [ending for ending in endings if not isinstance(ending, int) or ending >= 300]:
+        case [*_, int(status)]:
+            text = f"The service answered HTTP {status}."
+            if status == 400 and type(service).__name__ == _TEAMS:  # also if a workflow is off
+                kind, advice = TurnedAway, f"Check that the workflow is turned on. {_CHECK_URL}"
+            elif status in _FOR_GOOD:
+                return Refused(text)
+            elif status >= 400 and status not in (401, 403, 404, 410):
+                advice = ""
+        case [*_, type() as error]:
+            text, advice = _unreached(error), ""
     return kind(f"{text} {_doubt(service) or advice}".rstrip())
+
+
+def _unreached(error: type[Exception]) -> str:
+    if issubclass(error, SSLError):
+        return "The service has a certificate that cannot be trusted, or does not speak TLS."
+    if issubclass(error, Timeout):
+        return "The service gave no answer in time."
+    return "The service could not be reached."

@@ -118,6 +118,20 @@ def test_only_a_status_that_judges_the_message_gives_it_up(post, hook, status, b
     assert post.backlog() == backlog
 
 
+def test_the_cause_of_a_failure_is_known_whatever_is_logged(post, hook):
+    post.configure(hook=hook.url, closed=f"json://127.0.0.1:{free_port()}")
+    post.queue("hook")
+    post.queue("closed")
+    hook.status = 413
+    logging.disable()
+    try:
+        unreached, refused = sorted(post.send().failures)
+    finally:
+        logging.disable(logging.NOTSET)
+    assert "could not be reached." in unreached and "HTTP 413" in refused
+    assert post.backlog() == (1, 1)
+
+
 def test_a_receiver_that_hangs_times_out(post, hook):
     post.configure(hook=hook.url.replace("rto=60", "rto=0.2"))
     post.queue("hook")
