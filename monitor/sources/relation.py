@@ -1,9 +1,9 @@
 """A source's table or query as something to select from, and its cells as the driver gives them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice, repeat, takewhile
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -68,9 +68,7 @@ class Relation:
     def cells(self, statement: sa.Select[Any], columns: Sequence[SqlColumn]) -> list[Raw]:
         """An array for each of the `columns` that the statement selects."""
         with self._executed(statement) as result:
-            # Straight from the driver, which halves the time that a large read takes.
-            pieces = map(result.cursor.fetchmany, repeat(PIECE_ROWS))
-            return _as_stored(takewhile(len, pieces), columns)
+            return _as_stored(self.dialect.fetch_columns(result.cursor), columns)
 
     def stream(
         self, statement: sa.Select[Any], columns: Sequence[SqlColumn]
@@ -79,7 +77,8 @@ class Relation:
         with self._executed(statement, stream_results=True) as result:
             pieces = result.partitions(PIECE_ROWS)
             for first in pieces:
-                yield _as_stored(chain([first], islice(pieces, _PIECES_IN_A_PART - 1)), columns)
+                part = chain([first], islice(pieces, _PIECES_IN_A_PART - 1))
+                yield _as_stored(by_column(part, len(columns)), columns)
 
     @contextmanager
     def _executed(self, select: sa.Select[Any], **options: Any) -> Iterator[sa.CursorResult[Any]]:
@@ -110,10 +109,7 @@ def spelled(connection: sa.Connection, table: str) -> str:
     return ".".join(part and quote(part) for part in name_parts(table))
 
 
-def _as_stored(
-    pieces: Iterable[Sequence[Sequence[Any]]], columns: Sequence[SqlColumn]
-) -> list[Raw]:
-    arrays = by_column(pieces, len(columns))
+def _as_stored(arrays: Sequence[Raw], columns: Sequence[SqlColumn]) -> list[Raw]:
     return [column.as_stored(cells) for column, cells in zip(columns, arrays, strict=True)]
 
 

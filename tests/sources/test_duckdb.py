@@ -4,11 +4,15 @@ import threading
 from datetime import timedelta
 
 import duckdb
+import pandas as pd
 import pytest
 import sqlalchemy as sa
 
+from monitor.config.sources import Source
 from monitor.errors import InputError, UnavailableError
+from monitor.sources.columns import Column, Layout
 from monitor.sources.connection import read_only
+from monitor.sources.opening import open_table
 from tests.support.project import Project, riskwatch
 from tests.support.stays import make_stays, split
 
@@ -42,6 +46,34 @@ def test_a_run_and_a_check_give_what_sqlite_gives(file, tmp_path_factory):
     assert "read-only" not in checked.out and "timeout" not in checked.out
     assert project.command("export", "metrics", "--out", file).code == 2
     assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "sql_type", "cells"),
+    [
+        ("key", "BIGINT", "9007199254740993, 7"),
+        ("key", "UBIGINT", "18446744073709551615, 7"),
+        ("key", "DECIMAL(30, 0)", "123456789012345678901234567890, 7"),
+        ("key", "VARCHAR", "'007', ' 7', 'NA'"),
+        ("group", "INTEGER", "1, 2"),
+        ("group", "BOOLEAN", "true, false"),
+        ("boolean", "BOOLEAN", "true, false"),
+        ("number", "DOUBLE", "0.1, 'nan', 'inf'"),
+        ("time", "TIMESTAMP", "'2025-01-06 14:30:00.5', '2025-01-06', 'infinity', '9999-12-31'"),
+        ("time", "TIMESTAMP", "'2025-01-06 14:30', '1900-01-01', '1925-03-04', '0001-01-01'"),
+        ("time", "DATE", "'2025-01-06', 'infinity'"),
+    ],
+)
+@pytest.mark.parametrize("null", ["", ", NULL"])
+def test_arrays_hold_what_rows_do(tmp_path, kind, sql_type, cells, null):
+    with duckdb.connect(tmp_path / "d.duckdb") as connection:
+        connection.execute(f"CREATE TABLE t (n INTEGER, x {sql_type})")
+        for cell in f"{cells}{null}".split(", "):
+            connection.execute(f"INSERT INTO t VALUES (1, {cell})")
+    layout = Layout({"n": Column("n", "key"), "x": Column("x", kind)})
+    with open_table(Source(url=f"duckdb:///{tmp_path}/d.duckdb", table="t"), layout) as table:
+        (from_rows,) = table.chunks()
+        pd.testing.assert_frame_equal(table.matching("n", from_rows["n"].to_numpy()), from_rows)
 
 
 def test_init_finds_the_tables_in_a_file(file):

@@ -3,10 +3,13 @@
 import json
 from collections.abc import Sequence
 from datetime import date, datetime, time
+from itertools import repeat, takewhile
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from monitor.sources.cells import Raw
+from monitor.sources.fetching import PIECE_ROWS, by_column
 from monitor.sources.query_text import QueryParts
 
 Expression = sa.ColumnElement[Any]
@@ -62,6 +65,11 @@ class Dialect:
     def readable(self, column: Expression, description: Description) -> Expression:
         """What to select, where the driver would spoil or refuse the column's own values."""
         return column
+
+    def fetch_columns(self, cursor: Any) -> list[Raw]:
+        """Straight from the driver, which halves the time that a large read takes."""
+        pieces = map(cursor.fetchmany, repeat(PIECE_ROWS))
+        return by_column(takewhile(len, pieces), len(cursor.description))
 
     def comes_in_utc(self, description: Description) -> bool:
         """Whether the column's times come without a zone, though they are instants."""

@@ -1,17 +1,21 @@
 """Databases that are a file, and run inside this process."""
 
 import json
+import re
 import threading
 import time
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from monitor.config.database import database_file
+from monitor.sources.cells import Raw
 from monitor.sources.dialects.base import (
     BLANKS,
     Condition,
+    Description,
     Dialect,
     Expression,
     KeyType,
@@ -59,6 +63,8 @@ class DuckDB(Dialect):
     has_indexes = False
     compares_in_utc = True
     unpack = """SELECT unnest(from_json(:rw_keys, '["VARCHAR"]')) AS k"""
+    # As arrays, other types lose something: a decimal its digits, and a time its zone.
+    _FIT_ARRAYS = re.compile("BOOLEAN|U?(TINYINT|SMALLINT|INTEGER|BIGINT)|DOUBLE|VARCHAR|TIMESTAMP")
 
     def connect_arguments(self, seconds: int) -> dict[str, Any]:
         # A file that is open for writing locks out every other reader.
@@ -82,5 +88,23 @@ class DuckDB(Dialect):
             clocks[0].daemon = True
             clocks[0].start()
 
+    def readable(self, column: Expression, description: Description) -> Expression:
+        if str(description[1]) == "TIMESTAMP":  # in an array, "infinity" is a day in year 294247
+            return sa.case((sa.func.isfinite(column), column))
+        return column
+
+    def fetch_columns(self, cursor: Any) -> list[Raw]:
+        """The driver makes arrays four times as fast as rows."""
+        if all(self._FIT_ARRAYS.fullmatch(str(kind)) for _, kind, *_ in cursor.description):
+            return list(map(_unmasked, cursor.fetchnumpy().values()))
+        return super().fetch_columns(cursor)
+
     def trimmed(self, column: Expression) -> Expression:
         return sa.func.trim(sa.cast(column, sa.String), BLANKS)
+
+
+def _unmasked(column: Raw) -> Raw:
+    """With None for a null. As floats, long ids beside one would lose their last digits."""
+    if not np.ma.is_masked(column):
+        return np.asarray(column)
+    return np.where(np.ma.getmaskarray(column), None, np.asarray(column))  # type: ignore[call-overload, no-any-return]
