@@ -5,6 +5,7 @@ The hospitals are synthetic. The product's own code weighs, counts and judges th
 
 import argparse
 import re
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cache, cached_property, partial
@@ -36,6 +37,7 @@ from monitor.stats.totals import Totals
 
 SITES, SEXES = ["A", "B", "C"], ["Female", "Male"]
 FIGURES = ("recall", "precision", "prevalence", "roc_auc", "observed_expected", "calibration_slope")
+LONGEST_WAIT = 52  # weeks, for a page
 _NORMAL = ndtri((np.arange(100_000) + 0.5) / 100_000)
 _MEAN_LOG_ODDS, _SPREAD = -3.9, 2.2  # about 8% have the event, and ROC-AUC is about 0.9
 _DAY = np.timedelta64(86_400_000_000, "us")
@@ -181,7 +183,7 @@ class Hospital:
         frame, status = self._frames[window], self._calendar.status(window, as_of)
         if status == "open":
             frame = frame[frame["time"] < as_of.replace(tzinfo=None)]
-        if (window, status) not in self._counted:
+        if status == "open" or (window, status) not in self._counted:
             parts, is_mature = partition(frame, self.model.dimensions), status == "mature"
             rows = weigh(frame, self.model) if is_mature else frame
             counts = count_window(rows, parts, self.model, window, is_mature, self._profile)
@@ -223,12 +225,15 @@ def quiet_year(case, seed):
     return paged, sum(alert.severity == "warning" for alert in looks[0])
 
 
-def weeks_to_page(case, seed, most=30):
-    hospital = Hospital(seed, case, case.onset + most + 1)
-    for week in range(1, most + 1):
-        if any(alert.severity == "page" for alert in hospital.alerts(case.onset + week)):
-            return week + 4 / 7
-    return np.inf
+def weeks_to_page(case, seed):
+    """A page stays on record, so the first week that has one is found by halving."""
+    hospital = Hospital(seed, case, case.onset + LONGEST_WAIT)
+
+    def has_paged(week):
+        return any(alert.severity == "page" for alert in hospital.alerts(case.onset + week))
+
+    week = bisect_left(range(LONGEST_WAIT), True, key=has_paged)
+    return week + 4 / 7 if week < LONGEST_WAIT else np.inf
 
 
 MEASURED = {
@@ -252,6 +257,9 @@ FAULTS = {
     "Scores fall, 5% audit, flags alone": replace(_FALLS, has_score=False),
     "Scores shuffled, 5% audit": _SHUFFLED,
     "Scores shuffled, 5% audit, flags alone": replace(_SHUFFLED, has_score=False),
+    "Scores shuffled, 10% audit, flags alone": replace(
+        _SHUFFLED, has_score=False, audited=(0.1, 0.1, 0.1)
+    ),
     "Scores shuffled, 20% audit, flags alone": replace(
         _SHUFFLED, has_score=False, audited=(0.2, 0.2, 0.2)
     ),
@@ -292,7 +300,7 @@ def main():
         show(f"\n| {options.years} years | Years with a page | Warnings a year |")
         for name, _, years in repeated(quiet_year, QUIET, options.years):
             show(f"| {name} | {years[:, 0].mean():.1%} | {years[:, 1].mean():.2f} |")
-        show(f"\n| {options.runs} runs | Paged within 30 weeks | Median weeks | 90th percentile |")
+        show(f"\n| {options.runs} runs | Paged within a year | Median weeks | 90th percentile |")
         for name, _, weeks in repeated(weeks_to_page, FAULTS, options.runs):
             middle, late = np.quantile(weeks, [0.5, 0.9], method="inverted_cdf")
             show(f"| {name} | {np.isfinite(weeks).mean():.0%} | {middle:.1f} | {late:.1f} |")

@@ -24,6 +24,7 @@ from monitor.results.requirements import Requirement
 from monitor.results.status import Detection, StandingGap
 from monitor.stats.cusum import scale_odds, share_evidence
 from monitor.stats.intervals import Estimate, share_among, wilson
+from monitor.stats.measure import HEAVY
 from monitor.stats.sample import Floats
 from monitor.text.words import plural, sentences, where
 
@@ -52,12 +53,23 @@ class RecallTest(PagingTest):
             self.usual = baseline.or_overall(
                 events[:, FLAGGED] / np.where(total > 0, total, np.nan)
             )
-            # Lowered by one standard error, since the reference is a sample.
             effect = baseline.history.pooled_effect(_flagged_share(self.usual))
-            sizes = zip(self.usual, total / baseline.repeats / effect, strict=True)
-            lowest = np.array([size and wilson(share, size, z=1.0)[0] for share, size in sizes])
+            sizes = total / baseline.repeats / effect
+            lowest = np.array([*map(self._lowest, self.usual, sizes, effect >= HEAVY)])
             lowest = baseline.or_overall(np.minimum(lowest, self._floor or 1))
             self.tolerated = np.where(lowest > 0, lowest, np.nan)
+
+    def _lowest(self, recall: float, size: float, is_sparse: bool) -> float:
+        """The reference's recall, lowered by one standard error, since the reference is a sample.
+
+        An audit's reference has so few misses that this would give away half of a real fall. A
+        recall that may have met its floor needs no such allowance, since only a recall under that
+        floor can then page.
+        """
+        if not size:
+            return 0.0
+        may_have_met = self._floor and wilson(recall, size)[1] >= self._floor
+        return recall if is_sparse and may_have_met else wilson(recall, size, z=1.0)[0]
 
     def flagged_share(self, series: CountSeries) -> Floats:
         """Half way to harmful. Evidence is then all but that of the labels' own likelihood."""
