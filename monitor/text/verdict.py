@@ -22,6 +22,7 @@ from monitor.text.interim import interim_sentence
 from monitor.text.weighting import in_brief
 
 _MOODS = {"healthy": "good", "cannot tell": "blind", "not enough data yet": "waiting"}
+_IN_A_POCKET = "in a pocket of patients"
 _LACKS = {
     "no predictions": "No prediction has been read yet.",
     "not mature": "No {grain} has all of its outcomes yet, so the model cannot be judged.",
@@ -83,7 +84,7 @@ def heading(judged: Verdict, failed: str = "failing") -> ShownVerdict:
     # A pocket's own name is too long to share a heading. The sentence below gives it.
     has_room = len(judged.failing_at) == 1
     named = (
-        words.where(key) if has_room or not key.is_pocket else "in a pocket of patients"
+        words.where(key) if has_room or not key.is_pocket else _IN_A_POCKET
         for key in judged.failing_at
     )
     places = words.listing(list(dict.fromkeys(named)), 3)
@@ -213,7 +214,7 @@ class _Writer:
             subject = "it" if is_whole else f"its {sound[0]}"
             if judged.is_as_before and "flags" in sound:
                 claim = f"{'is' if is_whole else 'are'} as good as before"
-            text = f"{warning}; {subject} {claim}{elsewhere}{but}."
+            text = f"{warning}. {words.sentence_case(subject)} {claim}{elsewhere}{but}."
         else:
             subject = "the model"
             if len(sound) < 1 + (self.model.risk_kind != "rank"):
@@ -231,11 +232,12 @@ class _Writer:
 
     def _firing(self, leads: Sequence[Alert]) -> str | None:
         pages = [alert for alert in leads if alert.severity == "page"]
-        if not (named := (pages or leads)[:2]):
+        if not (named := pages[:3] or leads[:2]):
             return None
         clauses = [self._clause(alert) for alert in named]
         if pages:
-            text = f"{words.sentence_case(', and '.join(clauses))}."
+            clauses[1:] = [*clauses[1:-1], *(f"and {last}" for last in clauses[1:][-1:])]
+            text = f"{words.sentence_case(', '.join(clauses))}."
         else:
             some = "is a warning" if len(leads) == 1 else "are warnings"
             text = f"Nothing is paging, but there {some}: {'; '.join(clauses)}."
@@ -253,7 +255,10 @@ class _Writer:
         places = self.snapshot.incident_of(alert).places if key == OVERALL and alert.lead else [key]
         is_placed = alert.slice.is_pocket or (key == OVERALL and not alert.lead)
         places = [alert.slice] if is_placed and not (key == OVERALL and alert.lead) else places
-        return f"{title} {_where(places, 'and')}{' (by an early estimate)' * alert.early}"
+        # A pocket's name is long, and the sentence on what to rely on has just given it.
+        is_named = any(alert.slice in at for _, at in self.judged.unreliable)
+        place = _IN_A_POCKET if alert.slice.is_pocket and is_named else _where(places, "and")
+        return f"{title} {place}{' (by an early estimate)' * alert.early}"
 
     def _shortfall(self) -> str:
         status, key, rule = self.snapshot.status, self.judged.slice, self.judged.shortfall

@@ -45,12 +45,12 @@ def firing(model, snapshot, *rules):
         (
             [("recall_low", NORTH)],
             "Needs attention: failing at North",
-            "Do not rely on the model's flags at North; it can be relied on elsewhere.",
+            "Do not rely on the model's flags at North. It can be relied on elsewhere.",
         ),
         (
             [("risk_underestimated", OVERALL)],
             "Needs attention: failing overall",
-            "Do not rely on the model's risk estimates overall; its flags can be relied on.",
+            "Do not rely on the model's risk estimates overall. Its flags can be relied on.",
         ),
         (
             [("recall_low", OVERALL), ("calibration_slope", OVERALL)],
@@ -181,4 +181,4 @@ def test_a_figure_that_clearly_misses_its_target_is_not_vouched_for_though_nothi
     slices = {**pool.slices, OVERALL: replace(pool.slices[OVERALL], metrics=off)}
     shown = verdict(model, judged(model, snapshot, trailing=replace(pool, slices=slices)))
     assert shown.title == "Needs attention: short of its target"
-    assert "its flags can be relied on" in shown.sentence and 0.66 in numbers(shown.sentence)
+    assert "Its flags can be relied on" in shown.sentence and 0.66 in numbers(shown.sentence)

@@ -67,12 +67,12 @@ def page(model=MODEL, focus=None, shareable=False, **fields):
         (0.78, {}, f"{FLAGGED}: under the floor of 78, but within the reach of chance."),
         (
             0.9, {},
-            "Do not rely on the model's flags overall; its risk estimates can be relied on. No "
+            "Do not rely on the model's flags overall. Its risk estimates can be relied on. No "
             "alert is firing, but recall overall is 0.75 (0.70 to 0.80), under the floor of 0.90.",
         ),
         (
             0.6, {"alerts": (DRIFT, *ONE_FAULT)},
-            "Do not rely on the model's flags at North; it can be relied on elsewhere. Recall is "
+            "Do not rely on the model's flags at North. It can be relied on elsewhere. Recall is "
             "low at North. There is also 1 warning.",
         ),
         (
@@ -275,5 +275,5 @@ def test_a_site_that_is_not_to_be_relied_on_is_not_named_again_as_an_exception()
     ranks_poorly = make_result(roc_auc=around(0.6), **sound)
     slices = {OVERALL: make_result(**sound), NORTH: ranks_poorly, SOUTH: ranks_poorly}
     assert verdict(model, make_snapshot(model, slices, alerts=ONE_FAULT)).sentence.startswith(
-        "Do not rely on the model's flags at North; it can be relied on elsewhere, except at South."
+        "Do not rely on the model's flags at North. It can be relied on elsewhere, except at South."
     )
