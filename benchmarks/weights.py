@@ -203,13 +203,17 @@ class Hospital:
         labels = count_labels(frame[is_in], parts, self.model, window, edges=edges)
         return replace(period, counts=replace(period.counts, **labels))
 
-    def alerts(self, week):
-        """Past and present, as of the Friday of that week."""
+    def facts(self, week):
+        """As of the Friday of that week."""
         as_of = moment(7 * week + 4)
         windows = [self._period(w, as_of) for w in self._frames if w.start < as_of.date()]
         faults = feed_faults(self.model, as_of, windows, RunState())
         profiles = {self._reference: self._profile}
-        return judge(Facts(self.model, as_of, windows, None, profiles, faults)).alerts
+        return Facts(self.model, as_of, windows, None, profiles, faults)
+
+    def alerts(self, week):
+        """Past and present."""
+        return judge(self.facts(week)).alerts
 
 
 def quiet_year(case, seed):

@@ -24,10 +24,8 @@ from monitor.stats.weights import (
 )
 
 
-def weigh(
-    frame: pd.DataFrame, model: Model, held: Bools | None = None, horizon: timedelta | None = None
-) -> pd.DataFrame:
-    """The rows of a window or a pool, whose outcomes are those within the `horizon`.
+def weigh(frame: pd.DataFrame, model: Model, held: Bools | None = None) -> pd.DataFrame:
+    """The rows of a window or a pool, once its labels are due.
 
     With equal weights they come back as they are. Otherwise they gain `weight`, and `one_sided` if
     labels are sampled, and `lost_to_follow_up` if patients are lost, who then have no outcome.
@@ -37,18 +35,16 @@ def weigh(
     if (exempt := exempt_rows(frame)) is not None:
         due = due & ~exempt
     if "followed_days" in frame:
-        frame = _for_the_lost(frame, due, _sites(frame, model.site), horizon or model.horizon)
+        frame = _for_the_lost(frame, due, _sites(frame, model.site), model.horizon)
     return _for_the_sampled(frame, due, _sites(frame, model.site)) if model.labels.value else frame
 
 
 def weigh_table(frame: pd.DataFrame, spec: TableSpec) -> pd.DataFrame:
     """As `weigh`. A table names no site, so that is a subgroup called "site", if there is one."""
+    if spec.stays:  # its outcomes are events, so none is a sample
+        return frame
     site = next((name for name in spec.dimensions if name.casefold() == "site"), None)
-    return (
-        _for_the_sampled(frame, np.ones(len(frame), bool), _sites(frame, site))
-        if spec.label
-        else frame
-    )
+    return _for_the_sampled(frame, np.ones(len(frame), bool), _sites(frame, site))
 
 
 def _for_the_sampled(frame: pd.DataFrame, due: Bools, site: Ints) -> pd.DataFrame:
