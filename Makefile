@@ -3,7 +3,7 @@ BIN := .venv/bin
 # uv lives in an environment of its own, so that syncing .venv cannot remove it.
 UV := .tools/bin/uv
 
-.PHONY: setup demo test lint bench screenshot lock clean
+.PHONY: setup demo test lint docs bench screenshot lock clean
 
 setup: .venv/.synced
 
@@ -28,6 +28,11 @@ lint: setup
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Writes the reference pages again, and builds the manual in site/. A broken link fails it.
+docs: setup
+	$(BIN)/python -m tools.reference
+	$(BIN)/mkdocs build --quiet
+
 # Peers stay out of the project's own environment.
 .peers/bin/python: | $(UV)
 	$(UV) venv --quiet --python .tools/bin/python .peers
@@ -39,10 +44,10 @@ bench: setup .peers/bin/python
 
 # Needs Chromium. The README shows it in the Inter font.
 screenshot: setup
-	$(BIN)/python docs/screenshot.py
+	$(BIN)/python -m tools.screenshot
 
 lock: | $(UV)
 	$(UV) lock
 
 clean:
-	rm -rf .venv .tools .peers riskwatch-demo
+	rm -rf .venv .tools .peers riskwatch-demo site

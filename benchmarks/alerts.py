@@ -26,6 +26,7 @@ from benchmarks.stream import (
 )
 from monitor.alerts.counts.series import CountSeries
 from monitor.alerts.judge import judge
+from monitor.alerts.pockets.stage import search_for_pockets
 from monitor.alerts.stages import sum_evidence, watch_for_warnings
 from monitor.results.slices import OVERALL, Slice
 from monitor.stats.intervals import wilson
@@ -85,7 +86,7 @@ def first_page(stream, first_day, last_day, step):
         ]
         cusums = sum_evidence(today, known)
         highest = max(c.path.max(initial=0) for c in cusums.each) / cusums.level if cusums else 0
-        if highest >= 1:
+        if highest >= 1 or search_for_pockets(today, cusums, ()).pages:
             pages = [a for a in judge(stream.facts(day)).alerts if a.severity == "page"]
             if pages:
                 return day, pages

@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 
 class RiskwatchError(Exception):
-    """Base of every error that riskwatch raises on purpose."""
+    """The base of every error that riskwatch raises, as when a database cannot be reached."""
 
     exit_code = 1
 

@@ -39,7 +39,7 @@ def from_frame(
     slices: Mapping[str, Names] | None = None,
     where: Names = (),
 ) -> Cohort:
-    """The rows of a data frame whose outcomes are all in.
+    """Reads a data frame whose outcomes are all in, and gives the cohort that a decision takes.
 
     The first arguments are those of `evaluate`; `threshold` is the one in use today. `time`, `id`,
     `event_time` and `challenger` name more columns. `weeks` says how long the rows took to arise.
@@ -67,9 +67,10 @@ def from_config(
     where: Names = (),
     inputs: bool = False,
 ) -> Cohort:
-    """The rows of a configured model's mature windows, read from its source as of its last run.
+    """Reads a configured model's mature windows from its source, and gives them as a cohort.
 
-    With no `start`, they are those of the newest `trailing` windows, as in the report's headline.
+    The source is seen as of the last run. With no `start`, the rows are those
+    of the newest `trailing` windows, as in the report's headline.
     `challenger` names configured challengers or other columns, in place of all that are configured.
     `where` holds conditions on watched inputs. With `inputs`, `misses` gives each input too.
     """

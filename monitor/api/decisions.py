@@ -26,7 +26,7 @@ def choose_threshold(
     cost_ratio: float | None = None,
     beta: float = 2,
 ) -> pd.DataFrame:
-    """What the current threshold gives, and those that meet a goal, on rows that did not choose it.
+    """Finds the thresholds that meet a goal, and judges them on rows that did not choose them.
 
     The goal is a `recall`, a `capacity` in flags a week, both, or a `cost_ratio`: the false flags
     that one missed event is worth. A configured model's own targets are the default. Rows of the
@@ -42,10 +42,10 @@ def choose_threshold(
 
 @naming_bad_arguments
 def recalibrate(cohort: Cohort) -> pd.DataFrame:
-    """No update, and intercept, logistic and isotonic ones, judged on rows that did not fit them.
+    """Tries three updates of the scores, and judges them on rows that did not fit them.
 
-    Rows of the simplest that is not clearly worse than another have `recommended` set. `formula`
-    and `sql` spell an update out, and `threshold` keeps today's flags on the updated score.
+    The simplest update that is not clearly worse than another has `recommended` set. `formula` and
+    `sql` spell an update out, and `threshold` keeps today's flags on the updated score.
     """
     found = on_one_thread(partial(recalibrate_cohort, _checked(cohort)))
     flat = records.recalibration_records(found)
@@ -54,7 +54,7 @@ def recalibrate(cohort: Cohort) -> pd.DataFrame:
 
 @naming_bad_arguments
 def compare(cohort: Cohort) -> pd.DataFrame:
-    """Challenger minus champion for every metric and slice, with paired intervals and verdicts."""
+    """Gives each challenger's figure less the model's, with an interval and a verdict."""
     found = on_one_thread(partial(compare_challengers, _checked(cohort)))
     notes = [*cohort_notes(cohort), *(note for contest in found for note in contest.notes)]
     notes += care_note(cohort, compares=True)
@@ -63,7 +63,7 @@ def compare(cohort: Cohort) -> pd.DataFrame:
 
 @naming_bad_arguments
 def misses(cohort: Cohort, *, sample: int | None = None, seed: int = 0) -> pd.DataFrame:
-    """The events that were not flagged, or a seeded `sample` of them. The result holds ids."""
+    """Lists the events that were not flagged, or a `sample` of them. The result holds ids."""
     cases = missed_cases(_checked(cohort), sample, seed)
     return records.annotated(cases, cohort.findings, cohort_notes(cohort))
 

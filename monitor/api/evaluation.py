@@ -42,7 +42,10 @@ def evaluate(
     min_lead: timedelta | str | None = None,
     as_of: date | str | None = None,
 ) -> pd.DataFrame:
-    """Every metric with its 95% interval, overall and for each group: one row for each.
+    """Measures one table, and gives a row for each metric and slice, with its 95% interval.
+
+    `frame` is a pandas or polars data frame, or an Arrow table. The last two need the `parquet`
+    extra.
 
     `score`, `label`, `by` and `subject` name columns. A row is flagged when its score is at least
     `threshold`, unless the column `flag` says what was decided. It then needs no `score`.

@@ -29,9 +29,10 @@ def run(
     as_of: date | str | None = None,
     full: bool = False,
 ) -> pd.DataFrame:
-    """As `riskwatch run`, messages included: one row for each model.
+    """Does what `riskwatch run` does, messages included, and gives a row for each model.
 
     A model that fails has its `error` in its row. If all fail, the first error is raised.
+    `result.attrs["not_sent"]` says which messages could not be sent.
     """
     if full not in (True, False):
         raise InputError('"full" must be True or False.')
@@ -60,7 +61,7 @@ def read_results(
     as_of: date | str | None = None,
     published: bool = False,
 ) -> pd.DataFrame:
-    """The records of `riskwatch export`. Small groups are protected only if `published`.
+    """Gives the records of `riskwatch export`. Small groups are protected only if `published`.
 
     With `as_of`, they are worked out from the source as of that time, and the store is not used.
     """

@@ -10,13 +10,15 @@ import typer
 from monitor.cli import options
 from monitor.cli.output import emit, say
 
-AlertId = Annotated[str, typer.Argument(metavar="ID", help="As `riskwatch alerts` shows it.")]
+AlertId = Annotated[
+    str, typer.Argument(metavar="ID", help="The alert's id, from `riskwatch alerts`.")
+]
 
 
 def alerts(
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
     model: options.ModelName = None,
-    history: Annotated[bool, typer.Option("--history", help="Past alerts too.")] = False,
+    history: Annotated[bool, typer.Option("--history", help="Show past alerts too.")] = False,
     as_of: options.ViewAsOf = None,
     format: options.TextOrJson = "text",
 ) -> None:
@@ -47,7 +49,8 @@ def ack(
     alert_id: AlertId,
     note: Annotated[str, typer.Option(metavar="TEXT", help="What is known, or being done.")] = "",
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="Yours. By default, your login.")
+        str | None,
+        typer.Option("--name", metavar="NAME", help="Your name. By default, it is your login."),
     ] = None,
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
 ) -> None:

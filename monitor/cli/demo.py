@@ -23,14 +23,24 @@ _PASSWORD = re.compile(r"://.*:.+@|pass\w*=[^&]")
 
 def demo(
     folder: Annotated[
-        Path, typer.Option("--dir", metavar="DIR", help="Where to put the demo.")
+        Path,
+        typer.Option(
+            "--dir", metavar="DIR", help="The demo's folder. An earlier demo there is replaced."
+        ),
     ] = Path("riskwatch-demo"),
-    serve: Annotated[bool, typer.Option("--serve", help="Then keep it running.")] = False,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Keep it running, as new stays arrive for 26 weeks.")
+    ] = False,
     listen: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="With --serve: where to listen.")
     ] = None,
     store_url: Annotated[
-        str | None, typer.Option("--store", metavar="URL", help="Keep results in this database.")
+        str | None,
+        typer.Option(
+            "--store",
+            metavar="URL",
+            help="Keep results in this database, which should be the demo's own.",
+        ),
     ] = None,
 ) -> None:
     """Make a synthetic hospital, monitor it, and write its report."""

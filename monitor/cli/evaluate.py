@@ -24,17 +24,20 @@ def evaluate(
     file: Annotated[
         Path,
         typer.Argument(
-            metavar="FILE", help="CSV, JSON Lines, Parquet or Excel, or a folder of one."
+            metavar="FILE", help="A CSV, JSON Lines, Parquet or Excel file, or a folder of them."
         ),
     ],
-    score: Annotated[str | None, typer.Option(metavar="COL", help="The model's score.")] = None,
+    score: Annotated[str | None, typer.Option(metavar="COL", help="The column of scores.")] = None,
     threshold: Annotated[
-        float | None, typer.Option(metavar="T", help="Scores from here up are flags.")
+        float | None, typer.Option(metavar="T", help="A score of at least this is a flag.")
     ] = None,
     flag: Annotated[
-        str | None, typer.Option(metavar="COL", help="The flag as recorded. It needs no score.")
+        str | None,
+        typer.Option(metavar="COL", help="The column of flags as raised. It needs no score."),
     ] = None,
-    label: Annotated[str | None, typer.Option(metavar="COL", help="The outcome.")] = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column of outcomes.")
+    ] = None,
     positive: options.Positive = None,
     negative: options.Negative = None,
     by: options.By = None,
@@ -44,20 +47,28 @@ def evaluate(
     roc_auc_floor: Annotated[float | None, _floor("ROC-AUC")] = None,
     precision_floor: Annotated[float | None, _floor("precision")] = None,
     episode: Annotated[
-        str | None, typer.Option(metavar="COL", help="The stay, if it has many scores.")
+        str | None,
+        typer.Option(metavar="COL", help="The column of stays, if a stay has many scores."),
     ] = None,
-    time: Annotated[str | None, typer.Option(metavar="COL", help="When each was made.")] = None,
+    time: Annotated[
+        str | None, typer.Option(metavar="COL", help="When each of a stay's scores was made.")
+    ] = None,
     event_time: Annotated[
-        str | None, typer.Option(metavar="COL", help="Of the stay's event, in place of --label.")
+        str | None,
+        typer.Option(metavar="COL", help="When the stay's event happened, in place of --label."),
     ] = None,
-    horizon: Annotated[str | None, _duration("That a score speaks of, such as 12h.")] = None,
-    snooze: Annotated[str | None, _duration("After a flag, in which no other fires.")] = None,
-    min_lead: Annotated[str | None, _duration("A later score cannot catch the event.")] = None,
+    horizon: Annotated[str | None, _duration("How far ahead a score looks, such as 12h.")] = None,
+    snooze: Annotated[str | None, _duration("How long after an alarm no other is raised.")] = None,
+    min_lead: Annotated[str | None, _duration("The least warning that catches an event.")] = None,
     as_of: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="When the file was extracted. By default, worked out."),
+        typer.Option(
+            metavar="TIME", help="When the file was extracted. By default, its rows decide."
+        ),
     ] = None,
-    format: Annotated[Literal["table", "json", "csv", "html"], typer.Option()] = "table",
+    format: Annotated[
+        Literal["table", "json", "csv", "html"], typer.Option(help="The form of the output.")
+    ] = "table",
     out: options.Out = None,
     encoding: options.Encoding = None,
     delimiter: options.Delimiter = None,

@@ -11,7 +11,8 @@ from monitor.errors import InputError
 
 def explain(
     alert_id: Annotated[
-        str | None, typer.Argument(metavar="ID", help="An alert. Without one, any dates.")
+        str | None,
+        typer.Argument(metavar="ID", help="An alert's id. Without one, dates are explained."),
     ] = None,
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
     model: options.ModelName = None,
@@ -24,7 +25,9 @@ def explain(
     slice: Annotated[
         str, typer.Option(metavar="NAME=GROUP", help="Explain one site or group: site=North.")
     ] = "overall=all",
-    format: Annotated[Literal["table", "json", "csv"], typer.Option()] = "table",
+    format: Annotated[
+        Literal["table", "json", "csv"], typer.Option(help="The form of the output.")
+    ] = "table",
     out: options.Out = None,
 ) -> None:
     """Say which patients and inputs account for a change since the reference."""

@@ -12,11 +12,13 @@ from monitor.cli.output import emit, say
 def export(
     what: Annotated[
         Literal["metrics", "drift", "alerts", "requirements", "changes", "interim"],
-        typer.Argument(),
+        typer.Argument(help="The kind of records."),
     ],
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
     model: options.ModelName = None,
-    format: Annotated[Literal["json", "csv"], typer.Option()] = "json",
+    format: Annotated[
+        Literal["json", "csv"], typer.Option(help="The form of the output.")
+    ] = "json",
     period: Annotated[
         Literal["window", "trailing", "reference", "year"],
         typer.Option(help="For metrics: each calendar window, or one of the pooled results."),

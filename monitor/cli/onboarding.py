@@ -22,11 +22,15 @@ def init(
         typer.Argument(help="A database URL or a file of predictions. Omit for a blank config."),
     ] = None,
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
-    table: Annotated[str | None, typer.Option(metavar="NAME", help="Of predictions.")] = None,
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The table of predictions.")
+    ] = None,
     labels: Annotated[
         str | None, typer.Option(metavar="SOURCE", help="Where labels are, if elsewhere.")
     ] = None,
-    labels_table: Annotated[str | None, typer.Option(metavar="NAME", help="Of labels.")] = None,
+    labels_table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The table of labels.")
+    ] = None,
     encoding: options.Encoding = None,
     delimiter: options.Delimiter = None,
     quotes: options.Quotes = None,

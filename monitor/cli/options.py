@@ -31,37 +31,47 @@ Shareable = Annotated[
 ViewAsOf = Annotated[
     str | None,
     typer.Option(
-        "--as-of", metavar="TIME", help="Work out this time's view from the source. Stores nothing."
+        "--as-of",
+        metavar="TIME",
+        help="Show that time, worked out from the source. It stores nothing.",
     ),
 ]
-TextOrJson = Annotated[Literal["text", "json"], typer.Option(help="json goes to stdout.")]
+TextOrJson = Annotated[
+    Literal["text", "json"], typer.Option(help="Text for people, or JSON for programs.")
+]
 Positive = Annotated[
-    str | None, typer.Option(metavar="VALUE", help="The label value that is the outcome.")
+    str | None, typer.Option(metavar="VALUE", help="The label value that means an event.")
 ]
 Negative = Annotated[
-    list[str] | None, typer.Option(metavar="VALUE", help="A label value that is not. Repeatable.")
+    list[str] | None,
+    typer.Option(metavar="VALUE", help="A label value that means no event. Repeatable."),
 ]
 By = Annotated[
     list[str] | None,
     typer.Option(metavar="COL", help="A column of groups; 'a*b' is an intersection. Repeatable."),
 ]
 Subject = Annotated[
-    str | None, typer.Option(metavar="COL", help="The patient, where one has several rows.")
+    str | None,
+    typer.Option(metavar="COL", help="The column of patients, where one has several rows."),
 ]
 ScoreKindOption = Annotated[
     Literal["probability", "percent", "rank"], typer.Option(help="What the score is.")
 ]
-Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="Of the file, if not UTF-8.")]
-Delimiter = Annotated[str | None, typer.Option(metavar="CHAR", help="Between cells, or 'tab'.")]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The file's encoding, if it is not UTF-8.")
+]
+Delimiter = Annotated[
+    str | None, typer.Option(metavar="CHAR", help="The character between cells, or 'tab'.")
+]
 Quotes = Annotated[
     Literal["doubled", "backslash", "none"] | None,
     typer.Option(help="How a CSV cell holds a quotation mark."),
 ]
 DateFormat = Annotated[
-    str | None, typer.Option(metavar="FORMAT", help="Of the file's times, like '%d/%m/%Y'.")
+    str | None, typer.Option(metavar="FORMAT", help="How the file writes times, like '%d/%m/%Y'.")
 ]
 DecimalMark = Annotated[Literal[".", ","] | None, typer.Option(help="The decimal mark.")]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Of an Excel workbook.")]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of an Excel workbook.")]
 
 
 def parsing(**options: str | None) -> "ParseOptions":

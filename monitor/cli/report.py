@@ -17,7 +17,9 @@ def report(
     model: options.ModelName = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write here, not to MODEL-report.html. - is stdout."),
+        typer.Option(
+            metavar="FILE", help="Write here, and not to MODEL-report.html. - means stdout."
+        ),
     ] = None,
     shareable: options.Shareable = False,
     as_of: options.ViewAsOf = None,

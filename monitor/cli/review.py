@@ -15,10 +15,14 @@ def review(
     end: Annotated[str, typer.Option(metavar="DATE", help="The day after the last.")],
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
     model: options.ModelName = None,
-    format: Annotated[Literal["html", "json", "csv"], typer.Option()] = "html",
+    format: Annotated[
+        Literal["html", "json", "csv"], typer.Option(help="The form of the output.")
+    ] = "html",
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Write here. Else HTML goes to review-START-END.html."),
+        typer.Option(
+            metavar="FILE", help="Write here. By default, HTML goes to review-START-END.html."
+        ),
     ] = None,
     shareable: options.Shareable = False,
 ) -> None:

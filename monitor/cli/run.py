@@ -34,7 +34,9 @@ def run(
     model: options.ModelName = None,
     as_of: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="Move the store forward only to this ISO date or time."),
+        typer.Option(
+            metavar="TIME", help="Replay history: move the store forward only to this date or time."
+        ),
     ] = None,
     full: Annotated[bool, typer.Option("--full", help="Read all of history again, now.")] = False,
     workers: Annotated[

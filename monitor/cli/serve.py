@@ -11,10 +11,11 @@ from monitor.cli import options
 def serve(
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
     listen: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="By default, as the config says.")
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Listen here, and not where the config says."),
     ] = None,
     log_format: Annotated[
-        Literal["text", "json"], typer.Option(help="json is one object a line.")
+        Literal["text", "json"], typer.Option(help="With json, each line of the log is one object.")
     ] = "text",
 ) -> None:
     """Run on a schedule, send what is due, and serve the web view and Prometheus gauges."""

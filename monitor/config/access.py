@@ -25,15 +25,24 @@ def is_loopback(host: str) -> bool:
 
 
 class SignIn(Section):
-    """An OpenID Connect provider."""
+    """The OpenID Connect provider that people sign in with."""
 
     issuer: str
+    """The provider's address. It must begin with `https://`, except on loopback."""
     client_id: Name
+    """The id that the provider gave riskwatch."""
     client_secret: SecretStr = Field(min_length=1)
+    """The secret that the provider gave riskwatch."""
     groups_claim: Name = "groups"
+    """The claim that lists a person's groups or roles."""
     user_claim: Name = "email"
-    scopes: tuple[Name, ...] = ("email", "profile")  # besides "openid"
+    """The claim that `users` is compared with. An address that the provider marks as unverified
+    does not count.
+    """
+    scopes: tuple[Name, ...] = ("email", "profile")
+    """What to ask for besides `openid`. Some providers send groups only if you add `groups`."""
     session_length: PositiveDuration = timedelta(hours=8)
+    """How long a sign-in lasts. A change to someone's groups takes effect at their next sign-in."""
 
     @field_validator("issuer")
     @classmethod
@@ -51,12 +60,16 @@ class SignIn(Section):
 
 
 class Access(Section):
-    """Lets some people see some results."""
+    """Lets some people see some results. Give `groups`, `users` or both."""
 
     groups: tuple[Name, ...] = ()
+    """The groups that the entry is for. Their names must match exactly."""
     users: tuple[Name, ...] = ()
-    models: Names | None = None  # None means all
-    sites: Names | None = None  # None means all, and the whole model too
+    """The people that the entry is for, in any letter case."""
+    models: Names | None = None
+    """The models that they may see. Without it, they may see all."""
+    sites: Names | None = None
+    """The sites that they may see. Without it, they may see all sites and the whole model."""
 
     @model_validator(mode="after")
     def _names_someone(self) -> Self:

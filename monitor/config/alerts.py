@@ -11,13 +11,20 @@ from monitor.stats.metrics import METRICS
 
 
 class Limit(Section):
-    """Warns when a metric's whole interval is past a limit."""
+    """A warning of your own. It fires when a metric's whole interval, in a window that has ended,
+    is past a limit. These warnings are outside the budget of false warnings.
+    """
 
     metric: str
+    """The name of any metric that single windows have."""
     below: float | None = None
+    """Warn when the metric is under this limit."""
     above: float | None = None
+    """Warn when the metric is over this limit."""
     dimension: Name | None = None
+    """Judge each group of this site or subgroup column. Without it, the whole model is judged."""
     group: Name | None = None
+    """Judge only this group of the dimension."""
 
     @field_validator("metric")
     @classmethod
@@ -41,17 +48,37 @@ Capacity = Annotated[int, Field(gt=0)]
 
 
 class Alerts(Section):
+    """What the model must achieve, and how many false alerts you will bear. Most models need only
+    `recall_floor`.
+    """
+
     recall_floor: Share | None = None
+    """The recall that the clinic requires. Without it, the target is the reference period's recall.
+    """
     roc_auc_floor: float | None = Field(default=None, gt=0.5, lt=1)
+    """The ROC-AUC that the clinic requires. Without it, the target is 0.02 under the reference
+    period's.
+    """
     precision_floor: Share | None = None
+    """The precision that the clinic requires. Without it, precision is not judged."""
     false_page_budget: float = Field(default=0.05, gt=0, le=12)
+    """The false pages that a sound model may raise in a year, over all of its slices and rules."""
     false_warning_budget: float = Field(default=0.5, gt=0, le=52)
+    """The false warnings that a sound model may raise in a year."""
     early: bool = True
-    quiet_after: PositiveDuration = timedelta(days=3)  # the shortest silence that is reported
-    blind_after: PositiveDuration = timedelta(days=7)  # of a dead feed, before it pages
-    failing_after: PositiveDuration = timedelta(days=1)  # of failed runs, before they page
-    capacity: Capacity | dict[str, Capacity] | None = None  # flags a window: in all, or by site
+    """Whether a page may rest on windows whose labels are not all in yet."""
+    quiet_after: PositiveDuration = timedelta(days=3)
+    """The shortest silence of a feed that is reported."""
+    blind_after: PositiveDuration = timedelta(days=7)
+    """How long a feed may be dead before that pages."""
+    failing_after: PositiveDuration = timedelta(days=1)
+    """How long runs may fail before that pages."""
+    capacity: Capacity | dict[str, Capacity] | None = None
+    """The flags that the team can follow up in one window: a number, or a number for each site, as
+    in `{ North = 80, West = 40 }`.
+    """
     rules: tuple[Limit, ...] = ()
+    """Your own warnings."""
 
     @property
     def floors(self) -> dict[str, float]:

@@ -30,14 +30,26 @@ Address = Annotated[str, AfterValidator(_address)]
 
 
 class EmailSettings(Section):
+    """The mail server that alerts and reports are sent through."""
+
     host: Name
+    """The server's name, which its certificate must carry."""
     port: int = Field(default=587, ge=1, le=65535)
+    """The server's port. `tls` usually needs 465."""
     security: Literal["starttls", "tls", "none"] = "starttls"
+    """How the connection is encrypted. Use `none` only for a local relay."""
     sender: Address
+    """The address that messages come from, as `ada@example.org` or `Name <ada@example.org>`."""
     username: str | None = None
+    """The account to sign in as, in ASCII. It needs `password`."""
     password: SecretStr | None = None
+    """The account's password, in ASCII. It is never sent without encryption."""
     ca_file: LocalPath | None = None
+    """A PEM file of the authorities to trust, in place of the system's. From Python 3.13, each must
+    have `keyUsage`.
+    """
     timeout: PositiveDuration = timedelta(seconds=30)
+    """How long each step of the conversation may take."""
 
     @model_validator(mode="after")
     def _login_is_whole_and_private(self) -> Self:
@@ -51,14 +63,20 @@ class EmailSettings(Section):
 
 
 class Channel(Section):
-    """Email addresses in `to`, or an Apprise `url` for a chat or paging service."""
+    """A place that alerts are sent to. Give either `to` or `url`."""
 
     name: Name
+    """The channel's name. Messages that are waiting are stored under it."""
     to: tuple[Address, ...] = ()
+    """Email addresses."""
     url: SecretStr | None = None
+    """The Apprise URL of a chat or paging service."""
     severities: tuple[Literal["page", "warning"], ...] = ("page", "warning")
+    """The kinds of alert that the channel is sent."""
     models: tuple[str, ...] | None = None
+    """The models that the channel hears of. Without it, the channel hears of all."""
     sites: tuple[Name, ...] | None = Field(default=None, min_length=1)
+    """Send only these sites' own alerts, with nothing about any other site or the whole model."""
 
     @model_validator(mode="after")
     def _one_destination(self) -> Self:

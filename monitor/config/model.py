@@ -43,11 +43,16 @@ def check_threshold(threshold: float, kind: ScoreKind) -> None:
 
 
 class Challenger(Section):
-    """A score that runs in shadow, in another column of the predictions."""
+    """A score that runs in shadow, which each run compares with the model's. A column's name alone
+    also serves as an entry.
+    """
 
     score: Name
+    """The column of the predictions that holds it, on the scale of the model's score."""
     name: Name | None = None
-    threshold: float | None = None  # by default, the champion's
+    """What the outputs call it. Without it, the column's name is used."""
+    threshold: float | None = None
+    """Its own threshold. Without it, the model's is used."""
 
     @model_validator(mode="before")
     @classmethod
@@ -60,8 +65,14 @@ class Challenger(Section):
 
 
 class Features(Section):
+    """The model's inputs, which are watched for drift and searched for pockets. The score, the site
+    and the subgroups are always watched.
+    """
+
     numeric: tuple[Name, ...] = ()
+    """The columns that hold numbers."""
     categorical: tuple[Name, ...] = ()
+    """The columns that hold names. The 30 commonest names of each are told apart."""
 
     @model_validator(mode="after")
     def _each_once(self) -> Self:
@@ -73,41 +84,96 @@ class Features(Section):
 
 
 class Model(Section):
+    """One monitored model. A change to a key that affects a figure makes the next run measure all
+    of history again. To change the threshold or the reference period from a date on, record a
+    change instead.
+    """
+
     name: Annotated[str, Field(pattern=r"^\w[\w .()-]*$", max_length=100)]
+    """Results are stored under this name, so a new name starts a new history."""
     outcome: Name = "event"
+    """What the report and the alerts call an event, as a singular noun."""
     unit: Name = "prediction"
+    """What they call a prediction, such as `stay`."""
     threshold: float | None = None
+    """A prediction is flagged when its score is at least this. It is required unless there is
+    `top`, or the predictions have a `flag`.
+    """
     site_thresholds: dict[Name, float] = Field(default_factory=dict)
+    """The thresholds of sites that have their own."""
     top: Top | None = None
-    tiers: dict[Name, float] = Field(default_factory=dict)  # each from its score up
+    """Flag the highest scores, in place of a threshold."""
+    tiers: dict[Name, float] = Field(default_factory=dict)
+    """Named bands of risk, each from its score up, such as `{ medium = 0.1, high = 0.25 }`."""
     threshold_note: str | None = None
+    """How the threshold was chosen, for the report."""
     score_kind: ScoreKind = "probability"
+    """What the score is. Points and deciles are ranks, which have no calibration and are judged by
+    the event rates that they had in the reference period.
+    """
     window: Grain = "week"
+    """The stretch that predictions are grouped into. Weeks start on Monday."""
     timezone: str = "UTC"
+    """The IANA name of the zone that cuts the windows. Times without a zone are taken to be in it.
+    """
     horizon: Duration
+    """How long after a prediction an event counts."""
     interim: tuple[PositiveDuration, ...] | None = Field(default=None, max_length=_MOST_INTERIM)
+    """Up to four shorter horizons, in whole days, which are judged while the full one runs. A
+    horizon of over 90 days gets 30 and 90 days, unless this is an empty list.
+    """
     label_lag: Duration = timedelta(0)
+    """How long after the horizon a label may take to reach the source. `riskwatch check` measures
+    it.
+    """
     snooze: Duration = timedelta(0)
+    """With `pick = "every"`, how long after an alarm no other is raised."""
     min_lead: Duration = timedelta(0)
+    """With `pick = "every"`, the least warning that counts as catching an event."""
     revisit: Duration = timedelta(days=90)
+    """Every run reads a window again until its labels have been due this long. After that, only the
+    daily full run does. It is at least 60 days where stays can be open.
+    """
     trailing: int = Field(default=4, ge=1, le=400)
+    """How many of the newest mature windows make the headline figures."""
     closed: tuple[date, ...] = ()
+    """Dates on which no predictions are expected."""
     holidays: Name | None = None
+    """A country's public holidays, on which none are expected either, such as `US` or `GB-SCT`."""
     reference: Reference | None = None
+    """The reference period. Without it, the first 13 weeks are used, and a group that was always
+    below its target pages instead of being a standing gap.
+    """
     site: Name | None = None
+    """The column of sites. Its dimension is always called `site`."""
     subgroups: tuple[Name | Intersection, ...] = ()
+    """The columns of subgroups. A list among them, such as `["site", "sex"]`, is an intersection,
+    whose groups have names like `North*Female`.
+    """
     min_cell: int = Field(default=DEFAULT_MIN_CELL, ge=0)
+    """The figures of a group with fewer patients than this are withheld."""
     synthetic: bool = False
+    """Whether reports and messages say that the data is synthetic."""
     predictions: Predictions
+    """Where the predictions are."""
     labels: Labels
+    """Where the outcomes are."""
     features: Features = Features()
+    """The model's inputs."""
     alerts: Alerts = Alerts()
+    """Floors and budgets."""
     changes: tuple[Change, ...] = ()
+    """What has been done to the model."""
     accepted: tuple[Acceptance, ...] = ()
+    """Known problems."""
     silences: tuple[SilentPeriod, ...] = ()
+    """Times when no one is told."""
     challengers: tuple[Challenger, ...] = ()
+    """Scores that run in shadow."""
     report: ReportSettings = ReportSettings()
+    """The emailed report."""
     card: Card = Card()
+    """Facts for the review."""
 
     @model_validator(mode="before")
     @classmethod

@@ -8,10 +8,14 @@ from monitor.config.base import Section
 
 
 class Top(Section):
-    """At each site, the highest scores of each day or week."""
+    """A list of the highest scores at each site, in place of a threshold. A tie goes to the earlier
+    prediction.
+    """
 
     count: int = Field(ge=1)
+    """How many predictions are flagged at each site."""
     per: Literal["day", "week"] = "day"
+    """How often a new list is made. A weekly list needs weekly windows."""
 
 
 class FlagPolicy(NamedTuple):

@@ -47,12 +47,18 @@ def _parse_schedule(given: object) -> Schedule:
 
 
 class ReportSettings(Section):
+    """Who is emailed the model's report, and when."""
+
     schedule: Annotated[Schedule, PlainValidator(_parse_schedule)] = Field(
         default="mon 07:00", validate_default=True
     )
+    """When the report is sent, in the model's time zone. `"mon,thu 16:30"` and `"daily 07:00"` also
+    work.
+    """
     to: tuple[Address, ...] = ()
-    # Each list gets only the results of its own site.
+    """The addresses that get the whole model's report."""
     sites: dict[Name, tuple[Address, ...]] = Field(default_factory=dict)
+    """Addresses for each site, spelt as in the data. They get only that site's results."""
 
     @property
     def audiences(self) -> dict[str, tuple[str, ...]]:

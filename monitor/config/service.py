@@ -18,22 +18,41 @@ def parse_listen(address: str) -> tuple[str, int]:
 
 
 class StoreSettings(Section):
+    """The database that results are kept in."""
+
     url: DatabaseUrl = Field(default="sqlite:///riskwatch.db", validate_default=True)
+    """A SQLite or PostgreSQL URL. Its tables are made and migrated on first use."""
 
 
 class ServiceSettings(Section):
+    """How `riskwatch serve` runs."""
+
     listen: str = "127.0.0.1:9464"
+    """The address of the web view and the gauges. Beyond loopback, it needs a token or sign-in."""
     interval: PositiveDuration = timedelta(hours=1)
-    full_run_at: time = time(2)  # in each model's zone
+    """The time between runs."""
+    full_run_at: time = time(2)
+    """The first run after this time of day, in each model's zone, reads all of history again."""
     run_timeout: PositiveDuration = timedelta(hours=6)
-    max_series: int = Field(default=10_000, ge=1)  # of one model's slices
+    """The service ends a run that takes longer than this."""
+    max_series: int = Field(default=10_000, ge=1)
+    """The most Prometheus series that one model's slices may have."""
     workers: int = Field(default=1, ge=1, le=256)
+    """How many local processes read and measure."""
     dask_scheduler: str | None = None
-    token: SecretStr | None = None  # by default, RISKWATCH_TOKEN from the environment
-    allow_unprotected: bool = False  # listen beyond loopback with no token
-    public_url: str | None = None  # where people reach the web view, for links in messages
+    """The address of a Dask scheduler to use instead, such as `tcp://dask.example:8786`."""
+    token: SecretStr | None = None
+    """The token that programs must send. Without it, `RISKWATCH_TOKEN` is read from the
+    environment.
+    """
+    allow_unprotected: bool = False
+    """Whether to listen beyond loopback with no token and no sign-in."""
+    public_url: str | None = None
+    """The address at which people reach the web view, for links in messages."""
     sign_in: SignIn | None = None
+    """The sign-in provider."""
     access: tuple[Access, ...] = ()
+    """Who may see what."""
 
     @model_validator(mode="after")
     def _knows_who_asks(self) -> Self:

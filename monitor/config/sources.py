@@ -20,11 +20,21 @@ class ParseOptions(Section):
     """Options that settle what a file, or a column of text, leaves ambiguous."""
 
     encoding: str = "utf-8-sig"
+    """The encoding of a CSV file, such as `cp1252` or `utf-16`."""
     delimiter: str | None = None
+    """The character between a CSV file's cells, or `tab`. Without it, the header decides."""
     quotes: Quotes | None = None
+    """How a quotation mark is written inside a CSV cell. Without it, doubled marks are expected and
+    checked.
+    """
     decimal: Literal[".", ","] | None = None
+    """The decimal mark. Without it, the values decide."""
     date_format: str | None = None
+    """How times are written, such as `%d/%m/%Y %H:%M`, or `%s` for seconds since 1970. Without it,
+    the values decide.
+    """
     sheet: str | None = None
+    """The sheet of a workbook. Without it, the sheet that has the columns is read."""
 
     @field_validator("encoding")
     @classmethod
@@ -61,13 +71,25 @@ class ParseOptions(Section):
 
 
 class Source(ParseOptions):
+    """Where rows are read from. Give one of `table`, `query` and `path`."""
+
     url: DatabaseUrl | None = None
+    """The database, as a SQLAlchemy URL. Write an `@` in a password as `%40`. Labels use the
+    predictions' database unless they name another.
+    """
     table: Name | None = None
+    """A table or view. It may be written as `SCHEMA.TABLE` or `CATALOG.SCHEMA.TABLE`."""
     query: str | None = None
+    """One `SELECT`, which riskwatch filters as a subquery."""
     path: LocalPath | None = None
+    """A CSV, JSON Lines, Parquet or Excel file, or a folder or pattern of such files."""
     timeout: PositiveDuration = timedelta(minutes=10)
+    """How long one query may take."""
     # Left out of every dump, so that a new key or token does not make a run measure history again.
     connect_args: ConnectArgs = Field(default_factory=dict, exclude=True)
+    """Settings that are passed to the database driver, such as a key pair or OAuth. Labels that use
+    the predictions' database use these settings too.
+    """
 
     @model_validator(mode="after")
     def _one_place(self) -> Self:
@@ -83,17 +105,30 @@ class Source(ParseOptions):
 
 
 class Predictions(Source):
+    """The model's predictions. Each key but `pick` names a column."""
+
     id: Name | None = None
+    """Identifies one prediction. A repeated id counts once."""
     subject: Name | None = None
+    """Identifies the patient. Without it, intervals are too narrow where patients come back."""
     time: Name
+    """When the prediction was made."""
     score: Name | None = None
+    """The model's score. It is required unless there is a `flag`."""
     flag: Name | None = None
+    """The decision as it was made. Where it is empty, the threshold decides."""
     override: Name | None = None
+    """Whether a person dismissed the flag."""
     intervention: Name | None = None
+    """Whether care was given that may prevent the event. Care that works then raises no page."""
     version: Name | None = None
+    """The model's version, so that a switch is found and judged."""
     followed_until: Name | None = None
+    """When the patient was last under observation. Leave it empty for patients who still are."""
     episode: Name | None = None
+    """Identifies the stay, where a stay is scored many times. It needs `pick`."""
     pick: Literal["first", "last", "max", "every"] | None = None
+    """Which of a stay's scores counts."""
 
     @model_validator(mode="after")
     def _episode_has_a_rule(self) -> Self:
@@ -117,23 +152,50 @@ _OF_STAYS = ("admitted", "discharged", "only", "planned", "exclude")
 
 
 class Labels(Source):
-    kind: Literal["readmission"] | None = None  # worked out from a table of stays
+    """The outcomes. Labels are matched to predictions on the first of `id`, `episode` and `subject`
+    that is given.
+    """
+
+    kind: Literal["readmission"] | None = None
+    """Set it if the source is a table of stays, from which readmissions are worked out. It needs
+    `id`, `subject`, `admitted` and `discharged`.
+    """
     id: Name | None = None
+    """The column that matches the predictions' `id`."""
     subject: Name | None = None
+    """The column that matches the predictions' `subject`. Matching on it needs `time`."""
     episode: Name | None = None
+    """The column that matches the predictions' `episode`."""
     time: Name | None = None
+    """The column of when the event happened."""
     recorded: Name | None = None
+    """The column of when the label reached the source."""
     value: Name | None = None
+    """The column of outcomes. Without it, each row is an event."""
     positive: LabelValue | None = None
+    """The `value` that means an event, unless the values are 0/1, true/false or yes/no."""
     negative: LabelValue | list[LabelValue] | None = None
-    pending: tuple[LabelValue, ...] = ()  # no outcome yet
-    ignore: tuple[LabelValue, ...] = ()  # no outcome, and none is due
+    """The `value`, or the list of values, that means no event."""
+    pending: tuple[LabelValue, ...] = ()
+    """The values that mean no outcome yet, such as `Scheduled`."""
+    ignore: tuple[LabelValue, ...] = ()
+    """The values that leave a prediction out of every outcome figure, such as `Cancelled`."""
     withdrawn: Name | None = None
+    """The column that marks a row as taking a label back."""
     admitted: Name | None = None
+    """In a table of stays, the column of when a stay began."""
     discharged: Name | None = None
+    """In a table of stays, the column of when a stay ended."""
     only: Values = Field(default_factory=dict)
+    """In a table of stays, the values by column that a row must have to be a stay."""
     planned: Values = Field(default_factory=dict)
+    """In a table of stays, the values by column that mark a planned admission, which is no
+    readmission.
+    """
     exclude: Values = Field(default_factory=dict)
+    """In a table of stays, the values by column that mark a stay with no outcome, such as a death
+    in hospital.
+    """
 
     @model_validator(mode="before")
     @classmethod

@@ -11,8 +11,14 @@ from monitor.config.policy import FlagPolicy, Top
 
 
 class Reference(Section):
+    """A stretch of about 13 weeks in which the model was sound. The whole windows inside it are
+    used.
+    """
+
     start: date
-    end: date  # exclusive
+    """The first day."""
+    end: date
+    """The day after the last."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -26,13 +32,28 @@ class FirstWeeks(Reference):
 
 
 class Change(Section):
+    """Something that was done to the model or its feed. It is marked on the trends, named in alerts
+    that begin within 28 days of it, and judged as a possible fix.
+    """
+
     date: date
+    """The change holds from the start of this day, in the model's time zone."""
     note: str
-    sites: tuple[Name, ...] | None = None  # where it was made, if not everywhere
+    """What was done, in words."""
+    sites: tuple[Name, ...] | None = None
+    """Where it was made. Without it, that is the sites in `site_thresholds`, or else those that the
+    note names, or else everywhere.
+    """
     threshold: float | None = None
+    """The new threshold. Earlier predictions keep the threshold of their day."""
     site_thresholds: dict[Name, float] | None = None
+    """The new thresholds of these sites. An empty table removes them all."""
     top: Top | None = None
+    """The new list of highest scores."""
     reference: Reference | None = None
+    """A new reference period, as after a new version. It can raise the standard for pages, and
+    never lowers it.
+    """
 
     @model_validator(mode="after")
     def _is_in_one_place(self) -> Self:
@@ -63,13 +84,23 @@ Day = date  # since a field takes that name
 
 
 class Acceptance(Section):
+    """A problem that you have decided to live with. `riskwatch accept` prints these entries."""
+
     date: Day
+    """The problem is accepted at the level that it had on this day."""
     rule: Name
+    """The alert's rule."""
     dimension: Name = "overall"
+    """The alert's dimension, such as `site`, or `(pocket)`."""
     group: Name = "all"
-    topic: Name | None = None  # by default, all of the rule's
+    """The alert's group, or a pocket's conditions."""
+    topic: Name | None = None
+    """One input, or one direction of the slope. Without it, all of the rule's topics are accepted.
+    """
     note: str
-    until: Day | None = None  # exclusive
+    """Why it is accepted."""
+    until: Day | None = None
+    """From this day on, it is as if the problem had never been accepted."""
 
     @model_validator(mode="after")
     def _whole(self) -> Self:
@@ -89,11 +120,18 @@ class Acceptance(Section):
 
 
 class SilentPeriod(Section):
+    """A time in which alerts are judged as usual, and no one is told."""
+
     start: date | datetime
-    end: date | datetime  # exclusive
+    """The date or time at which it begins, in the model's time zone."""
+    end: date | datetime
+    """The date or time at which it ends. That moment is not silenced."""
     note: str
+    """Why no one should be told."""
     site: Name | None = None
+    """Silence only this site's alerts, and the alerts that they explain."""
     rules: tuple[Name, ...] | None = None
+    """Silence only these rules."""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

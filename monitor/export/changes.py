@@ -14,24 +14,31 @@ from monitor.results.snapshot import Snapshot
 class ChangeRecord(BaseModel):
     model: str
     date: datetime.date = Field(description="When it reached the first of these sites.")
-    kind: ChangeKind
-    note: str
+    kind: ChangeKind = Field(description="What sort of change it was.")
+    note: str = Field(description="What was done.")
     dimension: str = Field(description="`overall` is for the sites that changed, together.")
     group: str
     metric: str
-    before: float | None
-    after: float | None
+    before: float | None = Field(description="The metric before the change.")
+    after: float | None = Field(description="The metric after it.")
     value: float | None = Field(
         description="The difference, less what unchanged sites and the season account for. "
         "Null while there are too few outcomes."
     )
-    ci_low: float | None = Field(description="At 95% for all of a change's records together.")
+    ci_low: float | None = Field(
+        description="The lower end of an interval that holds at 95% for all of a change's records "
+        "together."
+    )
     ci_high: float | None
-    verdict: Comparison
-    before_start: datetime.date | None
-    before_end: datetime.date | None = Field(description="Exclusive.")
-    after_start: datetime.date | None
-    after_end: datetime.date | None = Field(description="Exclusive.")
+    verdict: Comparison = Field(description="What the change did to the metric.")
+    before_start: datetime.date | None = Field(
+        description="The first day of the predictions before it."
+    )
+    before_end: datetime.date | None = Field(description="The day after their last.")
+    after_start: datetime.date | None = Field(
+        description="The first day of the predictions after it."
+    )
+    after_end: datetime.date | None = Field(description="The day after their last.")
 
 
 CHANGE_FIELDS = tuple(ChangeRecord.model_fields)

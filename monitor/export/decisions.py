@@ -22,6 +22,38 @@ _NUMBERS = (
     "change_low", "change_high",
 )  # fmt: skip
 
+_VALIDATION = "`later rows` or `cross-fitted`: how the judging rows were kept apart."
+_CARE = "Whether treated rows count as they would without care."
+# By command: the fields that its records have besides those of a metric.
+MORE_FIELDS = {
+    "threshold": {
+        "choice": "`current`, `recall`, `cautious`, `capacity` or `cost`.",
+        "threshold": "The threshold of that choice.",
+        "proposed": "Whether it is the choice that meets the goal.",
+        "validation": _VALIDATION,
+        "allows_for_care": _CARE,
+    },
+    "recalibrate": {
+        "update": "`none`, `intercept`, `logistic` or `isotonic`.",
+        "recommended": "Whether it is the update to use.",
+        "change": "The metric's change from having no update.",
+        "change_low": "The lower end of that change's interval.",
+        "change_high": "The upper end.",
+        "verdict": "`better`, `worse` or `not distinguishable`.",
+        "threshold": "The threshold on the new score that keeps today's flags.",
+        "formula": "The update as a formula.",
+        "sql": "The update as a SQL expression.",
+        "validation": _VALIDATION,
+    },
+    "compare": {
+        "challenger": "The challenger's name. `value` is its figure less the model's.",
+        "champion_value": "The model's own figure.",
+        "challenger_value": "The challenger's figure.",
+        "verdict": "`better`, `worse` or `not distinguishable`.",
+        "allows_for_care": _CARE,
+    },
+}
+
 
 def threshold_records(cohort: Cohort, found: Thresholds) -> Iterator[Record]:
     for name, choice in found.choices.items():

@@ -2,21 +2,57 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date
+from typing import Literal
+
+from pydantic import BaseModel, Field
 
 from monitor.config.model import Model
 from monitor.export.records import Record
 from monitor.results.explanations import Explanation
-from monitor.results.pockets import Pocket
+from monitor.results.pockets import Pocket, Way
 from monitor.results.slices import OVERALL, Slice
 from monitor.stats.intervals import Estimate
 from monitor.text.explanations import pocket_text, standing_text
 
-EXPLANATION_FIELDS = (
-    "model", "kind", "rank", "dimension", "group", "window_start", "window_end", "metric",
-    "before", "after", "value", "ci_low", "ci_high",
-    "conditions", "slice", "way", "standing", "share", "recall", "recall_before", "description",
-    "input", "mix", "mix_low", "mix_high", "within", "within_low", "within_high",
-)  # fmt: skip
+
+class ExplanationRecord(BaseModel):
+    model: str
+    kind: Literal["pocket", "input", "split"] = Field(description="The part of the explanation.")
+    rank: int = Field(description="1 for the record of its kind that matters most.")
+    dimension: str
+    group: str
+    window_start: date
+    window_end: date
+    metric: str
+    before: float | None = Field(description="A split's or a pocket's figure in the reference.")
+    after: float | None = Field(description="That figure now.")
+    value: float | None = Field(
+        description="A pocket's observed over predicted events, the part of the change that an "
+        "input accounts for, or a split's whole change."
+    )
+    ci_low: float | None = Field(description="Of a pocket, allowing for the search.")
+    ci_high: float | None
+    conditions: list[dict[str, str | float | None]] | None = Field(
+        description="Each of a pocket's conditions, with its `column`, its `test` (`<=`, `>`, `==` "
+        "or `missing`) and its `value`."
+    )
+    slice: str | None = Field(description="The same conditions, as `--slice` takes them.")
+    way: Way | None = Field(description="More events, fewer events, or a poor ranking.")
+    standing: bool | None = Field(description="Whether the pocket was there in the reference.")
+    share: float | None = Field(description="The pocket's share of the predictions.")
+    recall: float | None = Field(description="The pocket's recall. It is null under care.")
+    recall_before: float | None = Field(description="Its recall in the reference.")
+    description: str | None = Field(description="The pocket in words.")
+    input: str | None = Field(description="The input's name.")
+    mix: float | None = Field(description="The part of `value` that came with other patients.")
+    mix_low: float | None = Field(description="The lower end of its interval, for a split.")
+    mix_high: float | None = Field(description="The upper end.")
+    within: float | None = Field(description="The part that the same patients account for.")
+    within_low: float | None = Field(description="The lower end of its interval, for a split.")
+    within_high: float | None = Field(description="The upper end.")
+
+
+EXPLANATION_FIELDS = tuple(ExplanationRecord.model_fields)
 
 
 def explanation_records(model: Model, found: Explanation) -> Iterator[Record]:

@@ -20,12 +20,12 @@ class InterimRecord(BaseModel):
     ci_low: float | None
     ci_high: float | None
     reason: str | None
-    window_start: date = Field(description="Of the predictions that it was measured on.")
-    window_end: date = Field(description="Exclusive.")
+    window_start: date
+    window_end: date
     reference: float | None = Field(description="The reference's figure, within the same days.")
-    reference_ci_low: float | None
-    reference_ci_high: float | None
-    paging: bool = Field(description="The page may rest on newer predictions than the figure does.")
+    reference_ci_low: float | None = Field(description="The lower end of the reference's interval.")
+    reference_ci_high: float | None = Field(description="The upper end of that interval.")
+    paging: bool = Field(description="Whether its rule is paging, perhaps on newer predictions.")
 
 
 INTERIM_FIELDS = tuple(InterimRecord.model_fields)

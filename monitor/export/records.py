@@ -24,36 +24,42 @@ Record = dict[str, Any]
 class MetricRecord(BaseModel):
     model: str
     window_start: date
-    window_end: date = Field(description="Exclusive.")
-    status: Status
+    window_end: date
+    status: Status = Field(description="Whether the window's labels are all due.")
     dimension: str
     group: str
     metric: str
     value: float | None = Field(description="Null where undefined; `reason` then says why.")
     ci_low: float | None
     ci_high: float | None
-    method: str | None = Field(description="Of the 95% interval.")
-    basis: Basis
-    n: int
-    positives: int | None
-    support: Support | None
+    method: str | None = Field(description="How the interval was worked out.")
+    basis: Basis = Field(
+        description="Whether it is observed, scaled up from early labels, or from scores alone."
+    )
+    n: int = Field(description="The rows behind the figure.")
+    positives: int | None = Field(description="The events among those rows.")
+    support: Support | None = Field(
+        description="Whether there are enough events. Show no rate that is `insufficient`."
+    )
     reason: str | None
 
 
 class DriftRecord(BaseModel):
     model: str
     window_start: date
-    window_end: date = Field(description="Exclusive.")
+    window_end: date
     dimension: str
     group: str
-    feature: str
-    psi: float
-    p_value: float
-    drifted: bool
-    n: int
-    missing_share: float
-    reference_missing_share: float
-    summary: str | None
+    feature: str = Field(description="An input, a group's column, or `(score)`.")
+    psi: float = Field(description="The population stability index against the reference period.")
+    p_value: float = Field(description="How often chance and noisy weeks would give such an index.")
+    drifted: bool = Field(description="Whether the shift is both large and beyond chance.")
+    n: int = Field(
+        description="The rows behind it, with those of any earlier windows that were added."
+    )
+    missing_share: float = Field(description="The share of values that are missing.")
+    reference_missing_share: float = Field(description="That share in the reference period.")
+    summary: str | None = Field(description="Which way the values moved, if they drifted.")
     seasonal: bool = Field(description="It drifted, as it did in that season a year before.")
     score_effect: float | None = Field(
         description="Of the newest window: the share by which this shift moved the predicted risk."
@@ -70,23 +76,29 @@ class AcknowledgementRecord(BaseModel):
 
 
 class AlertRecord(BaseModel):
-    id: str
+    id: str = Field(description="What `ack`, `accept` and `explain` take.")
     model: str
-    rule: str
+    rule: str = Field(description="The rule's name.")
     dimension: str
     group: str
-    severity: Severity
-    state: ShownState
-    opened_window: date
-    summary: str
-    topic: str | None = Field(description="The feature or metric, where a rule has several.")
-    resolved_window: date | None
-    early: bool = Field(description="Rests on windows whose labels are still due.")
+    severity: Severity = Field(description="How urgent it is.")
+    state: ShownState = Field(
+        description="Whether it still holds, or how it ended. Only `resolved` means mended."
+    )
+    opened_window: date = Field(description="About when the fault began.")
+    summary: str = Field(description="The alert in words.")
+    topic: str | None = Field(
+        description="The input, limit, direction or interim horizon that it is about."
+    )
+    resolved_window: date | None = Field(description="When it ended.")
+    early: bool = Field(description="Whether it rests on windows whose labels are still due.")
     incident: str | None = Field(description="Shared by alerts that one fault explains.")
-    lead: bool
-    acknowledged_at: datetime | None
-    note: str | None = Field(description="The newest that an acknowledgement gave.")
-    acknowledgements: list[AcknowledgementRecord]
+    lead: bool = Field(description="Whether it leads its incident.")
+    acknowledged_at: datetime | None = Field(description="When it was last acknowledged.")
+    note: str | None = Field(description="The newest note that an acknowledgement gave.")
+    acknowledgements: list[AcknowledgementRecord] = Field(
+        description="Each one's `at`, `name`, `verified` (by a sign-in) and `note`."
+    )
 
 
 METRIC_FIELDS = tuple(MetricRecord.model_fields)

@@ -16,15 +16,21 @@ class RequirementRecord(BaseModel):
     dimension: str
     group: str
     metric: str
-    target: float | None = Field(description="Null until there is a floor or a mature reference.")
+    target: float | None = Field(
+        description="What the metric is held to. Null until there is a floor or a reference."
+    )
     source: Source = Field(description="Where the target comes from.")
-    state: RequirementState
-    value: float | None = Field(description="It allows for care, where care is recorded.")
+    state: RequirementState = Field(description="Whether the requirement is met.")
+    value: float | None = Field(
+        description="The figure, which allows for care where care is recorded."
+    )
     ci_low: float | None
     ci_high: float | None
-    window_start: date | None = Field(description="Of the predictions that it was judged on.")
-    window_end: date | None = Field(description="Exclusive.")
-    weeks_needed: int | None = Field(description="Until it would probably be decided, if known.")
+    window_start: date | None
+    window_end: date | None
+    weeks_needed: int | None = Field(
+        description="About how many more weeks would decide it, if that is known."
+    )
 
 
 REQUIREMENT_FIELDS = tuple(RequirementRecord.model_fields)

@@ -36,6 +36,8 @@ def _says_failing(model: Model, page: Alert) -> Sentences:
 
 BLIND = BlindnessRule(
     name="blind",
+    fires="Nothing new could be judged for as long as `blind_after`, because predictions or"
+    " labels have stopped or cannot be used.",
     title="The model cannot be watched",
     bad="high",
     runbook="RiskwatchBlind",
@@ -45,6 +47,7 @@ BLIND = BlindnessRule(
 )
 RUNS_FAILING = BlindnessRule(
     name="runs_failing",
+    fires="No run has succeeded for as long as `failing_after`.",
     title="Runs are failing",
     bad="high",
     runbook="RiskwatchStale",

@@ -65,6 +65,7 @@ class Rule:
     severity: ClassVar[Severity]
     name: str
     title: str
+    fires: str  # when it does, for the manual
     needs: Requires = Requires.NOTHING
     bad: Literal["high", "low", "either"]
     says: Callable[[Model, Alert], Sentences]  # an alert's figures in words

@@ -209,6 +209,7 @@ _rule = partial(
 )
 MISSING_VALUES = _rule(
     name="missing_values",
+    fires="An input is missing for 5 points more of the rows than in the reference period.",
     title="Missing values",
     bad="high",
     watch=_watch_missing,
@@ -224,6 +225,7 @@ MISSING_VALUES = _rule(
 )
 DRIFT = _rule(
     name="drift",
+    fires="The score, an input or the mix of groups has a population stability index over 0.1.",
     title="Drift",
     bad="either",
     watch=_watch_drift,

@@ -99,6 +99,7 @@ def _is_set(model: Model, alert: Alert) -> bool:
 
 METRIC_LIMIT = WarningRule(
     name="metric_limit",
+    fires="One of the limits in `[[models.alerts.rules]]` is passed.",
     title="A limit is passed",
     needs=Requires.PRESENT,
     bad="either",

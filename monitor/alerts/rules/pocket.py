@@ -91,6 +91,8 @@ def _gap(model: Model, gap: StandingGap) -> tuple[str, str]:
 
 POCKET_RULE = PagingRule(
     name="pocket",
+    fires="The patients who meet one or two conditions on the inputs have come to fare "
+    "clearly otherwise than their scores say.",
     title="Predictions have failed",
     needs=Requires.REFERENCE_LABELS,
     bad="either",

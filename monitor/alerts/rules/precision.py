@@ -134,6 +134,8 @@ def _gap(model: Model, gap: StandingGap) -> tuple[str, str]:
 
 PRECISION_LOW = PagingRule(
     name="precision_low",
+    fires="A clearly smaller share of flags is followed by an event than the floor for "
+    "precision asks. It needs that floor.",
     title="Precision is low",
     needs=Requires.PRECISION_FLOOR,
     bad="low",

@@ -171,6 +171,8 @@ def _gap(model: Model, gap: StandingGap) -> tuple[str, str]:
 
 ROC_AUC_LOW = PagingRule(
     name="roc_auc_low",
+    fires="The scores rank patients clearly worse than the floor for ROC-AUC, or than in "
+    "the reference period.",
     title="ROC-AUC is low",
     needs=Requires.SCORE,
     bad="low",

@@ -110,6 +110,8 @@ _rule = partial(
 RANK_RATES = (
     _rule(
         name="rank_rate_high",
+    fires="Patients with a given rank score have clearly more events than they did in the "
+    "reference period.",
         title="The event rate by rank is high",
         bad="high",
         says=page_words.page_saying(partial(_finding, True)),
@@ -118,6 +120,8 @@ RANK_RATES = (
     ),
     _rule(
         name="rank_rate_low",
+    fires="Patients with a given rank score have clearly fewer events than they did in the "
+    "reference period.",
         title="The event rate by rank is low",
         bad="low",
         imitated_by=("flagged", "unflagged", "both"),

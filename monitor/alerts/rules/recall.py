@@ -234,6 +234,8 @@ def _noise(model: Model, found: Detection) -> str:
 
 RECALL_LOW = PagingRule(
     name="recall_low",
+    fires="The model flags a clearly smaller share of the events than its floor, or than it"
+    " did in the reference period.",
     title="Recall is low",
     bad="low",
     metric="recall",

@@ -171,6 +171,7 @@ def _says(model: Model, alert: Alert) -> Sentences:
 
 JOINT_DRIFT = WarningRule(
     name="joint_drift",
+    fires="Two inputs no longer go together as they did, though neither has drifted by itself.",
     title="Joint drift",
     needs=Requires.REFERENCE,
     bad="either",

@@ -212,6 +212,7 @@ _rule = partial(
 LEVEL_OF_RISK = (
     _rule(
         name="risk_underestimated",
+    fires="Clearly more events happen than the scores predict.",
         title="Risk is underestimated",
         bad="high",
         target=lambda *_: Target(
@@ -223,6 +224,8 @@ LEVEL_OF_RISK = (
     ),
     _rule(
         name="risk_overestimated",
+    fires="Clearly fewer events happen than the scores predict. It waits for mature "
+    "windows, because slow labels look the same.",
         title="Risk is overestimated",
         bad="low",
         target=lambda *_: Target(1.0, "ideal", (1 / TOLERATED_ODDS, np.inf), _HARMLESS_RATIOS),

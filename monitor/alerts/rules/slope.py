@@ -151,6 +151,7 @@ def _gap(model: Model, gap: StandingGap) -> tuple[str, str]:
 
 CALIBRATION_SLOPE = PagingRule(
     name="calibration_slope",
+    fires="High and low scores have become too extreme, or too moderate.",
     title="Calibration slope is off",
     needs=Requires.PROBABILITY,
     bad="either",

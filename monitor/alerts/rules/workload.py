@@ -163,6 +163,8 @@ _STAFF = "Why staff dismiss flags, and what became of those patients"
 WORKLOAD = (
     WarningRule(
         name="alert_volume",
+        fires="The number of flags is up or down by a quarter. After a new threshold, four "
+        "windows set the new usual number.",
         title="Flag volume has changed",
         needs=Requires.REFERENCE,
         bad="either",
@@ -181,6 +183,7 @@ WORKLOAD = (
     ),
     WarningRule(
         name="over_capacity",
+        fires="A window has more flags than `capacity`. It resolves at 90% of that.",
         title="Flags are over capacity",
         needs=Requires.PRESENT,
         bad="high",
@@ -198,6 +201,7 @@ WORKLOAD = (
     ),
     WarningRule(
         name="override_rate",
+        fires="The share of flags that people dismiss has moved by 10 points.",
         title="Override rate has changed",
         needs=Requires.OVERRIDES | Requires.REFERENCE,
         bad="either",
@@ -214,6 +218,7 @@ WORKLOAD = (
     ),
     WarningRule(
         name="overridden_outcomes",
+        fires="The event rate among dismissed flags has risen by 5 points.",
         title="More outcomes after overrides",
         needs=Requires.OVERRIDES | Requires.REFERENCE_LABELS,
         bad="high",

@@ -15,7 +15,9 @@ from monitor.cli.output import emit, say, say_findings
 if TYPE_CHECKING:
     from monitor.decisions.cohort import Cohort
 
-Format = Annotated[Literal["table", "json", "csv"], typer.Option(help="Of what is printed.")]
+Format = Annotated[
+    Literal["table", "json", "csv"], typer.Option(help="The form of what is printed.")
+]
 
 
 @with_rows
@@ -74,7 +76,8 @@ def compare(
         typer.Option(metavar="COL", help="Another score, or a configured challenger. Repeatable."),
     ] = None,
     challenger_threshold: Annotated[
-        float | None, typer.Option(metavar="T", help="If it is not the champion's.")
+        float | None,
+        typer.Option(metavar="T", help="The challenger's threshold, if it has its own."),
     ] = None,
     format: Format = "table",
     out: options.Out = None,
@@ -100,7 +103,9 @@ def misses(
     sample: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Write only this many, drawn at random.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="The same seed draws the same.")] = 0,
+    seed: Annotated[
+        int, typer.Option(metavar="N", help="The same seed draws the same sample.")
+    ] = 0,
     id: Annotated[str | None, typer.Option(metavar="COL", help="The file's row id.")] = None,
     event_time: Annotated[
         str | None, typer.Option(metavar="COL", help="When each event in the file happened.")

@@ -78,9 +78,9 @@ def list_metrics(
     paging: Paging,
     period: Annotated[
         Pooling,
-        Query(description="window (each one), trailing (the headline), reference or year."),
+        Query(description="Each window, or several together. The headline is `trailing`."),
     ] = "window",
-    metric: Annotated[str | None, Query(description="Only this one, such as recall.")] = None,
+    metric: Annotated[str | None, Query(description="Only this metric, such as recall.")] = None,
     dimension: Dimension = None,
     group: Group = None,
     windows: Windows = None,
@@ -116,7 +116,7 @@ def list_requirements(
     model: str,
     paging: Paging,
     state: Annotated[
-        RequirementState | None, Query(description="Only met, not met, or undecided.")
+        RequirementState | None, Query(description="Only the requirements in this state.")
     ] = None,
     dimension: Dimension = None,
     group: Group = None,
@@ -134,7 +134,7 @@ def list_drift(
     reader: Reading,
     model: str,
     paging: Paging,
-    feature: Annotated[str | None, Query(description="Only this one, or (score).")] = None,
+    feature: Annotated[str | None, Query(description="Only this input, or (score).")] = None,
     dimension: Dimension = None,
     group: Group = None,
     windows: Windows = None,
@@ -155,7 +155,9 @@ def list_alerts(
     model: str,
     paging: Paging,
     state: Annotated[ShownState | None, Query(description="Only those in this state.")] = None,
-    severity: Annotated[Severity | None, Query(description="Only page, or warning.")] = None,
+    severity: Annotated[
+        Severity | None, Query(description="Only the alerts of this severity.")
+    ] = None,
     dimension: Dimension = None,
     group: Group = None,
 ) -> Response:

@@ -16,7 +16,9 @@ from monitor.server.web.reader import Choice, Reader
 
 _CHUNK = 2**18  # bytes
 
-Dimension = Annotated[str | None, Query(description="Only this one, such as overall or site.")]
+Dimension = Annotated[
+    str | None, Query(description="Only this dimension, such as overall or site.")
+]
 Group = Annotated[str | None, Query(description="Only this group.")]
 
 

@@ -126,22 +126,34 @@ _silence = partial(
     _fault, wording.of_a_silence, wanders=False, runbook="The job that fills that table"
 )
 LABELS_QUIET = _silence(
-    name="labels_quiet", title="Labels have stopped", chart="events", can_be_accepted=False
+    name="labels_quiet",
+    fires="No label has come for longer than `quiet_after` and twice the usual gap, and at "
+    "least 20 events were due.",
+    title="Labels have stopped",
+    chart="events",
+    can_be_accepted=False,
 )
 LABELS_UNMATCHED = _fault(
     wording.of_a_loss(wording.unmatched),
     name="labels_unmatched",
+    fires="The share of labels that match no prediction has risen by 2 points.",
     title="Outcomes match no prediction",
     bad="high",
     chart="events",
     runbook="How the two tables write their ids, and whether everyone is still scored",
 )
 _FAULTS = (
-    _silence(name="predictions_quiet", title="Predictions have stopped"),
+    _silence(
+        name="predictions_quiet",
+        fires="No prediction has come for longer than `quiet_after` and twice the usual gap, "
+        "and at least 20 were due.",
+        title="Predictions have stopped",
+    ),
     LABELS_QUIET,
     _fault(
         wording.of_a_loss(wording.bad_rows),
         name="bad_rows",
+        fires="The share of rows with one kind of fault has risen by 2 points.",
         title="More rows are faulty",
         bad="high",
         runbook="The rows with the fault in `topic`. `riskwatch check` counts them",
@@ -149,6 +161,8 @@ _FAULTS = (
     _fault(
         wording.of_a_loss(wording.fewer_rows),
         name="predictions_low",
+        fires="A week or more has 40% fewer predictions than usual, or 25% fewer through days "
+        "that had none.",
         title="Fewer predictions are arriving",
         runbook="The scoring job, and whether a ward has closed",
     ),
@@ -156,6 +170,8 @@ _FAULTS = (
     _fault(
         wording.of_a_loss(wording.missing),
         name="labels_missing",
+        fires="A third of the expected events are missing, in all or among the flagged or the "
+        "unflagged. It does not fire where every row has its label.",
         title="Outcomes are missing, or risk has fallen",
         chart="events",
         runbook="A count of events from another source. If they agree, accept the warning",
@@ -168,6 +184,8 @@ _FEED = "The label feed. `riskwatch check` suggests a new `label_lag`"
 LABEL_QUALITY = (
     WarningRule(
         name="label_delay",
+        fires="Over 5% of events arrive after their window was due, or labels have slowed by 5%"
+        " of `horizon` plus `label_lag`.",
         title="Labels are late",
         needs=Requires.LABEL_TIMES,
         bad="high",
@@ -179,6 +197,7 @@ LABEL_QUALITY = (
     ),
     WarningRule(
         name="label_coverage",
+        fires="The share of predictions with a known outcome has fallen by 5 points.",
         title="Fewer outcomes are known",
         needs=Requires.REFERENCE_LABELS | Requires.LABEL_FEED,
         bad="low",

@@ -46,7 +46,7 @@ if __name__ == "__main__":
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         sys.exit("Chromium is not on the PATH. Install it, and try again.")
-    target = Path(__file__).with_name("report.png")
+    target = Path(__file__).parents[1] / "docs/report.png"
     picture = first_screen(demo_report(), chromium).convert("RGB")
     picture.quantize(256, Image.Quantize.MAXCOVERAGE).save(target, optimize=True)
     print(f"Wrote {target}")
