@@ -178,7 +178,7 @@ def _remedies(
         return
     pool, pages = findings.headline, [p for p in problems if isinstance(p, Alert)]
     if broken := _broken_inputs(findings, pages):
-        spoilt = _keys(p for p in pages if _is_broken(broken, p.slice))
+        spoilt = _keys(p for p in pages if _is_broken(broken, p))
         yield Step("mend inputs", _keys(broken), answers=spoilt)
     for page in pages:
         if _follows_an_act(findings, page):
@@ -223,7 +223,11 @@ def _urgency(problem: Problem) -> tuple[bool, bool]:
     return not is_page, not is_page and problem.slice != OVERALL
 
 
-def _is_broken(broken: Sequence[Alert], key: Slice) -> bool:
+def _is_broken(broken: Sequence[Alert], problem: Problem) -> bool:
+    key = problem.slice
+    # A pocket reaches every site, so only an input that broke with it bears on it.
+    if key.is_pocket:
+        return isinstance(problem, Alert) and any(a.incident == problem.incident for a in broken)
     return any(not alert.slice.excludes(key) or alert.covers(key) for alert in broken)
 
 
@@ -234,7 +238,7 @@ def _broken_inputs(findings: Findings, pages: Sequence[Alert]) -> list[Alert]:
     warnings = (a for a in findings.alerts if a.rule in WARNING_RULES and not a.silenced)
     for alert in sorted(warnings, key=lambda a: (rules.index(a.rule), a.slice == OVERALL)):
         if WARNING_RULES[alert.rule].broken_input and alert.topic != SCORE_FEATURE:
-            is_paging = any(_is_broken([alert], page.slice) for page in pages)
+            is_paging = any(_is_broken([alert], page) for page in pages)
             first |= {alert.topic: alert} if is_paging and alert.topic not in first else {}
     return list(first.values())
 
@@ -264,7 +268,7 @@ def _remedy(
     else:
         plan = "try"
     is_standing = isinstance(problem, StandingGap)
-    return Remedy(problem.rule, key, plan, target, is_standing, _is_broken(broken, key))
+    return Remedy(problem.rule, key, plan, target, is_standing, _is_broken(broken, problem))
 
 
 def recall_to_restore(status: MonitorStatus, key: Slice, page: Alert | None) -> float | None:

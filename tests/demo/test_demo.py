@@ -18,6 +18,7 @@ from monitor.results.alerts import incidents
 from monitor.results.slices import OVERALL, Slice
 from monitor.store.database import Store
 from monitor.store.snapshots import load_snapshot
+from monitor.text.briefing import briefing
 from tests.conftest import DEMO_NOW, MACHINE_ENVIRONMENT
 from tests.support.project import riskwatch
 from tests.support.servers import free_port, program
@@ -28,12 +29,16 @@ ROOT = Path(__file__).parents[2]
 def test_the_three_faults_are_found_and_placed(demo_config):
     config = load_config(demo_config)
     with Store(config.store.url).reading() as connection:
-        feed, pocket, drift = incidents(load_snapshot(connection, "readmission").firing)
+        snapshot = load_snapshot(connection, "readmission")
+    feed, pocket, drift = incidents(snapshot.firing)
     (change,), page = config.models[0].changes, feed.lead
     assert (page.rule, page.slice) == ("recall_low", Slice("site", "Riverside"))
     assert (drift.lead.rule, drift.lead.slice) == ("risk_underestimated", OVERALL)
     assert all(abs(a.opened_window - change.date) <= timedelta(weeks=1) for a in feed.alerts)
     assert pocket.lead.slice == Slice("(pocket)", "length_of_stay<=3 & medications>13")
+    assert not any(
+        "Mend" in step for step in briefing(config.models[0], snapshot, pocket.lead).team
+    )
     assert page.figures.changes == ((change.date, change.note),)
     assert (feed.evidence[0].topic, drift.evidence) == ("prior_admissions", [])
 
