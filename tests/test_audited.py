@@ -1,5 +1,5 @@
-"""docs/audited.md, followed to the letter, and a model that loses patients. All rows are synthetic,
-but for the published counts of the liver scans.
+"""The guide to audited labels, followed to the letter, and a model that loses patients. All rows
+are synthetic, but for the published counts of the liver scans.
 """
 
 import re
@@ -18,7 +18,7 @@ from monitor.results.audit import reviews_needed
 from monitor.results.slices import OVERALL
 from tests.support.project import Project, riskwatch
 
-PAGE = (Path(__file__).parents[1] / "docs" / "audited.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[1] / "docs/how-to/audited-labels.md").read_text("utf-8")
 AUDIT, AS_OF = Case(900, 0.65, has_score=False), "2025-06-16"
 
 

@@ -17,7 +17,7 @@ from tests.support.stays import week
 @pytest.fixture
 def follow(tmp_path, monkeypatch):
     def write(page, **tables):
-        text = (Path(__file__).parents[1] / "docs" / f"{page}.md").read_text()
+        text = (Path(__file__).parents[1] / "docs/how-to" / f"{page}.md").read_text()
         (tmp_path / "riskwatch.toml").write_text(re.search(r"```toml\n(.*?)```", text, re.S)[1])
         for name, table in tables.items():
             table.to_csv(tmp_path / f"{name}.csv", index=False)
@@ -38,7 +38,7 @@ def test_a_one_year_model_has_figures_in_months_and_allows_for_the_lost(follow):
     is_lost = (days < 365) & ~(patients["died_at"] <= leaves)
     in_reference = patients[patients["scored_at"] < week(13)]
     follow(
-        "one-year",
+        "long-horizon",
         scores=patients[["patient", "scored_at", "score"]].assign(last_seen=leaves.where(is_lost)),
         deaths=patients.loc[~is_lost, ["patient", "died_at", "recorded_at"]].dropna(),
     )
@@ -62,7 +62,7 @@ def test_a_clinic_with_holidays_and_visits_to_come_is_healthy(follow):
     visits["status"] = visits["status"].mask(is_to_come, "Scheduled").mask(is_off, "Cancelled")
     visits["updated_at"] = visits["recorded_at"].mask(is_to_come | is_off, booked)
     follow(
-        "no-shows",
+        "missed-visits",
         scores=visits.loc[visits["scored_at"] <= now, ["visit", "scored_at", "score"]],
         appointments=visits[["visit", "starts_at", "updated_at", "status"]],
     )

@@ -1,4 +1,4 @@
-"""Runs the commands on the walk-through page, and holds the page to what they print."""
+"""Runs the commands on the first tutorial page, and holds the page to what they print."""
 
 import re
 import shlex
@@ -9,7 +9,7 @@ from pathlib import Path
 from monitor.config.timeline import Change
 from tests.support.project import riskwatch
 
-PAGE = (Path(__file__).parents[1] / "docs/walkthrough.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[1] / "docs/tutorial/first-look.md").read_text(encoding="utf-8")
 
 
 def steps():

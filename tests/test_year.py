@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from monitor.config.timeline import Change
 from monitor.results.slices import OVERALL, Slice
 from tests.server.web.conftest import visit
 from tests.support.mail import Receiver
@@ -17,13 +18,18 @@ from tests.support.service import scraper
 from tests.support.stays import make_stays, week
 from tests.support.timelines import from_week, leads, move_scores, pages
 
-MANUAL = (Path(__file__).parents[1] / "docs/year.md").read_text("utf-8")
-START, RAISED, ACCEPTED, NEW_VERSION = re.findall(r"```toml\n(.*?)```", MANUAL, re.S)
+MANUAL = (Path(__file__).parents[1] / "docs/how-to/record-changes.md").read_text("utf-8")
+START, RAISED, ACCEPTED, NEW_VERSION, FIX = re.findall(r"```toml\n(.*?)```", MANUAL, re.S)
 WEST, NORTH = Slice("site", "West"), Slice("site", "North")
 
 
 def recall(stays, rows, threshold=0.125):
     return (stays.loc[rows & stays["readmitted"], "score"] >= threshold).mean()
+
+
+def test_the_fix_is_a_valid_change_at_one_site():
+    (change,) = tomllib.loads(FIX)["models"]["changes"]
+    assert list(Change(**change).sites) == ["West"]
 
 
 def test_the_year(project, monkeypatch):

@@ -13,7 +13,7 @@ from monitor.ingest import readmissions
 from tests.support.project import Project, riskwatch
 
 DAY, FIRST = pd.Timedelta(days=1), pd.Timestamp("2026-01-05")
-MANUAL = (Path(__file__).parents[2] / "docs/outcomes.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/how-to/stays.md").read_text("utf-8")
 PLAIN, OMOP, FHIR = (
     tomllib.loads(text)["models"]["labels"]
     for text in re.findall(r"```toml\n(\[models.labels\]\nkind.*?)```", MANUAL, re.S)

@@ -16,7 +16,7 @@ from tests.support.stays import make_stays, split
 from tests.support.warehouses import Warehouse
 
 STAYS = make_stays(weeks=1, per_week=60)
-MANUAL = (Path(__file__).parents[2] / "docs/databases.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/how-to/databases.md").read_text("utf-8")
 SNOWFLAKE, DATABRICKS = (
     tomllib.loads(text)["models"]["predictions"]
     for text in re.findall(r"```toml\n(.*?)```", MANUAL, re.S)
