@@ -33,6 +33,11 @@ def tier_rows(scope: Scope) -> list[TierRow]:
         of_all = events / whole if events is not None and whole and not is_few(events) else None
         rate = scope.estimate(period, "prevalence", key)
         flagged = scope.estimate(period, "true_positives", key).value
+        if scope.is_weighted:  # or a low tier, whose labels are sparse, would seem to have few
+            events = None if None in (of_all, rate.value) else period.slices[key].rows_of("recall")
+            whole = period.slices[OVERALL].rows_of("recall")
+            of_all = events / whole if events is not None and whole else None
+            flagged = scope.estimate(period, "estimated_true_positives", key).value
         if scope.has_care:  # which goes to the highest tiers, and so hides how risky they are
             rate = scope.estimate(period, "prevalence_without_care", key)
             events = None if None in (of_all, rate.value) else without_care[key]
