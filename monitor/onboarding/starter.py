@@ -98,7 +98,7 @@ def starter_config(guesses: Guesses, folder: Path) -> Starter:
         "",
         "[models.alerts]",
         "# Floors are judged from the first outcomes. For a silent trial, use the vendor's claims.",
-        "# Without them, the model is held only to its own past. See docs/trial.md.",
+        "# Without them, the model is held only to its own past. See docs/how-to/silent-trial.md.",
         "# recall_floor = 0.70  # The share of events that it must flag.",
         "# roc_auc_floor = 0.75  # How well it must rank.",
         "# precision_floor = 0.15  # The share of its flags that must be right.",

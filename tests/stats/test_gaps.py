@@ -85,6 +85,6 @@ def test_a_group_that_is_nearly_everyone_has_no_gap():
     assert (gap.value, gap.reason) == (None, "not enough data")
 
 
-if __name__ == "__main__":  # the figures in docs/report.md
+if __name__ == "__main__":  # the figures in docs/methods/metrics.md
     for name, settings in CASES.items():
         print(name, 1 - simulate(1000, *map(np.array, settings)))
