@@ -26,7 +26,8 @@ class Column:
 
     @property
     def title(self) -> str:
-        title = METRICS[self.metric].title
+        declared = METRICS[self.metric]
+        title = declared.title + ", in hours" * (declared.unit == "hours")  # a cell has no room
         return f"Gap in {words.lower_first(title)}" if self.signed else title
 
     def side(self, key: Slice) -> str:

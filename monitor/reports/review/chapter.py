@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import cached_property
+from functools import cached_property, partial
+from zoneinfo import ZoneInfo
 
 from monitor.alerts.lifecycle.episodes import Episode, episodes
 from monitor.alerts.rules import PAGING_RULES, RULES
@@ -129,6 +130,7 @@ class Chapter:
     @property
     def findings(self) -> list[str]:
         """The most serious first."""
+        dated = partial(_dated, zone=self.review.model.zone)
         fates = {
             "Paged": [one for one in self.pages if one.has_paged],
             "Held back by a silence": [one for one in self.pages if one.is_silenced],
@@ -136,8 +138,8 @@ class Chapter:
                 one for one in self.pages if not (one.has_paged or one.is_silenced)
             ],
         }
-        paged = [f"{fate}: {'; '.join(map(_dated, each))}." for fate, each in fates.items() if each]
-        blind = list(map(_dated, self.blind))
+        paged = [f"{fate}: {'; '.join(map(dated, each))}." for fate, each in fates.items() if each]
+        blind = list(map(dated, self.blind))
         short = [miss_text(self.scope.snapshot, miss) for miss in self.misses]
         short = short[:5]
         if len(self.review.status.misses) > len(short):
@@ -187,7 +189,9 @@ class Chapter:
         }
 
 
-def _dated(episode: Episode) -> str:
+def _dated(episode: Episode, zone: ZoneInfo) -> str:
     incident, (start, end) = episode.incident, episode.dates
     when = words.dates(start, end) if end < date.max else f"{words.long_day(start)} on"
+    if episode.found_at:
+        when += f", found on {words.long_day(episode.found_at.astimezone(zone))}"
     return f"{words.lower_first(subject_of(incident.lead, places=incident.places))} (from {when})"
