@@ -114,9 +114,10 @@ def _in_words(
         case "challengers" if pool:
             yield from Remedies(model, pool, snapshot.status).challengers()
         case "ask the team":
+            titles = dict.fromkeys(lower_first(RULES[rule].title) for rule, _, _ in step.answers)
             yield (
-                f"The fault is not only {where(key)}, so its remedy is in the whole model's "
-                "report. Ask the model's team for its plan."
+                f"It is not only {where(key)} that {listing(list(titles))}. The steps for that are "
+                "in the whole model's report, so ask the model's team for its plan."
             )
         case "follows":
             yield (
