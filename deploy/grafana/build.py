@@ -37,7 +37,7 @@ FOLDER = Path(__file__).with_name("dashboards")
 ENDED = "period = 'window' AND status <> 'open' AND $__timeFilter(window_start)"
 ENOUGH = "support IS DISTINCT FROM 'insufficient'"
 TIME = "window_start::timestamp AS time"
-POOLED = "The newest mature windows, pooled, with a 95% interval."
+POOLED = "The newest mature windows together, with a 95% interval."
 EVIDENCE = "A rule pages at 100%."
 
 
@@ -246,9 +246,9 @@ def drift() -> Json:
         ],
         [
             bars("Drift now", about_psi, psi, "none", top=None),
-            lines("Drift by feature", about_psi, by_feature("psi"), unit="none"),
+            lines("Drift by input", about_psi, by_feature("psi"), unit="none"),
         ],
-        [table("Features that have drifted", "In any slice, beyond chance.", moved)],
+        [table("Inputs that have drifted", "In any slice, beyond chance.", moved)],
         [
             history("Flag rate", "flag_rate", enough="true"),
             history("Override rate", "override_rate", enough="true"),
@@ -259,7 +259,7 @@ def drift() -> Json:
             headline("Recall, allowing for care", "recall_without_care"),
         ],
         [
-            lines("Missing values", "Share of each feature.", by_feature("missing_share")),
+            lines("Missing values", "Share of each input.", by_feature("missing_share")),
             lines("Label delay", "From an event to its record.", sql(delay), unit="d"),
         ],
     ]

@@ -21,7 +21,7 @@ def export(
     ] = "json",
     period: Annotated[
         Literal["window", "trailing", "reference", "year"],
-        typer.Option(help="For metrics: each calendar window, or one of the pooled results."),
+        typer.Option(help="For metrics: each calendar window, or several measured together."),
     ] = "window",
     start: Annotated[
         str | None, typer.Option(metavar="DATE", help="Only from this day on.")

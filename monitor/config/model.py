@@ -78,7 +78,7 @@ class Features(Section):
     def _each_once(self) -> Self:
         names = [*self.numeric, *self.categorical]
         if len(names) > MAX_FEATURES:
-            raise ValueError(f"{len(names)} features is more than the limit of {MAX_FEATURES}.")
+            raise ValueError(f"{len(names)} inputs is more than the limit of {MAX_FEATURES}.")
         refuse_repeats(names, "feature")
         return self
 
@@ -112,7 +112,7 @@ class Model(Section):
     the event rates that they had in the reference period.
     """
     window: Grain = "week"
-    """The stretch that predictions are grouped into. Weeks start on Monday."""
+    """The period that predictions are grouped into. Weeks start on Monday."""
     timezone: str = "UTC"
     """The IANA name of the zone that cuts the windows. Times without a zone are taken to be in it.
     """
@@ -300,7 +300,7 @@ class Model(Section):
         for column in shown & {source.id, source.subject, source.episode}:
             raise ValueError(
                 f'"{column}" identifies a row or a person, so it cannot be a site, a subgroup '
-                "or a feature."
+                "or an input."
             )
 
     @property

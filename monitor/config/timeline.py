@@ -11,7 +11,7 @@ from monitor.config.policy import FlagPolicy, Top
 
 
 class Reference(Section):
-    """A stretch of about 13 weeks in which the model was sound. The whole windows inside it are
+    """A period of about 13 weeks in which the model was sound. The whole windows inside it are
     used.
     """
 

@@ -59,5 +59,5 @@ def refuse_identifiers(frame: pd.DataFrame, layout: Layout) -> None:
         if has_own.sum() >= max(_FEWEST_SUBJECTS, _NEARLY_ALL * len(pairs)):
             raise InputError(
                 f'"{column.name}" has one value for each "{layout.columns[person or ""].name}". '
-                "It identifies a person, so it cannot be a site, a subgroup or a feature."
+                "It identifies a person, so it cannot be a site, a subgroup or an input."
             )

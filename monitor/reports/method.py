@@ -73,7 +73,7 @@ def method(model: Model, scope: Scope) -> dict[str, str]:
     snapshot, source = scope.snapshot, model.predictions
     score = SCORE_KINDS[model.score_kind] if model.has_score else NO_SCORE
     if source.pick in _PICKS:
-        score += f" Of an episode's scores, the {_PICKS[source.pick]} before the outcome counts."
+        score += f" Of each stay's scores, the {_PICKS[source.pick]} before the outcome counts."
     if model.risk_kind != model.score_kind:
         score += " That is no probability, so calibration does not apply."
     reference = "It has no complete outcomes yet."
@@ -89,7 +89,7 @@ def method(model: Model, scope: Scope) -> dict[str, str]:
         "Score": score,
         "Threshold": _threshold(model, scope),
         "Windows": (
-            f"Calendar {scope.grain}s of scoring time, in {model.timezone}. Headline figures pool "
+            f"Calendar {scope.grain}s of scoring time, in {model.timezone}. Headline figures cover "
             f"the newest {words.counted(model.trailing, scope.grain)} whose outcomes are all in."
         ),
         "Reference period": reference,
@@ -115,7 +115,7 @@ def glossary(scope: Scope) -> list[Metric]:
 
 
 def intervals(scope: Scope, by_subject: bool) -> str:
-    resampled = f"subjects, so that one person's {scope.units} stay together"
+    resampled = f"people, so that each person's {scope.units} are kept together"
     return (
         f"95%, from 1,000 bootstrap resamples of {resampled if by_subject else scope.units}. "
         "Where cases are few, Wilson's or Newcombe's interval is used. Under 10 "

@@ -14,7 +14,7 @@ _HOLES = {
     "{dates}, so these count in no outcome figure. If labels were corrected and not purged, use "
     "`riskwatch run --full` first.",
     "rows purged": "The source no longer holds about {rows} that were measured from {dates}, so "
-    "they are in no pooled figure. Their {grain}s are still in the trends, and in "
+    "the whole period's figures lack them. Their {grain}s are still in the trends, and in "
     "`riskwatch export`.",
     "in doubt": "{Rows} from {dates} have fewer {outcomes} than expected. Unless that is real, the "
     "outcome figures are wrong.",

@@ -205,7 +205,7 @@ _rule = partial(
     by_input=True,
     wanders=True,
     explains_pages=True,
-    runbook="The feed of the feature in `topic`: a changed unit, code or default",
+    runbook="The feed of the input in `topic`: a changed unit, code or default",
 )
 MISSING_VALUES = _rule(
     name="missing_values",

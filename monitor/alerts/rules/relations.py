@@ -181,5 +181,5 @@ JOINT_DRIFT = WarningRule(
     watch=_watch_relations,
     broken_input=("stopped going with the other inputs as it did", None),
     says=_says,
-    runbook="The join that brings in the feature in `topic`, and its partners in the alert",
+    runbook="The join that brings in the input in `topic`, and its partners in the alert",
 )

@@ -154,7 +154,7 @@ class Chapter:
             *paged,
             *short,
             self.gaps.sentence if self.gaps and self.gaps.lower else None,
-            f"Warnings that held at the end: {words.listing(warnings)}." if warnings else None,
+            f"Warnings firing at the end: {words.listing(warnings)}." if warnings else None,
             f"The monitor could not see everything: {words.listing(blind)}." if blind else None,
         ]
         return list(filter(None, found))

@@ -139,7 +139,7 @@ def list_drift(
     group: Group = None,
     windows: Windows = None,
 ) -> Response:
-    """Drift of the score and of each feature, against the reference."""
+    """Drift of the score and of each input, against the reference."""
     chosen = reader.model(model)
     snapshot = reader.results(chosen, windows, choice(dimension, group)).snapshot
     found = records.drift_records(snapshot) if snapshot else ()
