@@ -17,13 +17,14 @@ from monitor.config.sources import Source
 from monitor.sources.cells import Raw
 from monitor.sources.dialects import dialect_of
 from monitor.sources.dialects.base import Description, Expression
-from monitor.sources.fetching import PIECE_ROWS, by_column
+from monitor.sources.fetching import by_column
 from monitor.sources.query_text import QueryParts, name_parts, without_semicolons
 
 Rows = list[tuple[Any, ...]]
 
 _ALIAS = "rw_source"
-_PIECES_IN_A_PART = 250_000 // PIECE_ROWS
+_STREAMED_ROWS = 2_000  # in each round trip
+_PIECES_IN_A_PART = 250_000 // _STREAMED_ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ class Relation:
     ) -> Iterator[list[Raw]]:
         """As `cells`, a part at a time."""
         with self._executed(statement, stream_results=True) as result:
-            pieces = result.partitions(PIECE_ROWS)
+            pieces = result.partitions(_STREAMED_ROWS)
             for first in pieces:
                 part = chain([first], islice(pieces, _PIECES_IN_A_PART - 1))
                 yield _as_stored(by_column(part, len(columns)), columns)
