@@ -124,12 +124,18 @@ def whole_run(folder, repeats):
     print(f"  riskwatch run --workers 2 {run(project, 58, '--workers', 2)[0]:.1f}")
 
 
-def nothing_new(folder, repeats):
-    project = hospital(folder, 156, 19_231)
-    turns = [(*run(project, 156), run(project, 156, first=False)[0]) for _ in range(repeats)]
+def nothing_new(folder, repeats, years=1):
+    weeks = 52 * years
+    project = hospital(folder, weeks, 19_231)
+    turns = [(*run(project, weeks), run(project, weeks, first=False)[0]) for _ in range(repeats)]
     first, memory, again = map(median, zip(*turns, strict=True))
-    print(f"Three years, 3 million rows in SQLite, wall s: first run {first:.1f} ({memory:.0f} MB)")
+    print(f"{weeks} weeks, {years} million rows in SQLite, wall s: first run {first:.1f}")
+    print(f"  at most {memory:.0f} MB")
     print(f"  a run with nothing new {again:.1f}; {again / first:.1%} of the first")
+
+
+def three_years(folder, repeats):
+    nothing_new(folder, repeats, years=3)
 
 
 def postgres(folder, repeats):
@@ -168,7 +174,8 @@ def sepsis(folder, repeats):
 
 
 def main():
-    measures = {m.__name__: m for m in (standard, whole_run, nothing_new, postgres, sepsis)}
+    every = (standard, whole_run, nothing_new, three_years, postgres, sepsis)
+    measures = {measure.__name__: measure for measure in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=measures, action="append")
     parser.add_argument("--repeats", type=int, default=3)
