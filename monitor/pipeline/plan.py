@@ -1,7 +1,7 @@
 """What a run reads, keeps, holds and drops. Nothing here touches the source or the store."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -68,11 +68,15 @@ class ProfileOrder:
     windows: Sequence[Window]  # to read: none, if the stored profile is settled
     stored: ReferenceProfile | None
     may_be_purged: bool
+    lacks_labels: bool = False
 
     def result(self, measured: ReferenceProfile | None) -> ReferenceProfile | None:
-        """The stored profile outlasts a purge of its rows."""
-        if self.stored and (measured is None or measured.rows < self.stored.rows):
-            return self.stored if self.may_be_purged else measured
+        """The stored profile outlasts a purge of its rows, and its risks a purge of its labels."""
+        stored = self.stored
+        if stored and (measured is None or measured.rows < stored.rows):
+            return stored if self.may_be_purged else measured
+        if stored and measured and self.lacks_labels and stored.fingerprint == measured.fingerprint:
+            return replace(measured, joint=stored.joint, event_repeats=stored.event_repeats)
         return measured
 
 
@@ -164,13 +168,13 @@ class Plan:
         stored, is_settled = dict(self.history.state.profiles).get(span), self._is_settled(span)
         windows = [] if stored and is_settled else list(filter(span.covers, self.windows))
         is_purged = self._is_purged_from(span.start) and not self.forget_purged
-        return ProfileOrder(span, windows, stored, is_purged or is_settled)
+        lacks_labels = span.start < (self._labels_from or date.min) and not self.forget_purged
+        return ProfileOrder(span, windows, stored, is_purged or is_settled, lacks_labels)
 
     def fates(self, read: Read) -> dict[Window, Fate]:
-        labels_from = labels_purged_before(self.stored.values(), self._first_label, self.calendar)
-        return {window: self._fate(window, read, labels_from) for window in self.windows}
+        return {window: self._fate(window, read) for window in self.windows}
 
-    def _fate(self, window: Window, read: Read, labels_from: date | None) -> Fate:
+    def _fate(self, window: Window, read: Read) -> Fate:
         stored, fresh = self.stored.get(window), read.get(window)
         if stored and (self._is_settled(window) or (window in read and fresh is None)):
             return "keep"
@@ -182,7 +186,7 @@ class Plan:
             )
             same_labels = self.history.state.label_definition == label_fingerprint(self.model)
             if lost_predictions(stored, fresh, may_be_cut) or (
-                same_labels and lost_labels(stored, fresh, labels_from)
+                same_labels and lost_labels(stored, fresh, self._labels_from)
             ):
                 return "purged" if not self.forget_purged else "replace" if fresh else "forget"
         return "replace" if fresh else "drop"
@@ -286,6 +290,10 @@ class Plan:
         return bool(
             first and counts and self._source_start > first_day_with_rows(first, counts) + DAY
         )
+
+    @cached_property
+    def _labels_from(self) -> date | None:
+        return labels_purged_before(self.stored.values(), self._first_label, self.calendar)
 
     @property
     def _first_label(self) -> datetime | None:
