@@ -2,8 +2,10 @@
 
 import io
 import json
+import zipfile
 from dataclasses import fields
 from functools import cache
+from math import prod
 from typing import Any, TypeVar
 
 import numpy as np
@@ -46,24 +48,28 @@ def pack_counts(counts: WindowCounts) -> bytes:
         "whole": [array.dtype.kind == "i" for array in arrays],
         **{name: getattr(counts, name) for name in _NAMES},
     }
-    interim: dict[str, Any] = {
-        str(days): np.frombuffer(pack_counts(own), np.uint8) for days, own in counts.interim.items()
+    numbers = np.concatenate([array.ravel() for array in arrays], dtype="<f8")
+    members = {
+        "index": np.frombuffer(json.dumps(index).encode(), np.uint8),
+        # Every number's first byte, then every second byte, and so on: most such runs are zeros.
+        "numbers": np.asfortranarray(numbers.view(np.uint8).reshape(len(numbers), -1)),
+        **{str(n): np.frombuffer(pack_counts(own), np.uint8) for n, own in counts.interim.items()},
     }
     packed = io.BytesIO()
-    np.savez_compressed(
-        packed,
-        index=np.frombuffer(json.dumps(index).encode(), np.uint8),
-        numbers=np.concatenate([array.ravel() for array in arrays], dtype=float),
-        **interim,
-    )
+    # `np.savez_compressed` has no choice of level, and takes several times as long.
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, member in members.items():
+            with archive.open(f"{name}.npy", "w") as file:
+                np.save(file, member, allow_pickle=False)
     return packed.getvalue()
 
 
 def unpack_counts(packed: bytes) -> WindowCounts:
     with np.load(io.BytesIO(packed), allow_pickle=False) as archive:
-        index, numbers = json.loads(archive["index"].tobytes()), archive["numbers"]
+        index = json.loads(archive["index"].tobytes())
+        numbers = np.frombuffer(archive["numbers"].tobytes(), "<f8")
         interim = {int(n): unpack_counts(archive[n].tobytes()) for n in archive if n.isdecimal()}
-    parts = np.split(numbers, np.cumsum([np.prod(shape) for shape in index["shapes"]])[:-1])
+    parts = np.split(numbers, np.cumsum([prod(shape) for shape in index["shapes"]])[:-1])
     arrays = [
         part.reshape(shape).astype(np.int32 if whole else float)
         for part, shape, whole in zip(parts, index["shapes"], index["whole"], strict=True)
