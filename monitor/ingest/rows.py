@@ -149,6 +149,8 @@ def subject_hashes(frame: pd.DataFrame, anonymous: Sequence[str]) -> Hashes:
 
 
 def as_probability(scores: Floats, kind: ScoreKind) -> Floats | None:
+    if kind == "probability":
+        return scores  # and no copy, which would add 8 bytes a row to a run's peak of memory
     return scores / SCORE_CEILING[kind] if kind in SCORE_CEILING else None
 
 

@@ -30,7 +30,7 @@ def _pool() -> NDArray[np.void]:
     size = _POOL_SIZE + RESAMPLES
     uniform = np.frombuffer(hashlib.shake_128(b"riskwatch").digest(4 * size), "<u4")
     steps = pdtr(np.arange(_MAX_WEIGHT), 1.0) * 2.0**32
-    weights = np.searchsorted(steps, uniform).astype(np.uint8)
+    weights = (uniform > steps.astype(np.uint32)[:, None]).sum(axis=0, dtype=np.uint8)
     return np.ndarray(_POOL_SIZE, f"V{RESAMPLES}", weights, strides=(1,))
 
 

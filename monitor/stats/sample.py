@@ -49,7 +49,10 @@ class Sample:
         return len(self.score)
 
     def take(self, rows: Ints | Bools | slice) -> Self:
-        return replace(self, **{k: v[rows] for k, v in vars(self).items() if v is not None})
+        present = {name: values for name, values in vars(self).items() if values is not None}
+        distinct = {id(values): values for values in present.values()}  # a score may be its risk
+        taken = {identity: values[rows] for identity, values in distinct.items()}
+        return replace(self, **{name: taken[id(values)] for name, values in present.items()})
 
     @property
     def is_sampled(self) -> bool:
