@@ -7,7 +7,7 @@ from datetime import date, datetime
 from typing import Literal, NamedTuple
 
 from monitor.results.counts import SCORE_FEATURE
-from monitor.results.figures import Figures, Harm, Loss
+from monitor.results.figures import Figures, Harm, Loss, Relation
 from monitor.results.slices import OVERALL, Slice
 
 State = Literal[
@@ -68,6 +68,12 @@ class Alert:
     def key(self) -> AlertKey:
         """Corrections can move the opening window, so it is no part of what an alert is."""
         return self.rule, self.slice, self.topic
+
+    @property
+    def suspects(self) -> tuple[str, ...]:
+        """Of a warning about an input. When just two inputs part, either may be the broken one."""
+        partners = self.figures.partners if isinstance(self.figures, Relation) else ()
+        return (self.topic, *partners) if len(partners) == 1 else (self.topic,)
 
     @property
     def shown_state(self) -> ShownState:

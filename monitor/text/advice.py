@@ -175,7 +175,7 @@ def _what_was_done(model: Model, page: Alert) -> str:
 def _mend_first(broken: Sequence[Alert], key: Slice) -> str:
     said = [(alert, *how) for alert in broken if (how := WARNING_RULES[alert.rule].broken_input)]
     own = None if key == OVERALL else key
-    faults = [f"{alert.topic} has {verb} {place_of(alert, own)}" for alert, verb, _ in said]
+    faults = [f"{' or '.join(a.suspects)} has {verb} {place_of(a, own)}" for a, verb, _ in said]
     return sentences(
         f"Mend the input first: {listing(faults)}.",
         *dict.fromkeys(remark for *_, remark in said),

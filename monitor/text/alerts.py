@@ -56,7 +56,7 @@ def alert_title(alert: Alert) -> str:
         return f"{BLIND_PREFIX}{words.lower_first(warning.title)}"
     if isinstance(alert.figures, Silence) and alert.figures.resumed:
         return "Labels have a gap"
-    title = rule_title(alert.rule, alert.topic)
+    title = rule_title(alert.rule, " or ".join(alert.suspects))
     return f"Outcomes are missing, or {words.lower_first(title)}" if alert.is_suspect else title
 
 
@@ -73,7 +73,8 @@ def is_of_runs(alert: Alert) -> bool:
 
 def subject_of(alert: Alert, *others: Alert, places: Sequence[Slice] = ()) -> str:
     rule, more = RULES[alert.rule], f", and {len(others)} more" if others else ""
-    title = f"{rule.title} ({alert.topic.strip('()')})" if rule.by_input else alert_title(alert)
+    inputs = " or ".join(name.strip("()") for name in alert.suspects)
+    title = f"{rule.title} ({inputs})" if rule.by_input else alert_title(alert)
     named = listing([place_of(alert, key) for key in places or [alert.slice]], 3)
     return f"{title}{'' if is_of_runs(alert) else f' {named}'}{more}"
 
