@@ -6,7 +6,9 @@ import pytest
 from fastapi.testclient import TestClient
 
 from monitor.server.web import check_exposure
+from monitor.server.web.access.audit import groups_text
 from monitor.server.web.access.sessions import COOKIE
+from monitor.store.sessions import Person
 from monitor.store.tables import sessions
 from tests.server.web.conftest import (
     MODEL,
@@ -221,3 +223,19 @@ def test_a_provider_that_cannot_be_used_gives_a_page_that_says_so(project, provi
     app = make_app(project, with_sign_in(project.config, provider, sign_in={"issuer": issuer}))
     answer = stranger(app).get("/")
     assert answer.status_code == 502 and "You are not signed in" in answer.text
+
+
+def test_the_log_gives_the_groups_of_someone_who_is_refused(project, provider, caplog):
+    app = make_app(project, with_sign_in(project.config, provider, [{"groups": ["others"]}]))
+    caplog.set_level("INFO", "monitor")
+    assert signed_in(app, "nora").get(API).status_code == 403
+    groups = logged(caplog, "signed_in")[0]["groups"]
+    lines = [record.getMessage() for record in caplog.records if hasattr(record, "facts")]
+    assert "signed in." in lines[0] and "was refused" in lines[-1]
+    assert groups and all(line.endswith(f"these groups: '{groups[0]}'.") for line in lines)
+
+
+def test_a_groups_name_cannot_break_a_line_of_the_log():
+    said = groups_text(Person("ada", "", ("Ärzte ", "a\nb\u2028")))
+    assert said == r"The provider sent these groups: 'Ärzte ', 'a\nb\u2028'."
+    assert groups_text(Person("ada", "", ())) == "The provider sent no groups."

@@ -6,6 +6,7 @@ from starlette.requests import Request
 
 from monitor.server.logs import facts
 from monitor.server.web.access.viewer import viewer_of
+from monitor.store.sessions import Person
 
 log = logging.getLogger(__name__)
 
@@ -21,3 +22,10 @@ def record(request: Request, event: str, deed: str, who: str | None = None, **mo
         *(who or "Someone", client or "an unknown address", deed),
         extra=facts(event=event, user=who, client=client, **more),
     )
+
+
+def groups_text(person: Person) -> str:
+    """Each is quoted, so that its spaces show, and no character of it can break the line."""
+    if not person.groups:
+        return "The provider sent no groups."
+    return f"The provider sent these groups: {', '.join(map(repr, person.groups))}."

@@ -25,7 +25,10 @@ def opened(endpoint: Endpoint) -> Endpoint:
 
 def refusal(request: Request, asked: str, told: str) -> HTTPException:
     """Logs what was `asked` for, and gives the error to raise."""
-    audit.record(request, "access_refused", f"was refused {asked}.", asked=asked)
+    deed, viewer = f"was refused {asked}.", viewer_of(request)
+    if viewer and viewer.person:
+        deed += f" {audit.groups_text(viewer.person)}"
+    audit.record(request, "access_refused", deed, asked=asked)
     return HTTPException(403, told)
 
 

@@ -62,7 +62,8 @@ def _routes(sessions: Sessions) -> APIRouter:
             return _not_signed_in(request, error)
         except RiskwatchError:
             return _not_signed_in(request, NotSignedIn("The store cannot be written.", 503))
-        audit.record(request, "signed_in", "signed in.", person.account, groups=person.groups)
+        deed = f"signed in. {audit.groups_text(person)}"
+        audit.record(request, "signed_in", deed, person.account, groups=person.groups)
         return response
 
     @router.post("/auth/sign-out")
