@@ -75,6 +75,10 @@ class InterimFacts(Facts):
             test.topic = interim_topic(self.days)
             if baseline.history is None:  # Only a reference can set an interim standard.
                 test.usual = test.tolerated = np.full(baseline.slices, np.nan)
+            elif rule.metric != "roc_auc":  # which has a margin of its own
+                # The reference has few events this early, and no floor bounds a lucky one. So the
+                # standard lies about two standard errors under it, in place of the usual one.
+                test.tolerated = test.tolerated**2 / test.usual
             return test
 
         return [
