@@ -29,9 +29,8 @@ def alert_list_text(model: Model, snapshot: Snapshot, history: bool = False) -> 
         entries.append((f"{lead.severity.upper()} {lead.id}{more}", told(lead)))
         for other in incident.others:
             if other.rule == lead.rule and other.slice in set(incident.places) - {lead.slice}:
-                entries.append(
-                    (f"It has spread, {other.severity.upper()} {other.id}", [other.summary])
-                )
+                how = "It also shows here" if other.slice.is_pocket else "It has spread"
+                entries.append((f"{how}, {other.severity.upper()} {other.id}", [other.summary]))
         for cause in incident.evidence[:1]:
             entries.append((f"Its evidence, WARNING {cause.id}", [cause.summary]))
     if not snapshot.firing:

@@ -1,7 +1,7 @@
 """The explanation of an alert or of any dates, from the stored counts. No row is read."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -99,16 +99,18 @@ def _of_alert(history: JointHistory, alert: Alert) -> Explained:
     dates = Window(alert.opened_window, alert.resolved_window or date.max)
     weeks = _weeks(history, dates)
     if alert.rule in PAGING_RULES and alert.figures:
-        found = explain_page(history, alert)
-    else:
-        found = explain(history, weeks, alert.slice)
-    return _explained(history, found, OVERALL if alert.slice.is_pocket else alert.slice, ALL_DATES)
+        key = OVERALL if alert.slice.is_pocket else alert.slice
+        return _explained(history, explain_page(history, alert), key, ALL_DATES)
+    found = _explained(history, explain(history, weeks, alert.slice), alert.slice, ALL_DATES)
+    note = "This is of the model's figures while that alert fired. They may have another cause."
+    return replace(found, notes=[note, *found.notes])
 
 
 def _of_dates(history: JointHistory, snapshot: Snapshot, dates: Window, key: Slice) -> Explained:
     known = {f"{dimension}={group}" for dimension, group in history.profile.slices}
     if (wanted := "=".join(key)) not in known:
-        raise InputError(f'The reference has no slice "{wanted}".{did_you_mean(wanted, known)}')
+        hint = did_you_mean(wanted, known) or " Name one site or group, or a pocket's alert."
+        raise InputError(f'The reference has no slice "{wanted}".{hint}')
     asked, trailing = dates, snapshot.trailing
     if dates.start == date.min and trailing:
         last = min(dates.end, trailing.end)
@@ -156,5 +158,10 @@ def _notes(found: Explanation, key: Slice, asked: Window) -> list[str]:
     if found.slice != key:
         notes.append(
             f"This is of the whole model. Inputs are not counted {words.where(key)} alone."
+        )
+    elif key != OVERALL:
+        notes.append(
+            "Within a site or group, a pocket can have only one condition. One that has two may be "
+            "missed here, and found for the whole model."
         )
     return notes

@@ -9,7 +9,7 @@ from monitor.reports.scope import Scope
 from monitor.reports.timelines import sparkline, time_plot, timeline
 from monitor.reports.trends import RECENT, trend
 from monitor.results.alerts import Alert
-from monitor.results.figures import Harm
+from monitor.results.figures import Harm, Relation
 from monitor.results.interim import is_interim
 from monitor.results.periods import Window
 from monitor.stats.metrics import METRICS
@@ -72,7 +72,7 @@ def _is_in_windows(alert: Alert) -> bool:
 def _series_of(scope: Scope, alert: Alert) -> _Series | None:
     """Of a warning that is about no outcome metric."""
     key, chart = alert.slice, (grew_from(alert) or RULES[alert.rule]).chart
-    if not _is_in_windows(alert):
+    if not _is_in_windows(alert) or isinstance(alert.figures, Relation):
         return None
     if drift := [d for d in scope.snapshot.drift if (d.slice, d.feature) == (key, alert.topic)]:
         is_share = chart == "missing"

@@ -94,11 +94,14 @@ def _sentence(
     """No all-clear is given over a group that was not compared, or whose recall is low."""
     if not (compared or lower):
         return "No group's recall could be compared with the rest."
-    failing = dict(scope.verdict.unreliable).get("flags", ())
+    unreliable = dict(scope.verdict.unreliable).get("flags", ())
+    failing = [key for key in unreliable if not key.is_pocket]
     short = (miss.slice for miss in scope.misses("recall"))
     low = [words.where(k) for k in dict.fromkeys([*failing, *short]) if k not in {OVERALL, *lower}]
     left_out = words.listing([words.slice_name(key) for key in others])
     unknown = f"Not compared, for lack of sound data: {left_out}." if others else None
+    if any(key.is_pocket for key in unreliable):
+        unknown = words.sentences(unknown, "A pocket that is failing is not among these groups.")
     if lower:
         return words.sentences(_lower_words(lower), unknown)
     if low:

@@ -44,6 +44,7 @@ class Explanation:
     pockets: tuple[Pocket, ...]  # best first
     is_early: bool = False  # it allows for labels that are still due
     alerts: tuple[AlertKey, ...] = ()  # the pages of the incident that it explains
+    moved_inputs: tuple[str, ...] = ()  # that had a warning when those pages began
 
 
 @dataclass(frozen=True)

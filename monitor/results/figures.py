@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from monitor.results.counts import SCORE_FEATURE
 from monitor.results.pockets import Pocket
 from monitor.results.slices import Slice
 from monitor.stats.intervals import Estimate
@@ -77,8 +78,15 @@ class Harm(_Common):
     case_mix: CaseMix | None = None
     missing_inputs: tuple[str, ...] = ()
     drifted_inputs: tuple[str, ...] | None = None  # None where drift is not watched
+    parted_inputs: tuple[str, ...] = ()  # that may be the cause of a warning of joint drift
     headline: Headline | None = None  # if it lies within the bad stretch; then it is the one quoted
     pocket: Pocket | None = None  # if its slice is one
+
+    @property
+    def moved_inputs(self) -> tuple[str, ...]:
+        """Every input that a warning was about when the page began."""
+        every = (*self.missing_inputs, *(self.drifted_inputs or ()), *self.parted_inputs)
+        return tuple(name for name in dict.fromkeys(every) if name != SCORE_FEATURE)
 
 
 @dataclass(frozen=True, kw_only=True)

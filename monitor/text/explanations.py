@@ -42,18 +42,30 @@ def change_text(model: Model, found: Explanation) -> str:
         f"From {words.dates(found.start, found.end)}, {metric_name(model, split.metric)} "
         f"{words.where(found.slice)} was {split.after:.3f}{early}, against {split.before:.3f} in "
         "the reference.",
-        _cause(split),
+        _doubt_of_inputs(found.moved_inputs) or _cause(split, bool(found.pockets)),
     )
 
 
-def _cause(split: Split) -> str:
+def _doubt_of_inputs(moved: Sequence[str]) -> str | None:
+    """The split takes each input's recorded values for true."""
+    if not moved:
+        return None
+    return (
+        f"A warning about {' or '.join(moved)} began with it. If that input is broken, it may be "
+        "the whole cause, since it makes patients look different and fare differently for their "
+        "recorded values. The split holds only if the input is sound."
+    )
+
+
+def _cause(split: Split, has_pockets: bool) -> str:
     mix, within = (
         abs(part.value or 0) if part.bounds[0] * part.bounds[1] > 0 else 0
         for part in (split.mix, split.within)
     )
     unsure = abs(split.within.value or 0)
     if not within and mix <= unsure:
-        return "That is within the reach of chance and of ordinary weeks."
+        hidden = ", but it hides a pocket that has clearly changed" * has_pockets
+        return f"That is within the reach of chance and of ordinary weeks{hidden}."
     if (split.mix.value or 0) * (split.within.value or 0) < 0 and min(mix, within) > max(
         mix, within
     ) / 4:

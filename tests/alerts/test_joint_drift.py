@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from scipy.stats import chi2_contingency
 
+from monitor.results.alerts import incidents
 from monitor.results.slices import OVERALL, Slice
 from monitor.stats.relations import closeness, relation_change
+from monitor.text.explanations import change_text
 from tests.support.pockets import SETTINGS, during, stays_with_inputs
 from tests.support.stays import week
 
@@ -27,6 +30,22 @@ def test_a_shuffled_column_is_one_warning_that_resolves_when_the_join_is_mended(
     assert [(a.id, a.state) for a in counted.run(week(20)).snapshot().alerts] == [
         (alert.id, "resolved")
     ]
+
+
+def test_a_shuffle_before_scoring_is_one_incident_that_blames_either_input(counted):
+    stays, rng = stays_with_inputs(24, 2500), np.random.default_rng(1)
+    age = rng.normal(size=len(stays))
+    kidney = (0.6 * age + 0.8 * rng.normal(size=len(stays))).round(2)
+    stays["readmitted"] = rng.random(len(stays)) < expit(-2.2 + 1.1 * kidney)
+    kidney[during(stays)] = rng.permutation(kidney[during(stays)])
+    stays = stays.assign(age=age.round(2), kidney=kidney, score=expit(-2.2 + 1.1 * kidney))
+    settings = SETTINGS | {"features": {"numeric": ["age", "kidney"]}}
+    snapshot = counted.load(stays).configure(**settings).run(week(24)).snapshot()
+    (incident,) = incidents(snapshot.firing)
+    assert incident.lead.slice == OVERALL and "pocket" in {a.rule for a in incident.others}
+    assert "age or kidney stopped going with the other inputs" in incident.lead.summary
+    told = change_text(counted.model, snapshot.status.explanation_of(incident.lead))
+    assert "age or kidney" in told and "The split holds only if the input is sound" in told
 
 
 def test_a_relation_that_is_new_is_found_too(counted):

@@ -1,11 +1,13 @@
 """Pages for patients whom the model fails, in no group that the config names."""
 
 import tomllib
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from monitor.alerts.pockets.history import JointHistory
 from monitor.results.slices import OVERALL, Slice
 from monitor.text.acceptances import acceptance_entries
 from tests.support.pockets import (
@@ -69,6 +71,8 @@ def test_its_figures_are_those_of_a_plain_script(counted):
     assert pocket.ratio.value == ratio(inside & now) and pocket.others == ratio(~inside & now)
     assert pocket.before == ratio(inside & during(stays, 0, 8))
     events = stays[inside & now & stays["readmitted"]]
+    as_before = stays["score"][inside & now].sum() * pocket.before
+    assert pocket.events == pytest.approx(len(events) - as_before, 1e-3)
     assert pocket.recall == pytest.approx((events["score"] >= counted.model.threshold).mean())
 
 
@@ -175,6 +179,17 @@ def test_patients_who_return_sooner_raise_no_early_page(counted):
     for name in ("readmitted_at", "recorded_at"):
         stays.loc[soon, name] = stays["scored_at"] + (stays[name] - stays["scored_at"]) / 8
     assert not paging(counted.load(stays).configure(**SETTINGS).run(week(20)).snapshot())
+
+
+def test_where_patients_are_lost_only_weighted_weeks_are_searched(project):
+    stays = stays_with_inputs(18, 600)
+    is_lost = (stays["age"] > 70) & (stays["stay"] % 3 > 0) & ~stays["readmitted"]
+    stays["last_seen"] = (stays["scored_at"] + pd.Timedelta(days=1)).where(is_lost)
+    project.load(stays).configure(**SETTINGS, predictions={"followed_until": "last_seen"})
+    with mock.patch.object(JointHistory, "of", wraps=JointHistory.of) as made:
+        project.run(week(18))
+    searched = [call.args[4] for call in made.call_args_list if call.args[4:]]
+    assert searched == [{}] and not paging(project.snapshot())
 
 
 def test_a_few_patients_with_many_stays_are_no_pocket(counted):

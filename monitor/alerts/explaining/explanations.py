@@ -15,6 +15,7 @@ from monitor.alerts.pockets.history import JointHistory
 from monitor.alerts.pockets.search import Found, Search
 from monitor.alerts.rules import PAGING_RULES, is_failure
 from monitor.alerts.rules.declaration import harm_of
+from monitor.config.model import Model
 from monitor.results.alerts import Alert, incidents
 from monitor.results.explanations import Explanation, InputPart, Split
 from monitor.results.joint import Sums
@@ -33,10 +34,17 @@ class _Ratio(NamedTuple):
     top: Callable[[Sums], Floats]
     bottom: Callable[[Sums], Floats]
     is_of_events: bool = False  # it is a share of the events, which care distorts
+    needs_score: bool = False
+
+    def suits(self, model: Model) -> bool:
+        is_distorted = self.is_of_events and model.predictions.intervention
+        return not is_distorted and (model.has_score or not self.needs_score)
 
 
 _RATIOS = {
-    "observed_expected": _Ratio(lambda sums: sums.observed, lambda sums: sums.predicted),
+    "observed_expected": _Ratio(
+        lambda sums: sums.observed, lambda sums: sums.predicted, needs_score=True
+    ),
     "recall": _Ratio(lambda sums: sums.caught, lambda sums: sums.observed, is_of_events=True),
     "prevalence": _Ratio(lambda sums: sums.observed, lambda sums: sums.weight),
 }
@@ -56,14 +64,13 @@ def explain_page(history: JointHistory, page: Alert) -> Explanation | None:
     harm = harm_of(page)
     weeks = history.within(Window(page.opened_window, harm.until))
     metric = PAGING_RULES[page.rule].metric
-    if not harm.pocket:
-        return explain(history, weeks, page.slice, metric)
-    at, metric = (
-        history.space.find(page.slice),
-        "recall" if harm.pocket.way == "ranking" else metric,
-    )
-    named = None if at is None else (Found(at, harm.pocket.way), page.slice)
-    return explain(history, weeks, OVERALL, metric, named)
+    key, named = page.slice, None
+    if harm.pocket:
+        key, metric = OVERALL, "recall" if harm.pocket.way == "ranking" else metric
+        if (at := history.space.find(page.slice)) is not None:
+            named = Found(at, harm.pocket.way), page.slice
+    found = explain(history, weeks, key, metric, named)
+    return found and replace(found, moved_inputs=harm.moved_inputs)
 
 
 def explain(
@@ -91,10 +98,7 @@ def explain(
         name = Slice.pocket([*key.conditions, *history.space.slice_of(one.pocket).conditions])
         found.append(one)
         pockets.append(replace(describe(search, one, weeks, name), among=key))
-    has_care = bool(history.model.predictions.intervention)
-    splits = [
-        change.split(n) for n, ratio in _RATIOS.items() if not (has_care and ratio.is_of_events)
-    ]
+    splits = [change.split(name) for name, ratio in _RATIOS.items() if ratio.suits(history.model)]
     clearest = max(splits[:2], key=_clarity)
     first = next((split for split in splits if split.metric == metric), clearest)
     return Explanation(

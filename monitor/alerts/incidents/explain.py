@@ -87,7 +87,7 @@ def _figures(
     model, standard = cusums.baseline.model, cusum.test.set_by[at]
     windows, is_suspect = _bad_windows(signal, cusums, faults)
     bad = PooledWindows(series.take(windows), cusum.known[windows], cusums.arrival)
-    missing, drifted = inputs_that_moved(warnings, key, began)
+    missing, drifted, parted = inputs_that_moved(warnings, key, began)
     reference = model.reference_on(began)
     was_watched = cusum.test.baseline.reference and reference and began >= reference.end - NEAR / 4
     shown = range(max(span.began - _WINDOWS_BEFORE, 0), span.cleared or len(path))
@@ -101,6 +101,7 @@ def _figures(
         is_weighted=bool((bad.series.weight[:, at] > 1).any()),
         missing_inputs=missing,
         drifted_inputs=drifted if drifted or was_watched else None,
+        parted_inputs=parted,
         changes=changes_near(model, began, key, series.slices),
         spares=_spared(signal, cusums, windows),
     )

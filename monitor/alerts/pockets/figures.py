@@ -27,7 +27,7 @@ def describe(search: Search, found: Found, weeks: Bools, name: Slice | None = No
     every = history.completed(weeks)
     now, whole = inside(every), every.each(lambda cells: space.whole(cells)[0])
     earlier = history.completed(history.is_reference)
-    then, whole_then = inside(earlier), earlier.each(lambda cells: space.whole(cells)[0])
+    then = inside(earlier)
     ratio, before = _share(now.observed, now.predicted, 0), _share(then.observed, then.predicted)
     others = _share(whole.observed - now.observed, whole.predicted - now.predicted)
     has_recall = not history.model.predictions.intervention
@@ -42,11 +42,8 @@ def describe(search: Search, found: Found, weeks: Bools, name: Slice | None = No
             else now.observed * (recall_before - recall)
         )
     else:
-        others_then = _share(
-            whole_then.observed - then.observed, whole_then.predicted - then.predicted
-        )
-        standing = before / others_then if before and others_then else 1
-        events = abs(now.observed - now.predicted * (others or 1) * standing)
+        # Everyone else is no yardstick for this, since the same fault may have moved them too.
+        events = (now.observed - now.predicted * (before or 1)) * (1 if found.way == "more" else -1)
     return Pocket(
         name or space.slice_of(found.pocket),
         found.way,
@@ -57,7 +54,7 @@ def describe(search: Search, found: Found, weeks: Bools, name: Slice | None = No
         before=before if search.reference else None,
         recall=recall,
         recall_before=recall_before if search.reference else None,
-        events=None if events is None else float(events),
+        events=float(events) if events and events > 0 else None,
     )
 
 

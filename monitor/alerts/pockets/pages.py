@@ -39,7 +39,7 @@ def page_of(course: Course, slices: Sequence[Slice], warnings: Sequence[Alert]) 
     began, bad = history.weeks[span.began].start, course.bad_weeks
     pocket = describe(course.search, course.found, bad, name)
     shown = range(max(span.began - _WEEKS_BEFORE, 0), span.cleared or len(course.path))
-    missing, drifted = inputs_that_moved(warnings, name, began)
+    missing, drifted, parted = inputs_that_moved(warnings, name, began)
     is_projected = not history.is_mature[bad].all()
     is_recovering = span.cleared is None and course.path[-1] <= 0
     harm = Harm(
@@ -48,7 +48,7 @@ def page_of(course: Course, slices: Sequence[Slice], warnings: Sequence[Alert]) 
         events=pocket.events, is_projected=is_projected,
         labels="suggest recovery" if is_recovering else "some due" if is_projected else "all in",
         standard="accepted level" if course.is_worse_than_accepted else "reference",
-        missing_inputs=missing, drifted_inputs=drifted,
+        missing_inputs=missing, drifted_inputs=drifted, parted_inputs=parted,
         changes=changes_near(history.model, began, name, slices),
         also=tuple(key for key in slices if _reaches(course, key)),
     )  # fmt: skip
@@ -92,15 +92,26 @@ def with_echoes(pockets: Sequence[PocketPage], others: Sequence[Symptom]) -> lis
     for pocket in (one for one in pockets if one.alert.state == "firing"):
         rest = pocket.course.search.without(pocket.course.found.pocket, pocket.course.weeks)
         for other in others:
-            if other.alert.state != "firing" or not _may_share_a_cause(pocket, other):
+            is_of_one_input = _follow_one_input(pocket, other)
+            is_related = is_of_one_input or _may_share_a_cause(pocket, other)
+            if other.alert.state != "firing" or not is_related:
                 continue
             if not other.is_failure:
                 echoes[pocket] |= {other} if RULES[other.alert.rule].explains_pages else set()
-            elif _explains_as_well(other.slice, pocket.course):
+            elif is_of_one_input or _explains_as_well(other.slice, pocket.course):
                 echoes[other].add(pocket)
             elif not _is_still_off(other, rest, pocket.course.bad_weeks):
                 echoes[pocket].add(other)
     return [replace(one, echoes=frozenset(e.alert.key for e in of)) for one, of in echoes.items()]
+
+
+def _follow_one_input(pocket: PocketPage, other: Symptom) -> bool:
+    """An input that gets the wrong values errs both ways, among patients whom it marks out."""
+    harm = other.alert.figures
+    if not (isinstance(harm, Harm) and other.slice.contains(pocket.slice)):
+        return False
+    columns = {condition.column for condition in pocket.slice.conditions}
+    return pocket.began_with(other) and not columns.isdisjoint(harm.parted_inputs)
 
 
 def _may_share_a_cause(pocket: PocketPage, other: Symptom) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
-from monitor.alerts.counts.series import COVERAGE_LIMIT, WHOLE
+from monitor.alerts.counts.series import COVERAGE_LIMIT, WHOLE, CountSeries
 from monitor.alerts.detectors.cusums import Cusums
 from monitor.alerts.facts import Facts
 from monitor.alerts.incidents.symptoms import Symptom
@@ -17,7 +17,7 @@ from monitor.alerts.rules.declaration import harm_of
 from monitor.results.alerts import Alert
 from monitor.results.periods import Window
 from monitor.results.pockets import Pocket
-from monitor.results.slices import POCKET
+from monitor.results.slices import OVERALL, POCKET
 from monitor.results.status import StandingGap
 
 
@@ -68,7 +68,10 @@ def joint_history(facts: Facts, cusums: Cusums | None) -> JointHistory | None:
 def _early_windows(facts: Facts, cusums: Cusums) -> Iterator[tuple[date, Known]]:
     """A row with no label yet counts as having no event, so nearly all must be due one."""
     arrival, series = cusums.arrival, cusums.series
-    is_labelled = cusums.usual_coverage[WHOLE] >= 1 - COVERAGE_LIMIT
+    # Unweighted, since a window gets its weights for lost patients only when it is mature.
+    as_read = CountSeries.as_read(series.windows[: cusums.mature], [OVERALL])
+    coverage = min(cusums.usual_coverage[WHOLE], as_read.usual_coverage[WHOLE])
+    is_labelled = coverage >= 1 - COVERAGE_LIMIT
     is_settled = facts.model.predictions.pick in (None, "first")  # or its score may yet change
     if not (arrival and arrival.on_pace.all() and is_labelled and is_settled):
         return

@@ -24,7 +24,7 @@ from monitor.config.model import SCORE_CEILING, Model
 from monitor.results.alerts import Alert
 from monitor.results.calendar import DAY
 from monitor.results.counts import SCORE_FEATURE
-from monitor.results.figures import Departure, Shift
+from monitor.results.figures import Departure, Relation, Shift
 from monitor.results.periods import Window
 from monitor.results.slices import Slice
 from monitor.stats.logistic import expit
@@ -172,8 +172,8 @@ def _missing_alarms(watch: Watch, days: DaySeries, feature: str) -> Alarms | Non
 
 def inputs_that_moved(
     warnings: Sequence[Alert], key: Slice, began: date
-) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The inputs that went missing, and those that drifted, by about when a page began there."""
+) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]:
+    """The inputs that went missing, drifted, or parted from others, by when a page began there."""
     moved = [
         alert
         for alert in warnings
@@ -185,7 +185,8 @@ def inputs_that_moved(
         {alert.topic for alert in moved if alert.rule == rule.name}
         for rule in (MISSING_VALUES, DRIFT)
     )
-    return tuple(sorted(missing)), tuple(sorted(drifted - missing))
+    parted = {name for one in moved if isinstance(one.figures, Relation) for name in one.suspects}
+    return tuple(sorted(missing)), tuple(sorted(drifted - missing)), tuple(sorted(parted))
 
 
 def _says_drift(model: Model, alert: Alert) -> Sentences:

@@ -135,6 +135,8 @@ def _inputs(model: Model, harm: Harm) -> str | None:
     missing, drifted = harm.missing_inputs, harm.drifted_inputs
     clauses = [f"{listing(missing)} went missing more often"] if missing else []
     clauses += [f"{listing([words.feature_name(f) for f in drifted])} drifted"] if drifted else []
+    if parted := " or ".join(harm.parted_inputs):
+        clauses.append(f"{parted} stopped going with the other inputs as it did")
     if clauses:
         return f"In the same {plural(model.unit)}, {', and '.join(clauses)}."
     return None if drifted is None else "No watched input drifted when it began."

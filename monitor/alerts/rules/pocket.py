@@ -29,7 +29,8 @@ def size_and_ratio(model: Model, pocket: Pocket, usual: str = "", interval: bool
     outcomes = plural(model.outcome)
     if not usual:
         usual = f"predicted {outcomes}"
-        usual = usual if model.predicts_risk else f"{outcomes} that their scores used to have"
+        marks = "their scores" if model.has_score else "the same share of flags"
+        usual = usual if model.predicts_risk else f"{outcomes} that {marks} used to have"
     ratio = pocket.ratio.value
     bounds = f" (95% interval {times(low, ratio)} to {times(high, ratio)})" * interval
     return f"{size}, with {times(ratio)} times the {usual}{bounds}"
@@ -62,14 +63,16 @@ def _finding(model: Model, alert: Alert, harm: Harm) -> str:
     opening = page_words.opening(alert, harm, "Risk", _STATES[pocket.way])
     levels = [f"was {times(pocket.before)} for them in the reference"] if pocket.before else []
     levels += [f"is {times(pocket.others)} for everyone else"] if pocket.others else []
-    is_more = pocket.way == "more"
+    is_more, has_cause = pocket.way == "more", bool(harm.moved_inputs)
     return sentences(
         f"{opening}: {size_and_ratio(model, pocket)}.",
         f"That ratio {', and '.join(levels)}." if levels and pocket.ratio.value else None,
         "It is worse than when it was accepted." if harm.standard == "accepted level" else None,
         caught(model, pocket) if is_more else None,
-        page_words.toll(model, harm, pocket.way, "than if they had fared like everyone else"),
-        None if is_more else "Care that prevents them can explain this, as can missing labels.",
+        page_words.toll(model, harm, pocket.way, "than at the reference's ratio"),
+        None
+        if is_more or has_cause
+        else "Care that prevents them can explain this, as can missing labels.",
     )
 
 
