@@ -120,10 +120,7 @@ def _in_words(
                 "in the whole model's report, so ask the model's team for its plan."
             )
         case "follows":
-            yield (
-                f"A target is also missed {places}, which the faults above may explain. Look again "
-                "once they are mended."
-            )
+            yield f"{also_missed(step.answers)} Look again once the faults are mended."
         case "lagging":
             yield (
                 f"Recall is clearly lower than everyone else's {places}. Set the least that "
@@ -131,6 +128,16 @@ def _in_words(
             )
         case "look into":
             yield from (_look_into(alert, key) for alert in alerts)
+
+
+def also_missed(echoes: Iterable[AlertKey]) -> str:
+    """It names each metric, since a group may miss another target on its own account."""
+    places: dict[str, list[str]] = {}
+    for rule, key, _ in echoes:
+        metric = lower_first(METRICS[PAGING_RULES[rule].metric].title)
+        places.setdefault(metric.replace(" / ", " over "), []).append(where(key))
+    missed = "; ".join(f"{metric} {listing(at, 8)}" for metric, at in places.items())
+    return f"The faults above may explain these other missed targets: {missed}."
 
 
 def _look_into(alert: Alert, key: Slice) -> str:

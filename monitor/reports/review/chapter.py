@@ -11,7 +11,7 @@ from monitor.disclosure.small_slices import shown
 from monitor.reports.changes import ChangeCard, change_cards
 from monitor.reports.gaps import Gaps, gaps
 from monitor.reports.groups import Listing, listing
-from monitor.reports.review.history import Entry, history, unwatched_text
+from monitor.reports.review.history import Entry, history, inputs_text, unwatched_text
 from monitor.reports.scope import Scope
 from monitor.resources import version
 from monitor.results.periods import Period, Window
@@ -22,6 +22,7 @@ from monitor.results.snapshot import Snapshot
 from monitor.results.verdicts import STATES
 from monitor.stats.intervals import Estimate
 from monitor.text import words
+from monitor.text.advice import also_missed
 from monitor.text.alerts import subject_of
 from monitor.text.review import review_notes, stretch_notes
 from monitor.text.verdict import ShownVerdict, heading, miss_text
@@ -106,15 +107,26 @@ class Chapter:
 
     @cached_property
     def misses(self) -> list[Requirement]:
-        """The whole model's, and then each group's that is not just the same miss again."""
+        """The whole model's, and then each group's that is not just another miss again."""
         found = self.review.status.misses
         everywhere = {miss.rule for miss in found if miss.slice == OVERALL}
         own = (
             m
             for m in found
             if m.slice == OVERALL or m.rule not in everywhere or m.is_worse_than_whole
+            if m not in self._echoes
         )
         return sorted(own, key=lambda miss: miss.slice != OVERALL)
+
+    @cached_property
+    def _echoes(self) -> list[Requirement]:
+        """Groups' misses that a page may explain: they are no worse than everyone's."""
+        places = {key for one in self.pages for key in one.incident.places}
+        return [
+            miss
+            for miss in self.review.status.misses
+            if places and miss.slice not in {OVERALL, *places} and not miss.is_worse_than_whole
+        ]
 
     @property
     def verdict(self) -> ShownVerdict:
@@ -141,8 +153,10 @@ class Chapter:
         paged = [f"{fate}: {'; '.join(map(dated, each))}." for fate, each in fates.items() if each]
         blind = list(map(dated, self.blind))
         short = [miss_text(self.scope.snapshot, miss) for miss in self.misses]
-        short = short[:5]
-        if len(self.review.status.misses) > len(short):
+        short, echoes = short[:5], [(miss.rule, miss.slice, "") for miss in self._echoes]
+        untold = len(self.review.status.misses) - len(short) - len(echoes)
+        short += [also_missed(echoes)] if echoes else []
+        if untold:
             short.append("Other groups miss a target too, and are marked in the model's tables.")
         unfinished = {key for key in self.scope.verdict.firing if key[0] not in PAGING_RULES}
         warnings = [
@@ -194,4 +208,5 @@ def _dated(episode: Episode, zone: ZoneInfo) -> str:
     when = words.dates(start, end) if end < date.max else f"{words.long_day(start)} on"
     if episode.found_at:
         when += f", found on {words.long_day(episode.found_at.astimezone(zone))}"
-    return f"{words.lower_first(subject_of(incident.lead, places=incident.places))} (from {when})"
+    said = f"{words.lower_first(subject_of(incident.lead, places=incident.places))} (from {when})"
+    return f"{said}, while {inputs}" if (inputs := inputs_text(incident)) else said

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from monitor.alerts.incidents.dates import exact_start
 from monitor.alerts.lifecycle.episodes import Episode
-from monitor.alerts.rules import RULES
+from monitor.alerts.rules import RULES, WARNING_RULES
 from monitor.config.model import Model
-from monitor.results.alerts import incidents
+from monitor.results.alerts import Incident, incidents
 from monitor.results.calendar import DAY
+from monitor.results.counts import SCORE_FEATURE
 from monitor.results.periods import Window
 from monitor.results.review import ModelReview
 from monitor.results.slices import OVERALL, Slice
@@ -44,15 +45,28 @@ def unwatched_text(gaps: Sequence[Window]) -> str:
     return f"No run succeeded {when}, so no fault could be found then."
 
 
+def inputs_text(incident: Incident) -> str:
+    """The inputs that went wrong in a fault. Each is named once, by the first rule to find it."""
+    said: dict[str, str] = {}
+    for rule in WARNING_RULES.values():
+        found = (a for a in incident.others if a.rule == rule.name and a.topic != SCORE_FEATURE)
+        for alert in sorted(found, key=lambda a: a.slice not in incident.places):
+            if rule.broken_input:
+                fault = f"had {rule.broken_input[0]} {words.where(alert.slice)}"
+                said.setdefault(alert.topic, f"the input {' or '.join(alert.suspects)} {fault}")
+    return words.listing(list(said.values()))
+
+
 def _fault(model: Model, episode: Episode) -> Entry:
     lead, others = episode.incident.lead, len(episode.incident.others)
-    zone, start = model.zone, episode.dates.start
+    zone, start, inputs = model.zone, episode.dates.start, inputs_text(episode.incident)
     found, told = (at and at.astimezone(zone).date() for at in (episode.found_at, episode.told_at))
     text = words.sentences(
         subject_of(lead, places=episode.incident.places)
         + (f", with {words.counted(others, 'related alert')}." if others else "."),
         f"It began {'on' if exact_start(lead) else 'about'} {words.long_day(start)}"
         + (f", and was found on {words.long_day(found)}." if found else "."),
+        f"In the same fault, {inputs}." if inputs else None,
         _telling(episode, told if told != found else None),
         _fate(episode),
     )
