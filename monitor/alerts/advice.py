@@ -56,7 +56,7 @@ def steps_for(
 
     named = [miss for miss in echoes if miss.slice in exceptions]
     cautions = (
-        *_keys([*pages, *wider, *suspect, *gaps, *misses, *named]),
+        *_keys([*pages, *_beside(findings, pages), *wider, *suspect, *gaps, *misses, *named]),
         *lagging,
         *_keys(warned),
     )
@@ -133,6 +133,12 @@ def _placed_pages(findings: Findings) -> list[Alert]:
         for key in incident.places
         for page in [a for a in incident.alerts if a.slice == key and is_failure(a)][:1]
     ]
+
+
+def _beside(findings: Findings, pages: Sequence[Alert]) -> list[Alert]:
+    """Every page of the same faults in the same places. Each may spoil another use of a score."""
+    places = {(page.incident, page.slice) for page in pages}
+    return [a for a in findings.alerts if (a.incident, a.slice) in places and is_failure(a)]
 
 
 def _misses(
@@ -262,7 +268,8 @@ def _remedy(
     if PAGING_RULES[problem.rule].remedy == "threshold":
         target = recall_to_restore(status, key, problem if isinstance(problem, Alert) else None)
         plan = _threshold_plan(pool, problem, target)
-        target = target if plan == "proposal" else None  # a small group's own target is private
+        # A small group's own target is private.
+        target = target if plan in ("proposal", "failed") else None
     elif PAGING_RULES[problem.rule].remedy == "recalibration":
         plan = _recalibration_plan(pool, key)
     else:
@@ -288,7 +295,9 @@ def _threshold_plan(pool: Period, problem: Problem, target: float | None) -> Pla
     for tried in (pool.advice or Advice()).remedies:
         if (tried.slice, tried.target) == (key, target):
             flags_more = round(tried.flags_a_week) > round(tried.flags_a_week_now)
-            return "proposal" if flags_more else "no gain"
+            if not flags_more:
+                return "no gain"
+            return "failed" if tried.recall.bounds[1] < target else "proposal"
     if now < target:
         return "try"
     return "wait" if isinstance(problem, Alert) and problem.early else "leave"

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from datetime import date
 from typing import Literal, Self
 
 from monitor.results.slices import Slice
@@ -42,6 +43,7 @@ class ThresholdProposal:
     flags_a_week: float
     flags_a_week_now: float
     recall_now: float | None = None  # of today's flags, on the rows that it was tried on
+    tried_from: date | None = None  # earlier rows chose it. None if all rows took turns at both
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,7 @@ Plan = Literal[
     "too few",  # events to try a remedy on
     "proposal",  # one has been worked out, and tried on other rows
     "no gain",  # one has been worked out, and it is no better than doing nothing
+    "failed",  # one has been worked out, and it clearly missed its target on other rows
     "try",  # none has been worked out, so the reader is given the command
     "wait",  # the page rests on rows whose outcomes are still due
     "leave",  # the headline figure meets its target

@@ -92,9 +92,14 @@ class Remedies:
             "due, so no threshold can be tried on them yet.",
             "leave": "That meets the target, so leave the threshold as it is for now.",
         }
-        for tried in self._advice.remedies if remedy.plan == "proposal" else ():
+        for tried in self._advice.remedies:
             if (tried.slice, tried.target) == (key, remedy.target):
                 actions["proposal"] = f"{self._proposal(tried, remedy)} Details: {command}."
+                actions["failed"] = (
+                    "No threshold is proposed, since the one that was chosen for that target fell "
+                    f"clearly short. {self._trial(tried)}. Run {command} to see a more cautious "
+                    f"one. An earlier `--start` chooses on more {plural(self.model.outcome)}."
+                )
         now, allowing = self._value(key, "recall"), ", allowing for care," * self._has_care(key)
         aim = target and (f"{target:.2f}" if round(target, 2) == target else f"{target:g}")
         return sentences(
@@ -110,15 +115,12 @@ class Remedies:
         """It promises nothing, since a threshold gives another recall on other rows."""
         key, then, now = tried.slice, round(tried.flags_a_week), round(tried.flags_a_week_now)
         flag = f"flagged {self.model.unit}" if self.model.counts_every_score else "flag"
-        before = "" if tried.recall_now is None else f"from {tried.recall_now:.2f} "
         capacity = weekly_capacity(self.model, key)
         return sentences(
             "As a stopgap, try" if remedy.has_broken_input and not remedy.is_standing else "Try",
             f"a threshold of {tried.threshold:.15g}{f' {where(key)} alone' * (key != OVERALL)}.",
-            f"On {plural(self.model.unit)} that had no part in choosing it, it took recall "
-            f"{before}to {with_interval(tried.recall)}, for {counted(then - now, f'more {flag}')} "
-            f"a week ({then:,} in place of {now:,}).",
-            "That is still short of the target." if tried.recall.bounds[1] < tried.target else None,
+            f"{self._trial(tried)}, for {counted(then - now, f'more {flag}')} a week ({then:,} in "
+            f"place of {now:,}).",
             f"That is over the capacity of {capacity:,.0f} flags a week: no threshold meets both."
             if capacity and then > capacity
             else None,
@@ -127,6 +129,15 @@ class Remedies:
             else None,
             self._how_to_record(tried),
         )
+
+    def _trial(self, tried: ThresholdProposal) -> str:
+        """Its rows may be only the later part of the headline's, and so have another recall."""
+        units, start = plural(self.model.unit), tried.tried_from
+        rows = f"{units} that had no part in choosing it"
+        if start:
+            rows = f"the {units} of {dates(start, self.pool.end)} alone, which did not choose it"
+        before = "" if tried.recall_now is None else f"from {tried.recall_now:.2f} "
+        return f"On {rows}, it took recall {before}to {with_interval(tried.recall)}"
 
     def _how_to_record(self, tried: ThresholdProposal) -> str | None:
         key, threshold = tried.slice, f"{tried.threshold:.15g}"

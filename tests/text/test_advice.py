@@ -7,13 +7,15 @@ import pytest
 
 from monitor.config.load import load_config
 from monitor.results.alerts import Alert
+from monitor.results.calendar import DAY
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import MonitorStatus, StandingGap
 from monitor.stats.intervals import Estimate
 from monitor.store.database import Store
 from monitor.store.snapshots import load_snapshot
-from monitor.text.advice import steps_answering, what_to_do
+from monitor.text.advice import also_missed, for_clinicians, steps_answering, what_to_do
 from monitor.text.requirements import Table
+from monitor.text.words import dates
 from tests.support.figures import judged
 from tests.support.project import Project, riskwatch
 from tests.support.stays import make_stays, week
@@ -66,7 +68,40 @@ def test_a_recall_page_gets_the_threshold_and_flags_that_its_own_command_finds(f
     assert int(extra) == pytest.approx(flags["recall"]["value"] - flags["current"]["value"], abs=1)
     recall = {r["choice"]: r for r in records if (r["group"], r["metric"]) == ("all", "recall")}
     assert [before, after] == [f"{recall[one]['value']:.2f}" for one in ("current", "recall")]
-    assert "On visits that" in text and "capacity" not in text
+    assert re.search("On (the )?visits ", text) and "capacity" not in text
+
+
+def test_a_threshold_that_failed_its_trial_is_not_proposed_and_the_trial_is_dated(fallen):
+    pool = fallen.snapshot().trailing
+    (tried,) = (one for one in pool.advice.remedies if one.slice == SOUTH)
+    failed = replace(
+        tried, recall=Estimate(0.39, 0.26, 0.53), recall_now=0.29, tried_from=pool.end - 14 * DAY
+    )
+    pool = replace(pool, advice=replace(pool.advice, remedies=(failed,)))
+    (text,) = said(fallen, alert("recall_low", SOUTH), trailing=pool)
+    assert "No threshold is proposed" in text
+    assert f"On the visits of {dates(failed.tried_from, pool.end)} alone" in text
+    assert "from 0.29 to 0.39" in text
+    assert f"{tried.threshold:g}" not in text and "site_thresholds" not in text
+
+
+def test_a_miss_that_follows_a_fault_is_named_by_its_metric():
+    echoes = [("risk_underestimated", key, "") for key in (OVERALL, NORTH)]
+    assert also_missed([*echoes, ("recall_low", SOUTH, "")]).endswith(
+        "targets: observed over expected overall and at North; recall at South."
+    )
+
+
+@pytest.mark.parametrize("focus", [None, SOUTH])
+def test_clinicians_get_the_caution_of_every_page_of_a_fault(fallen, focus):
+    pages = [
+        alert(rule, SOUTH, incident="i", lead=rule == "recall_low")
+        for rule in ("recall_low", "risk_underestimated")
+    ]
+    model = fallen.config.models[0]
+    snapshot = judged(model, fallen.snapshot(), alerts=tuple(pages), status=MonitorStatus())
+    step = for_clinicians(model, snapshot, focus)
+    assert "lack of a flag" in step and "do not take a score at face value" in step
 
 
 def test_a_threshold_that_is_over_the_sites_capacity_is_called_so(fallen):
