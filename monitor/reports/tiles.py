@@ -49,8 +49,10 @@ def _tile(scope: Scope, metric: str, title: str, period: Period | None) -> Tile:
     estimate, recent = scope.estimate(period, metric), trend(scope, metric, RECENT)
     if estimate.value is None:
         return Tile(metric, title, NO_VALUE, estimate.reason or "", "", recent)
-    bounds = words.interval(metric, estimate) or estimate.reason or ""
-    return Tile(metric, title, words.number(metric, estimate.value), bounds, "", recent)
+    floors = (floor for name, floor in scope.floors.items() if scope.form(name) == metric)
+    finer = words.finer_to_clear(metric, estimate, *(f for f in floors if f > estimate.value))
+    bounds = words.interval(metric, estimate, finer) or estimate.reason or ""
+    return Tile(metric, title, words.number(metric, estimate.value, finer), bounds, "", recent)
 
 
 def _recall(scope: Scope) -> Tile:

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, Self
 
+from monitor.alerts.rules import PAGING_RULES
+from monitor.config.alerts import Alerts
 from monitor.disclosure.names import UNNAMED
 from monitor.results.requirements import Obstacle, Requirement, RequirementState, Source
 from monitor.results.slices import OVERALL, Slice
@@ -23,13 +25,13 @@ LEGEND = (
     "Not met: the whole interval misses the target, or its rule has paged. A target from the "
     "reference is missed only if the reference's own interval is missed too."
 )
+_NOISE = "These intervals allow for noisy weeks, so they can be wider than those given elsewhere."
 
 _TARGETS: dict[Source, str] = {
     "floor": "At least {} (floor)",
     "reference": "{}, as in the reference",
     "expected": "{}, as expected of a group that the reference lacks",
     "minimum": "At least {} (minimum for any model)",
-    "ideal": "Near {}",
 }
 # The target of a ranking leaves some room under the reference's own figure.
 _UNDER_THE_REFERENCE = "At least {} (just under the reference)"
@@ -47,6 +49,18 @@ _OBSTACLES: dict[Obstacle, str] = {
     "evidence": "newer results look worse",
 }
 _MOODS: dict[RequirementState, str] = {"met": "good", "not met": "page", "undecided": "waiting"}
+
+
+@cache
+def _band(metric: str) -> tuple[float, float]:
+    """What is tolerated around an ideal. Each side of it may have a rule of its own."""
+    targets = (r.target(Alerts(), None) for r in PAGING_RULES.values() if r.metric == metric)
+    lows, highs = zip(*(target.tolerated for target in targets if target), strict=True)
+    return max(lows), min(highs)
+
+
+def band_text(metric: str) -> str:
+    return "{:.2f} to {:.2f} (1 is ideal)".format(*_band(metric))
 
 
 @dataclass(frozen=True)
@@ -69,6 +83,8 @@ class Row:
                 if found.obstacle == "no target"
                 else _UNSTATED.get(found.source, "No target")
             )
+        if found.source == "ideal":
+            return band_text(found.metric)
         is_under = (found.metric, found.source) == ("roc_auc", "reference")
         return (_UNDER_THE_REFERENCE if is_under else _TARGETS[found.source]).format(self._target)
 
@@ -77,7 +93,7 @@ class Row:
         found, target = self.requirement, self.requirement.target or 0
         # A floor is quoted as its owner wrote it, so 0.725 does not become 0.72.
         is_as_given = found.source == "floor" and round(target, 2) != target
-        return f"{target:g}" if is_as_given or found.source == "ideal" else f"{target:.2f}"
+        return f"{target:g}" if is_as_given else f"{target:.2f}"
 
     @property
     def value(self) -> str:
@@ -95,9 +111,8 @@ class Row:
     def _finer(self) -> int:
         """An interval that misses its target must not be rounded until it seems to touch it."""
         found = self.requirement
-        if not found.is_missed or found.target is None:
-            return 0
-        return int(round(found.target, 2) in [round(end, 2) for end in found.estimate.bounds])
+        levels = _band(found.metric) if found.source == "ideal" else [found.target]
+        return words.finer_to_clear(found.metric, found.estimate, *levels) if found.is_missed else 0
 
     @property
     def figure(self) -> str:
@@ -182,6 +197,10 @@ class Table:
 
     def rows(self, key: Slice = OVERALL) -> list[Row]:
         return self.by_slice.get(key, [])
+
+    def noise_note(self, key: Slice = OVERALL) -> str:
+        is_widened = any(row.interval and row.requirement.noise for row in self.rows(key))
+        return _NOISE if is_widened else ""
 
     def shared_dates(self, key: Slice = OVERALL) -> str:
         """Empty unless all of a slice's figures cover the same dates."""

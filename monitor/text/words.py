@@ -113,6 +113,19 @@ def figure(metric: str, estimate: Estimate, finer: int = 0, signed: bool = False
     return number(metric, estimate.value, finer, signed) + (f" ({bounds})" if bounds else "")
 
 
+def finer_to_clear(metric: str, estimate: Estimate, *levels: float | None) -> int:
+    """The extra decimals that keep an interval from seeming to touch a level that it is past."""
+    low, high = estimate.bounds
+    passed = [level for level in levels if level is not None and not low <= level <= high]
+
+    def touches(finer: int) -> bool:
+        shown = [round(end, finer + METRICS[metric].decimals) for end in (low, high)]
+        # A level may itself be shown rounded.
+        return any(shown[0] <= at <= shown[1] for one in passed for at in (one, round(one, 2)))
+
+    return next((finer for finer in range(3) if not touches(finer)), 1)
+
+
 def bare(metric: str, estimate: Estimate) -> str:
     return "–" if estimate.value is None else number(metric, estimate.value, finer=1)
 

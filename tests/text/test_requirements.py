@@ -18,6 +18,7 @@ MET = Requirement(
 )  # fmt: skip
 UNDECIDED = replace(MET, state="undecided", obstacle="too few", weeks_needed=6)
 RANKING = replace(MET, metric="roc_auc", form="roc_auc", target=0.78)
+RATIO = replace(MET, metric="observed_expected", target=1.0, source="ideal")
 
 
 @pytest.mark.parametrize(
@@ -27,7 +28,8 @@ RANKING = replace(MET, metric="roc_auc", form="roc_auc", target=0.78)
         (replace(MET, target=0.725), "At least 0.725 (floor)"),
         (replace(MET, target=0.7231, source="reference"), "0.72, as in the reference"),
         (replace(RANKING, source="reference"), "At least 0.78 (just under the reference)"),
-        (replace(MET, target=1.0, source="ideal"), "Near 1"),
+        (RATIO, "0.91 to 1.10 (1 is ideal)"),
+        (replace(RATIO, metric="calibration_slope"), "0.85 to 1.18 (1 is ideal)"),
         (replace(UNDECIDED, target=None, source="reference", obstacle="no target"), "No target"),
         (replace(MET, target=None, source="reference"), "As in the reference"),
     ],
@@ -65,6 +67,16 @@ def test_a_figure_has_its_interval_and_dates_unless_it_is_hidden():
 def test_an_interval_that_just_misses_its_target_is_not_rounded_up_to_it():
     missed = replace(MET, state="not met", is_missed=True, estimate=Estimate(0.65, 0.602, 0.698))
     assert Row(missed).figure == "0.650 (0.602 to 0.698)"
+    barely = replace(missed, estimate=Estimate(0.65, 0.602, 0.6997))
+    assert Row(barely).interval == "0.6020 to 0.6997"
+    over = replace(RATIO, is_missed=True, estimate=Estimate(1.2, 1.103, 1.3))
+    assert Row(over).interval == "1.103 to 1.300"
+
+
+@pytest.mark.parametrize("occasion", ["now", "review"])
+def test_intervals_that_allow_for_noise_say_so(occasion):
+    assert "noisy weeks" in Table((replace(MET, noise=0.01),), occasion).noise_note()
+    assert Table((MET,), occasion).noise_note() == ""
 
 
 def test_a_figure_that_allows_for_care_says_so():
