@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def init(
     source: Annotated[
         str | None,
-        typer.Argument(help="A database URL or a file of predictions. Omit for a blank config."),
+        typer.Argument(help="A database URL, a file or a folder. Omit for a blank config."),
     ] = None,
     config_file: options.ConfigFile = options.DEFAULT_CONFIG,
     table: Annotated[
@@ -41,7 +41,7 @@ def init(
     """Look at a database or file, and write a starter config with its guesses marked."""
     from monitor.onboarding.guesses import Guesses, guess
     from monitor.onboarding.samples import sample_source
-    from monitor.onboarding.starter import starter_config
+    from monitor.onboarding.starter import findings, starter_config
 
     if config_file.exists():
         raise InputError(f"{config_file} already exists. Name another file with --config.")
@@ -53,17 +53,14 @@ def init(
             encoding=encoding, delimiter=delimiter, quotes=quotes, decimal=decimal,
             date_format=date_format, sheet=sheet,
         )  # fmt: skip
-        tables = label_tables = sample_source(source, table, parsing)
+        tables = label_tables = sample_source(source, table, parsing, say)
         if table or labels or labels_table:
-            label_tables = sample_source(labels or source, labels_table, parsing)
-        guesses = guess(tables, label_tables)
+            label_tables = sample_source(labels or source, labels_table, parsing, say)
+        guesses = guess(tables, label_tables, bool(labels or labels_table))
     starter = starter_config(guesses, config_file.parent)
     emit(starter.text, config_file)
-    if guesses.predictions:
-        found = (
-            guesses.labels.name if guesses.labels else "not found; fill them in, or use --labels"
-        )
-        say(f"Predictions: {guesses.predictions.name}. Labels: {found}.")
+    for finding in findings(guesses, bool(labels or labels_table)):
+        say(finding)
     for name in starter.variables:
         say(f"A URL can hold a password, so it was not written. Set {name} to it.")
     named = "" if config_file == options.DEFAULT_CONFIG else f" --config {config_file}"

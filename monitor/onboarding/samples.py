@@ -1,20 +1,23 @@
 """A look at the first rows of each table in a source, to learn what its columns hold."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 import sqlalchemy as sa
+from numpy.typing import NDArray
 from pydantic import SecretStr
 
 from monitor.config.database import describe, parse_url
 from monitor.config.sources import ParseOptions, Source
 from monitor.errors import InputError, RiskwatchError
-from monitor.onboarding.names import words_in
+from monitor.onboarding import names
+from monitor.onboarding.folders import tables_in
 from monitor.sources import cells
 from monitor.sources.cells import AmbiguousCell, Raw
 from monitor.sources.columns import Layout, raw_cells
@@ -39,13 +42,12 @@ class ColumnSample:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return words_in(self.name)
+        return names.words_in(self.name)
 
     @cached_property
     def counts(self) -> "pd.Series[int]":
         """Of each value that is not blank, commonest first."""
-        words = pd.Series([cells.as_word(cell) for cell in self.cells[~pd.isna(self.cells)]])
-        return words[~words.isin(cells.BLANK)].value_counts()
+        return self.word_by_row.value_counts()
 
     @property
     def is_unique(self) -> bool:
@@ -54,6 +56,34 @@ class ColumnSample:
     @property
     def is_boolean(self) -> bool:
         return not self.counts.empty and set(self.counts.index) <= cells.YES | cells.NO
+
+    @property
+    def is_time(self) -> bool:
+        return self.times is not None and not self.words & names.PERSONAL
+
+    @property
+    def is_key(self) -> bool:
+        """Whether it is named as an id is."""
+        words = self.words
+        is_named = words & names.KEY or words <= names.STAY or names.names_a_patient(words)
+        return bool(is_named) and not words & names.SITE and not self.is_time
+
+    @property
+    def is_outcome(self) -> bool:
+        return bool(self.words & names.OUTCOME) and not self.words & {"prior", "previous", "pred"}
+
+    @cached_property
+    def word_by_row(self) -> "pd.Series[str]":
+        """Indexed by row, less the rows that are blank."""
+        rows = np.flatnonzero(~pd.isna(self.cells))
+        words = pd.Series([cells.as_word(cell) for cell in self.cells[rows]], rows, dtype=object)
+        return words[~words.isin(cells.BLANK)]
+
+    @cached_property
+    def is_yes(self) -> NDArray[np.bool_]:
+        """For each row."""
+        words = self.word_by_row
+        return np.isin(np.arange(len(self.cells)), words.index[words.isin(cells.YES)])
 
     @cached_property
     def number_by_row(self) -> Floats:
@@ -95,26 +125,52 @@ class TableSample:
         return self.source.path is not None and holds_json(self.source.path)
 
 
-def sample_source(place: str, table: str | None, parsing: ParseOptions) -> list[TableSample]:
-    """`place` is a database URL, a SQLite or DuckDB file, or data files."""
+Roles = dict[str, ColumnSample]  # by key in the config
+
+
+def best(
+    columns: Iterable[ColumnSample],
+    test: Callable[[ColumnSample], bool],
+    prefer: frozenset[str] = frozenset(),
+) -> ColumnSample | None:
+    """The first that passes the test, unless a later one has a preferred word in its name."""
+    return max(filter(test, columns), key=lambda c: bool(c.words & prefer), default=None)
+
+
+def sample_source(
+    place: str,
+    table: str | None,
+    parsing: ParseOptions,
+    tell: Callable[[str], None] = lambda _: None,
+) -> list[TableSample]:
+    """`place` is a database URL, a SQLite or DuckDB file, or data files.
+
+    `tell` is told of the files in a folder that are passed over.
+    """
     options = parsing.model_dump(exclude_defaults=True)
     if "://" not in place and (kind := _DATABASE_FILES.get(Path(place).suffix.lower())):
         place = f"{kind}:///{place}"
     if "://" not in place:
-        return [_sample_file(Path(place), Source(path=Path(place), **options))]
+
+        @cache
+        def sample(path: Path) -> TableSample:
+            return _sample_file(path, Source(path=path, **options))
+
+        paths = tables_in(Path(place), lambda path: [c.name for c in sample(path).columns], tell)
+        return list(map(sample, paths))
 
     named = Source(url=SecretStr(place), table="any", **options)
     assert named.url is not None
     url = parse_url(named.url)
     with read_only(url, named.timeout) as connection:
-        names = [table] if table else _table_names(connection)
-    if not 0 < len(names) <= _MAX_TABLES:
+        listed = [table] if table else _table_names(connection)
+    if not 0 < len(listed) <= _MAX_TABLES:
         raise InputError(
-            f"{describe(url)} has {len(names) or 'no'} tables in its default schema. "
+            f"{describe(url)} has {len(listed) or 'no'} tables in its default schema. "
             "Name the right ones with --table and --labels-table, as SCHEMA.TABLE if need be."
         )
     found, refusals = [], []
-    for name in sorted(names):
+    for name in sorted(listed):
         source = named.model_copy(update={"table": name})
         try:
             with read_only(url, source.timeout) as connection:
@@ -129,9 +185,9 @@ def sample_source(place: str, table: str | None, parsing: ParseOptions) -> list[
 def _table_names(connection: sa.Connection) -> list[str]:
     """As they are written in a config."""
     inspector = sa.inspect(connection)
-    names = {*inspector.get_table_names(), *inspector.get_view_names()}
+    listed = {*inspector.get_table_names(), *inspector.get_view_names()}
     # Oracle and Snowflake mark a name that was made in lower case, and so needs quotation marks.
-    return [f'"{name}"' if getattr(name, "quote", None) else str(name) for name in names]
+    return [f'"{name}"' if getattr(name, "quote", None) else str(name) for name in listed]
 
 
 def _sample_table(relation: Relation, source: Source) -> TableSample:

@@ -12,6 +12,8 @@ from monitor.config.model import Grain
 from monitor.config.sources import ParseOptions, Source
 from monitor.errors import InputError
 from monitor.onboarding.guesses import Guesses
+from monitor.onboarding.links import LINKS
+from monitor.onboarding.spans import Grounded
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.periods import Window
 from monitor.sources.columns import Column, Layout
@@ -119,6 +121,21 @@ def starter_config(guesses: Guesses, folder: Path) -> Starter:
     return Starter(text, tuple(name for name in names if f"${{{name}}}" in text))
 
 
+def findings(guesses: Guesses, are_labels_named: bool) -> Iterator[str]:
+    """What was found, and what the user must supply."""
+    if not guesses.predictions:
+        return
+    ours, theirs = guesses.predictions.name, guesses.labels.name if guesses.labels else None
+    advice = "name their file or table" if are_labels_named else "use --labels"
+    yield f"Predictions: {ours}. Labels: {theirs or f'not found; fill them in, or {advice}'}."
+    if not guesses.prediction_columns.keys() & {"score", "flag"}:
+        yield f'No column of {ours} stands out as the score. Fill in "score".'
+    if theirs and not guesses.label_columns:
+        yield f"No column of {theirs} looks like an outcome or its time. Fill in [models.labels]."
+    elif theirs and not guesses.label_columns.keys() & LINKS:
+        yield f'No id was found in both {ours} and {theirs}. Fill in the labels\' "id".'
+
+
 def _line(key: str, value: object, why: str, mark: str = GUESS) -> str:
     return f"{key} = {toml_value(value)}  {mark}: {why}"
 
@@ -130,7 +147,8 @@ def _optional(key: str, value: object, example: object, why: str) -> str:
 def _labels(guesses: Guesses) -> Iterator[str]:
     columns = guesses.label_columns
     if "admitted" not in columns:
-        yield from _columns(columns, _LABEL_MEANINGS, () if guesses.labels else ("id", "time"))
+        needed = ("id",) * (not columns.keys() & LINKS) + ("time",) * (not columns)
+        yield from _columns(columns, _LABEL_MEANINGS, needed)
         return
     yield _line(
         "kind", "readmission", "this is a table of stays, so outcomes are worked out from it"
@@ -163,6 +181,8 @@ def _has_score(guesses: Guesses) -> bool:
 def _flagging(guesses: Guesses) -> Iterator[str]:
     if guesses.threshold is not None:
         why = "this flags the top fifth. Put in the score at which your model really flags"
+        if "flag" in guesses.prediction_columns:
+            why = "the sampled rows are flagged from this score up"
         yield _line("threshold", guesses.threshold, why)
     elif "flag" in guesses.prediction_columns:
         yield "# threshold = 0.2  # The flag column decides. A threshold adds net benefit."
@@ -174,25 +194,31 @@ def _flagging(guesses: Guesses) -> Iterator[str]:
     yield _line("score_kind", guesses.score_kind, "probability, percent or rank")
 
 
+def _grounded(key: str, found: Grounded | None, example: str, meaning: str) -> str:
+    """A value that the data give no ground for is not called a guess."""
+    if found:
+        return _line(key, found.value, f"{meaning} ({found.ground})")
+    return _line(key, example, f"{meaning}. This is only an example", FILL_IN)
+
+
 def _model(guesses: Guesses) -> Iterator[str]:
-    yield _line("name", "readmission", "results are stored under this name")
+    yield _grounded("name", guesses.name, "model", "results are stored under this name")
     yield from _flagging(guesses) if _has_score(guesses) else ()
     if guesses.pick == "every":
-        yield _line("horizon", "12h", "how far ahead a score speaks of")
-        yield _line("snooze", "8h", "how long after a flag no other fires")
+        yield _grounded("horizon", guesses.horizon, "12h", "how far ahead a score speaks of")
+        yield _grounded("snooze", None, "8h", "how long after a flag no other fires")
     elif guesses.statuses.keys() & {"pending", "ignore"}:
-        yield _line("horizon", "2d", "the longest time from a score to its visit")
+        yield _grounded("horizon", guesses.horizon, "2d", "the longest time from score to visit")
     else:
         start = "a discharge" if "admitted" in guesses.label_columns else "a prediction"
-        horizon = "365d" if "followed_until" in guesses.prediction_columns else "30d"
-        yield _line("horizon", horizon, f"how long after {start} an outcome counts")
+        example = "365d" if "followed_until" in guesses.prediction_columns else "30d"
+        meaning = f"how long after {start} an outcome counts"
+        yield _grounded("horizon", guesses.horizon, example, meaning)
         yield '# interim = ["30d", "90d"]  # Judged sooner. The default for over 90 days.'
-    if guesses.label_lag_days is None:
-        yield _line("label_lag", "7d", "how long an outcome takes to be recorded")
-    else:
-        why = "99% of the sampled outcomes were recorded within this"
-        yield _line("label_lag", f"{guesses.label_lag_days}d", why)
-    yield _line("timezone", "UTC", 'of times that carry no zone, such as "Europe/London"')
+    yield _grounded(
+        "label_lag", guesses.label_lag, "7d", "how long an outcome takes to be recorded"
+    )
+    yield _grounded("timezone", None, "UTC", 'of times that carry no zone, like "Europe/London"')
     yield from _windows(_days(guesses))
     yield '# holidays = "US"  # No rows are expected on these, or on the dates in `closed`.'
     yield _optional("site", guesses.site, "hospital", "each site is watched by itself")
