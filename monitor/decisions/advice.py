@@ -121,6 +121,7 @@ def _remedies_of(
             float(np.mean(flags)) * rows_a_week,
             float(np.mean(today[judged])) * rows_a_week,
             float(now_if_judged),
+            holdout.later_from,
         )
 
 

@@ -116,7 +116,8 @@ def choose_thresholds(cohort: Cohort, goal: Goal) -> Thresholds:
             slices = _with_the_snooze(slices, judged, flagged, of_stays)
         choices[name] = Choice(threshold, slices)
     if proposed and holdout.later_from:
-        notes += _shortfalls(goal, choices[proposed].slices[OVERALL].metrics)
+        shortfalls = list(_shortfalls(goal, choices[proposed].slices[OVERALL].metrics))
+        notes, proposed = notes + shortfalls, None if shortfalls else proposed
     odds = break_even and break_even / (1 - break_even)
     return Thresholds(goal, holdout, choices, proposed, odds, tuple(notes))
 
@@ -233,8 +234,8 @@ def _inverse(precision: Estimate) -> Estimate:
 
 
 def _shortfalls(goal: Goal, later: Mapping[str, Estimate]) -> Iterator[str]:
-    why = "Scores may be shifting, or the rows may be too few: try other dates."
+    why = "None is proposed. Scores may be shifting, or the rows may be too few: try other dates."
     if goal.recall and (later["recall"].ci_high or inf) < goal.recall:
-        yield f"On the later rows, the proposed threshold fell short of the recall. {why}"
+        yield f"On the later rows, the chosen threshold fell short of the recall. {why}"
     if goal.capacity and (later["flags_per_week"].ci_low or 0) > goal.capacity:
-        yield f"On the later rows, the proposed threshold was over capacity. {why}"
+        yield f"On the later rows, the chosen threshold was over capacity. {why}"
