@@ -45,6 +45,8 @@ _NOT_TEXT = {
     b"\x1f\x8b": "compressed with gzip. End its name in .gz",
     b"SQLite format 3": "a SQLite database. Name it in a url, as sqlite:///FILE",
     b"ARROW1": "an Arrow file. Save it as Parquet",
+    b"\x80\x04\x95": "a Python pickle. Save it as Parquet or CSV",
+    b"\x80\x05\x95": "a Python pickle. Save it as Parquet or CSV",
 }
 _OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"
 _FLOAT_KEY = re.compile(r"\d+\.0|\d(\.\d+)?[eE]\+\d\d")
