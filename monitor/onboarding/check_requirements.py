@@ -7,6 +7,8 @@ from monitor.config.model import Model
 from monitor.onboarding.checks import Check, ok, warning
 from monitor.results.calendar import Calendar
 from monitor.results.periods import Window
+from monitor.stats.metrics import METRICS
+from monitor.text.requirements import band_text
 
 _TOPIC = "targets"
 
@@ -22,7 +24,8 @@ def check_requirements(model: Model, sizes: dict[Window, int], now: datetime) ->
     if not model.has_score:
         lines[1] = "ROC-AUC: none, since the model gives no score."
     if model.risk_kind != "rank":
-        lines.append("Observed / expected and calibration slope: near 1.")
+        for metric in ("observed_expected", "calibration_slope"):
+            lines.append(f"{METRICS[metric].title}: {band_text(metric)}.")
     starts = calendar.matures(min(sizes))
     if now < starts:
         lines.append(f"The first outcomes will be judged on {calendar.today(starts)}.")

@@ -19,6 +19,7 @@ from monitor.text import words
 from monitor.text.alerts import alert_title, rule_title
 from monitor.text.freshness import staleness
 from monitor.text.interim import interim_sentence
+from monitor.text.requirements import Row
 from monitor.text.weighting import in_brief
 
 _MOODS = {"healthy": "good", "cannot tell": "blind", "not enough data yet": "waiting"}
@@ -104,7 +105,7 @@ def miss_text(snapshot: Snapshot, miss: Requirement) -> str:
     rule, headline = PAGING_RULES[miss.rule], snapshot.trailing
     if miss.estimate.value is None:
         return f"{rule.title} {words.where(miss.slice)}."
-    figure = words.figure(rule.metric, miss.estimate)
+    figure = Row(miss).figure
     if headline and miss.start and miss.start < headline.start:
         figure += f" since {words.long_day(miss.start)}"
     return rule.words.miss(miss, figure)

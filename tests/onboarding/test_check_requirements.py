@@ -16,7 +16,8 @@ def test_floors_are_listed_with_the_day_on_which_they_are_first_judged():
         "Recall: at least 0.7 (floor).",
         "ROC-AUC: at least just under the reference.",
         "Precision: at least 0.15 (floor).",
-        "Observed / expected and calibration slope: near 1.",
+        "Observed / expected: 0.91 to 1.10 (1 is ideal).",
+        "Calibration slope: 0.85 to 1.18 (1 is ideal).",
         "The first outcomes will be judged on 2025-02-19.",  # 37 days after the week ends
     ]
 
