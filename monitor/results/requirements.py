@@ -46,6 +46,7 @@ class Requirement:
     obstacle: Obstacle | None = None
     weeks_needed: int | None = None  # until it would probably be decided; None if that is not known
     is_paging: bool = False
+    is_paging_early: bool = False  # on newer windows than those of its figure
     is_missed: bool = False  # its whole interval misses the target
     is_above: bool = False  # and lies over it
     is_worse_than_whole: bool = False  # clearly, so it is not just the whole's miss again

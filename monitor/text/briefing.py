@@ -93,14 +93,14 @@ def _events(model: Model, page: Alert, harm: Harm) -> str | None:
     count = max((harm.events_counted if harm.is_projected and is_counted else harm.events) or 0, 1)
     events = model.outcome if count < 1.5 else plural(model.outcome)
     if rule.remedy == "threshold":
+        excess = f"about {about(count)} more unflagged {events} than usual"
         cost = f"about {about(count)} more {events} than usual went unflagged"
     else:
-        cost = (
-            f"there {'was' if count < 1.5 else 'were'} about {about(count)} "
-            f"{'fewer' if rule.bad == 'low' else 'more'} {events} than the scores predicted"
-        )
-    if not is_counted:
-        return f"Allowing for outcomes that are still due, {cost}."
+        more = "fewer" if rule.bad == "low" else "more"
+        excess = f"about {about(count)} {more} {events} than the scores predicted"
+        cost = f"there {'was' if count < 1.5 else 'were'} {excess}"
+    if not is_counted:  # most of them may not have happened yet
+        return f"Once all outcomes are in, that is projected to make {excess}."
     if harm.is_projected and (projected := about(max(harm.events, count))) != about(count):
         return f"So far {cost}, and outcomes that are still due should make that {projected}."
     return f"In that time, {cost}."

@@ -40,12 +40,15 @@ def test_a_fault_at_one_site_pages_early_once_and_resolves_after_it_is_mended(co
     assert leads(counted) == [("recall_low", NORTH)]
     first = pages(counted)[0]
     assert first.early and first.opened_window == week(10).date()
+    assert any(one.is_paging_early for one in counted.snapshot().status.requirements)
     harm = first.figures
     assert harm.estimate.ci_high < harm.floor < harm.reference and harm.events > 20
     assert harm.changes == ((week(10).date(), change["note"]),)
 
     counted.run(week(20))
     assert (pages(counted)[0].id, pages(counted)[0].early) == (first.id, False)
+    required = counted.snapshot().status.requirements_of(first.slice)
+    assert not any(one.is_paging_early for one in required if one.rule == first.rule)
     counted.run(week(26))
     assert pages(counted) == []
     (ended,) = [a for a in pages(counted, "resolved") if a.key == first.key]

@@ -55,7 +55,10 @@ def test_the_lead_has_since_when_and_how_many_and_the_figures_are_evidence():
 
 @pytest.mark.parametrize(
     ("counted", "words"),
-    [(20, "So far about 20 more falls"), (None, "still due, about 42 more falls")],
+    [
+        (20, "So far about 20 more falls"),
+        (None, "is projected to make about 42 more unflagged falls than usual."),
+    ],
 )
 def test_a_projected_count_is_not_given_as_counted(counted, words):
     harm = replace(HARM, is_projected=True, events_counted=counted)

@@ -89,6 +89,7 @@ class _Trial:
             obstacle=obstacle,
             weeks_needed=ceil(weeks) or None,
             is_paging=self._is_paging,
+            is_paging_early=self._is_paging and all(p.early or is_interim(p) for p in self._pages),
             is_missed=is_missed,
             is_above=is_above,
             is_worse_than_whole=is_missed and is_clearly_beyond(estimate, of_whole, is_above),
