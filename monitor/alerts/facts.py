@@ -100,4 +100,4 @@ class Facts:
         starts = {window.start for window in maturing.windows}
         short = [f for f in self.unaccepted_faults if f.is_of_labels and f.windows & starts]
         lacks_labels = np.array([any(f.touches(key) for f in short) for key in maturing.slices])
-        return expected_arrival(maturing, self._delays, self.calendar, self.as_of, lacks_labels)
+        return expected_arrival(maturing, self._delays, self.model, self.as_of, lacks_labels)

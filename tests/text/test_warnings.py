@@ -60,9 +60,9 @@ def departure(value, against, is_higher=True, window=OPENED, **more):
         ),
         (
             "label_delay", TOO_LATE, departure(0.3, None),
-            "Labels at North arrive after their week counts as mature for 30% of falls, so the "
-            'newest figures miss them at first. Unless that was a backfill, '
-            'raise "label_lag".',
+            "For 30% of falls at North, the label came over 37 days after the prediction. That is "
+            'longer than "horizon" plus "label_lag", so the newest figures can miss some at first. '
+            "Unless that was a backfill, raise whichever is too short.",
         ),
         (
             "label_delay", SLOWER, departure(26.54, 17.5),

@@ -7,6 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from monitor.alerts.counts.series import WHOLE, CountSeries
+from monitor.alerts.estimates.closures import postponed
+from monitor.config.model import Model
 from monitor.measure.feeds import arrivals_by_day
 from monitor.results.calendar import DAY, Calendar
 from monitor.results.counts import DELAY_STEPS, WeightSums
@@ -94,9 +96,10 @@ def learn_delays(mature: CountSeries, calendar: Calendar) -> Delays | None:
 
 
 def expected_arrival(
-    maturing: CountSeries, curve: Delays, calendar: Calendar, as_of: datetime, lacks_labels: Bools
+    maturing: CountSeries, curve: Delays, model: Model, as_of: datetime, lacks_labels: Bools
 ) -> Arrival:
     """`lacks_labels` marks the slices whose label feed is known to be faulty."""
+    calendar = Calendar.of(model)
     ages = np.array([calendar.ages(window, as_of) for window in maturing.windows])
     delays = curve.counts
 
@@ -118,7 +121,9 @@ def expected_arrival(
     learnt_from = delays.sum(axis=-1)
     lateness = ((taken - expected) * arrived).sum(axis=-1)
     noise = (variance * arrived * (1 + arrived / learnt_from)).sum(axis=-1)
-    off_pace = np.abs(lateness) > np.maximum(
+    by_closures = postponed(maturing, model, delays[WHOLE].sum(axis=0)).steps
+    excused = (by_closures * maturing.delays_by_step.sum(axis=-1)).sum(axis=0)
+    off_pace = np.abs(lateness) - excused > np.maximum(
         _OFF_PACE_Z * np.sqrt(noise), _OFF_PACE_STEPS * arrived.sum(axis=-1)
     )
     # A site's labels are part of every slice but the other sites.

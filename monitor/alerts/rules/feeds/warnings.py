@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from monitor.alerts.counts.noise import SHARE_NOISE
-from monitor.alerts.counts.series import COVERAGE_LIMIT, GONE_AFTER
+from monitor.alerts.counts.series import COVERAGE_LIMIT, GONE_AFTER, WHOLE
 from monitor.alerts.detectors.checks import Checks, against_usual
 from monitor.alerts.detectors.departure import Change, chance_of, share_rise
 from monitor.alerts.estimates.arrival import batch_days
+from monitor.alerts.estimates.closures import postponed
 from monitor.alerts.incidents.symptoms import Symptom
 from monitor.alerts.rules.declaration import FeedRule, Requires, Sentences, WarningRule
 from monitor.alerts.rules.feeds import wording
@@ -27,6 +28,7 @@ from monitor.results.slices import OVERALL, Slice
 from monitor.results.status import BlindSpot
 from monitor.stats.noise import noise_of
 from monitor.stats.shift import angle, histogram_moments, pool_back
+from monitor.text.words import duration
 
 SLOWER_LIMIT = 0.05  # of horizon + label_lag
 LATE_LIMIT = 0.05  # of events
@@ -64,10 +66,15 @@ def _watch_delay(rule: WarningRule, watch: Watch) -> Iterator[Found]:
     # Labels that come too late need no reference to be seen, and the first weeks excuse nothing.
     if not (mature := past if era.is_first_weeks else era.watched.mature):
         return
-    delays, _ = pool_back(
-        mature.delays_by_step, mature.delays_by_step.sum(axis=-1), _ENOUGH_EVENTS, past.lag
-    )
+    own_events = mature.delays_by_step.sum(axis=-1)
+    delays, _ = pool_back(mature.delays_by_step, own_events, _ENOUGH_EVENTS, past.lag)
     events, mean, variance = histogram_moments(delays)
+    # A closure bears on the chance alone, so it keeps a warning from beginning, but ends none.
+    by_closures = postponed(mature, watch.model, past.delays_by_step[:, WHOLE].sum(axis=0))
+    excused, _ = pool_back(
+        np.stack(by_closures, axis=-1) * own_events[..., None], own_events, _ENOUGH_EVENTS, past.lag
+    )
+    excused_steps, excused_late = np.moveaxis(excused, -1, 0)
     judged = mature.feeds & (events >= _ENOUGH_EVENTS)
     independent = np.maximum(events / mature.repeats, 1)
     arrived, own_mean, own_variance = histogram_moments(past.delays_by_step)
@@ -76,7 +83,8 @@ def _watch_delay(rule: WarningRule, watch: Watch) -> Iterator[Found]:
 
     late, late_each = delays[..., -1], angle(past.delays_by_step[..., -1], arrived)
     noise = noise_of(late_each, sampling, past.pools, SHARE_NOISE, past.lag)[watched]
-    chance = chance_of(share_rise(late, events, LATE_LIMIT / 2), 1 / independent + noise)
+    unexcused = np.maximum(late - excused_late, 0)
+    chance = chance_of(share_rise(unexcused, events, LATE_LIMIT / 2), 1 / independent + noise)
     share = late / np.maximum(events, 1)
     change = Change(np.where(judged, share, np.nan), LATE_LIMIT, chance)
     checks = Checks.of(mature, change, watch.significance, against_usual(mature, share, LATE_LIMIT))
@@ -93,7 +101,8 @@ def _watch_delay(rule: WarningRule, watch: Watch) -> Iterator[Found]:
     noise = noise_of(
         own_mean, own_variance * sampling, past.pools, _DELAY_NOISE, past.lag, len(reference)
     )
-    chance = chance_of(mean - mean_then, by_chance + noise[watched])
+    unexcused = np.maximum(mean - mean_then - excused_steps / np.maximum(events, 1), 0)
+    chance = chance_of(unexcused, by_chance + noise[watched])
     change = Change(np.where(judged, slower, np.nan), SLOWER_LIMIT, chance)
     days = watch.calendar.delay_step / DAY
     figures = against_usual(mature, mean * days, mean_then * days)
@@ -103,9 +112,10 @@ def _watch_delay(rule: WarningRule, watch: Watch) -> Iterator[Found]:
 def _says_delay(model: Model, alert: Alert) -> Sentences:
     if alert.topic == TOO_LATE:
         return saying(
-            "Labels {where} arrive after their {grain} counts as mature for {now} of {outcomes}, "
-            "so the newest figures miss them at first. Unless that was a backfill, "
-            'raise "label_lag".'
+            "For {now} of {outcomes} {where}, the label came over "
+            f"{duration(model.horizon + model.label_lag)} after the prediction. That is longer "
+            'than "horizon" plus "label_lag", so the newest figures can miss some at first. '
+            "Unless that was a backfill, raise whichever is too short."
         )(model, alert)
     return saying(
         "Labels {where} have slowed: they take at least {value:.1f} days from the prediction on "
@@ -180,12 +190,12 @@ _FAULTS = (
     ),
 )
 FEED_RULES = {rule.name: rule for rule in _FAULTS}
-_FEED = "The label feed. `riskwatch check` suggests a new `label_lag`"
+_FEED = "The label feed. `riskwatch check` says if `horizon` or `label_lag` is too short"
 LABEL_QUALITY = (
     WarningRule(
         name="label_delay",
-        fires="Over 5% of events arrive after their window was due, or labels have slowed by 5%"
-        " of `horizon` plus `label_lag`.",
+        fires="Over 5% of events are recorded more than `horizon` plus `label_lag` after their "
+        "prediction, or labels have slowed by 5% of that time. Closed days are allowed for.",
         title="Labels are late",
         needs=Requires.LABEL_TIMES,
         bad="high",
