@@ -150,14 +150,16 @@ class _Intervals:
         20. A resample of those 7 covers too little, however many the others are.
         """
         totals, value, (cells, weights) = self._totals, float(values[0]), self._cells_and_weights
-        used = SHARES_OF_COUNTS[metric.name][1] if metric.name in SHARES_OF_COUNTS else CELLS
+        name = "f1" if metric.beta else metric.name
+        used = SHARES_OF_COUNTS[name][1] if name in SHARES_OF_COUNTS else CELLS
         used = CELLS[:2] if metric.of_flagged and used == CELLS else used
         is_heavy = np.isin(CELLS, used) & (weights >= HEAVY)
         fewest = (cells[is_heavy] / weights[is_heavy]).min(initial=MODEST)
         if fewest >= MODEST or not self._at_least(MIN_SUBJECTS, totals.is_labelled):
             return None
-        if metric.name in SHARES_OF_COUNTS:
-            return weighted_share(metric.name, cells, weights * self._repeats).bounds, "poisson"
+        if name in SHARES_OF_COUNTS:
+            share = weighted_share(name, cells, weights * self._repeats, metric.beta)
+            return share.bounds, "poisson"
         if metric.interval == "oe" and totals.positives[0]:
             rate = weighted_share("prevalence", cells, weights * self._repeats)
             low, high = (value * bound / (rate.value or 1) for bound in rate.bounds)

@@ -64,6 +64,7 @@ class Metric:
     scales_with: tuple[Rows, int] | None = None  # a count, and the power that it enters with
     is_free_of_counts: bool = False
     of_flagged: bool | None = None  # it needs the labels of flagged rows alone, or of unflagged
+    beta: float = 0  # of an F score that a user chose
 
     def values(self, totals: Totals) -> Floats:
         """In the sample, and then in each resample."""
@@ -373,7 +374,7 @@ _DECLARED = (
            "Days within which nine in ten events were recorded.",
            lambda t: _label_delay(t, 0.9), _DELAY, "lower", None, "days", "none", "no events",
            trend=("delays", 2), is_free_of_counts=True),
-    Metric("late_label_share", "Late labels",
+    Metric("late_label_share", "Recorded after the label lag",
            "Share of events recorded more than the label lag after they happened.",
            _late_labels, _DELAY, "lower", interval="none", undefined="no events", in_percent=True,
            trend=("delays", 3), share_of="events"),

@@ -43,14 +43,17 @@ def coefficients(metric: str) -> Floats:
     return np.array([[names.count(c) for c in CELLS] for names in SHARES_OF_COUNTS[metric]], float)
 
 
-def weighted_share(metric: str, cells: Floats, weights: Floats) -> Estimate:
+def weighted_share(metric: str, cells: Floats, weights: Floats, beta: float = 0) -> Estimate:
     """From weighted `CELLS`, and the weight that one more label would have in each.
 
     Seven missed events at a weight of 20 are far from normal, and there may be none at all. So each
     cell gets the exact limits of a Poisson count, and their effects are added in squares (the MOVER
-    of Zou and Donner). A weight of 0 marks a cell that can hold no one.
+    of Zou and Donner). A weight of 0 marks a cell that can hold no one. `beta` turns F1 into
+    the F score that counts recall that many times as much.
     """
     hits, rows = coefficients(metric)
+    if beta:
+        hits, rows = np.array([[1 + beta**2, 0, 0, 0], [1 + beta**2, 1, beta**2, 0]])
     if not rows @ cells > 0:
         return Estimate(None, reason=METRICS[metric].undefined)
     value, labels = float(hits @ cells / (rows @ cells)), cells / weights.clip(1e-9)
