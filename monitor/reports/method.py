@@ -39,11 +39,14 @@ def as_of(model: Model, scope: Scope) -> str:
     return f"{words.long_day(moment.date())}, {moment:%H:%M} {model.timezone}"
 
 
+def _made(model: Model) -> str:
+    return "score" if model.has_score else "prediction"
+
+
 def coverage(model: Model, scope: Scope) -> tuple[str, str]:
     """Which dates the outcome figures cover, and why they are not newer."""
-    start = (
-        "discharge" if model.labels.kind else "last score" if model.counts_every_score else "score"
-    )
+    start = "last score" if model.counts_every_score else _made(model)
+    start = "discharge" if model.labels.kind else start
     waits = [f"can come up to {words.duration(model.horizon)} after the {start}"]
     waits = waits if model.horizon else []
     if model.label_lag:
@@ -140,7 +143,9 @@ def _label(model: Model, scope: Scope) -> str:
     if model.counts_every_score:
         return every_score_definition(model.stay_rules)
     outcome = words.sentence_case(scope.outcome)
-    within = f" within {words.duration(model.horizon)} of the score" if model.horizon else ""
+    within = (
+        f" within {words.duration(model.horizon)} of the {_made(model)}" if model.horizon else ""
+    )
     if model.labels.value:
         return (
             f'{outcome}{within}, as recorded in "{model.labels.value}". '

@@ -24,7 +24,7 @@ from monitor.stats.intervals import Estimate
 from monitor.stats.metrics import METRICS
 from monitor.text.policy import policy_shift
 from monitor.text.weighting import review_advice, weighting_note
-from monitor.text.words import one, plural, sentence_case
+from monitor.text.words import figure, long_day, one, plural, sentence_case
 
 # How far back a report looks, so that its size does not grow with the model's age.
 WINDOWS_SHOWN: dict[Grain, int] = {"day": 120, "week": 104, "month": 36}
@@ -143,6 +143,12 @@ class Scope:
 
     def misses(self, metric: str) -> list[Requirement]:
         return [miss for miss in self.snapshot.status.misses if miss.metric == metric]
+
+    def over_a_longer_time(self, miss: Requirement) -> str | None:
+        """Its figure and dates, if it took more windows than the headline's to show the miss."""
+        if not (self.headline and miss.start and miss.start < self.headline.start):
+            return None
+        return f"{figure(miss.metric, miss.estimate)} since {long_day(miss.start)}"
 
     @property
     def under_the_floor(self) -> list[Requirement]:
