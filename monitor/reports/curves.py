@@ -98,7 +98,7 @@ def _workload(scope: Scope, points: OperatingPoints) -> Plot:
     x = axis((0, 1), f"Share of {scope.units} flagged", percent=True, steps=5)
     plot = Plot("Workload and recall", x, axis((0, 1), "Recall", steps=5), caption)
     if scope.floor is not None and not scope.has_care:  # the curve is of observed recall
-        plot.level("target", scope.floor, f"Floor {scope.floor:.2f}")
+        plot.level("target", scope.floor, f"Floor {words.floor_text(scope.floor)}")
     plot.line("observed", [(0, 0), *zip(points.flag_rate, points.recall, strict=True)], "Model")
     _mark_flags(scope, plot, rate, recall)
     return plot

@@ -98,7 +98,7 @@ def _contexts(scope: Scope) -> dict[str, str]:
         "scaled_brier": "Always predicting the prevalence gives 0",
     }
     if scope.floor is not None:
-        context[scope.form("recall")] = f"The floor is {scope.floor:.2f}"
+        context[scope.form("recall")] = f"The floor is {words.floor_text(scope.floor)}"
     if scope.has_care:
         distorted = (rule.metric for rule in PAGING_RULES.values())
         context |= dict.fromkeys(distorted, "As observed; care lowers it")

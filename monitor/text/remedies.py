@@ -20,6 +20,7 @@ from monitor.text.alerts import subject_of
 from monitor.text.words import (
     counted,
     dates,
+    floor_text,
     listing,
     plural,
     sentence_case,
@@ -101,7 +102,7 @@ class Remedies:
                     f"one. An earlier `--start` chooses on more {plural(self.model.outcome)}."
                 )
         now, allowing = self._value(key, "recall"), ", allowing for care," * self._has_care(key)
-        aim = target and (f"{target:.2f}" if round(target, 2) == target else f"{target:g}")
+        aim = target and floor_text(target)
         return sentences(
             f"{title} {where(key)}."
             if now is None

@@ -16,6 +16,7 @@ from monitor.stats.metrics import METRICS
 from monitor.text import words
 from monitor.text.freshness import staleness
 from monitor.text.terminal import text_table
+from monitor.text.words import floor_text
 
 # What was judged: the newest results, results too old to speak for today, a review's dates, a file.
 Occasion = Literal["now", "stale", "review", "file"]
@@ -91,9 +92,7 @@ class Row:
     @property
     def _target(self) -> str:
         found, target = self.requirement, self.requirement.target or 0
-        # A floor is quoted as its owner wrote it, so 0.725 does not become 0.72.
-        is_as_given = found.source == "floor" and round(target, 2) != target
-        return f"{target:g}" if is_as_given else f"{target:.2f}"
+        return floor_text(target) if found.source == "floor" else f"{target:.2f}"
 
     @property
     def value(self) -> str:

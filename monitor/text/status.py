@@ -114,7 +114,11 @@ def drift_text(drift: Drift) -> str | None:
 
 def arrival_text(model: Model, new: NewSlice) -> str:
     recall, floor = new.predicted_recall, model.alerts.recall_floor
-    short = f", under the floor of {floor:.2f}" if recall and floor and recall < floor else ""
+    short = (
+        f", under the floor of {words.floor_text(floor)}"
+        if recall and floor and recall < floor
+        else ""
+    )
     return sentences(
         f"{words.sentence_case(new.slice.in_words())} is new "
         f"{words.window_name(model, new.first_window)}.",

@@ -136,6 +136,11 @@ def weeks(count: float | None) -> str:
     return counted(max(count, 1), "week") if count < 104 else counted(count / 52, "year")
 
 
+def floor_text(floor: float) -> str:
+    """As its owner set it, so that 0.725 is not quoted as 0.72."""
+    return f"{floor:.2f}" if round(floor, 2) == floor else f"{floor:g}"
+
+
 def short_day(day: date) -> str:
     return f"{day.day} {month(day)}"
 

@@ -16,3 +16,7 @@ from monitor.text import words
 )
 def test_dates_end_on_the_last_day_that_is_included(start, end, text):
     assert words.dates(start, end) == text
+
+
+def test_a_floor_is_quoted_as_it_was_set():
+    assert [words.floor_text(floor) for floor in (0.7, 0.725)] == ["0.70", "0.725"]

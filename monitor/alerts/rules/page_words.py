@@ -71,7 +71,7 @@ def against(harm: Harm) -> str:
     """Follows the figure: the levels that it is set beside, if it has any."""
     levels = [] if harm.reference is None else [standard(harm)]
     levels += [f"{harm.predicted:.2f} that its own scores predict"] if harm.predicted else []
-    levels += [f"a floor of {harm.floor:.2f}"] if harm.floor else []
+    levels += [f"a floor of {words.floor_text(harm.floor)}"] if harm.floor else []
     return f", against {listing(levels)}" if levels and harm.estimate else ""
 
 
@@ -80,7 +80,7 @@ def target(missed: Requirement) -> str:
     if missed.target is None:
         return "its target"
     return {
-        "floor": f"the floor of {missed.target:.2f}",
+        "floor": f"the floor of {words.floor_text(missed.target)}",
         "reference": f"the {missed.target:.2f} that the reference sets",
         "expected": f"the {missed.target:.2f} that is expected of it",
     }.get(missed.source, f"the minimum of {missed.target:.2f}")

@@ -20,7 +20,7 @@ from monitor.results.status import StandingGap
 from monitor.stats.cusum import scale_odds, share_evidence
 from monitor.stats.intervals import Estimate, share_among, wilson
 from monitor.stats.sample import Floats
-from monitor.text.words import plural, sentences, where
+from monitor.text.words import floor_text, plural, sentences, where
 
 _HARMFUL_ODDS = 2 / 3
 _PREDICTION_SLACK = 0.85  # in odds: scores never mean quite the same at a new site
@@ -129,7 +129,7 @@ def _miss(miss: Requirement, figure: str) -> str:
 
 
 def _gap(model: Model, gap: StandingGap) -> tuple[str, str]:
-    return f"Precision {where(gap.slice)} was below the floor of {gap.target:.2f}", ""
+    return f"Precision {where(gap.slice)} was below the floor of {floor_text(gap.target)}", ""
 
 
 PRECISION_LOW = PagingRule(

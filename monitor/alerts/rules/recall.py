@@ -26,7 +26,7 @@ from monitor.stats.cusum import scale_odds, share_evidence
 from monitor.stats.intervals import Estimate, share_among, wilson
 from monitor.stats.measure import HEAVY
 from monitor.stats.sample import Floats
-from monitor.text.words import plural, sentences, where
+from monitor.text.words import floor_text, plural, sentences, where
 
 _HARMFUL_ODDS = 0.524  # takes 0.70 to 0.55
 _LEAST = 0.05  # whatever it used to be, flags that catch fewer events are of no use
@@ -224,7 +224,9 @@ def _miss(miss: Requirement, figure: str) -> str:
 
 def _gap(model: Model, gap: StandingGap) -> tuple[str, str]:
     floor = "the floor of " if model.alerts.recall_floor or not gap.accepted else ""
-    return f"Recall {where(gap.slice)} was below {floor}{gap.target:.2f}", ""
+    is_floor = gap.target == model.alerts.recall_floor
+    target = floor_text(gap.target) if is_floor else f"{gap.target:.2f}"
+    return f"Recall {where(gap.slice)} was below {floor}{target}", ""
 
 
 def _noise(model: Model, found: Detection) -> str:

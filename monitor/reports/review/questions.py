@@ -106,14 +106,16 @@ def _monitoring(chapter: Chapter) -> str:
     model, scope = chapter.review.model, chapter.scope
     if chapter.review.monitored is None:
         return "It has never been run."
-    floor = f", and recall against a floor of {scope.floor:.2f}" if scope.floor else ""
+    floor = (
+        f", and recall against a floor of {words.floor_text(scope.floor)}" if scope.floor else ""
+    )
     measures = "Recall is" if model.risk_kind == "rank" else "Recall and calibration are"
     against = "the reference" if model.reference else "the ideal"
     pages = sum(one.has_paged for one in chapter.pages)
     others = len(chapter.episodes) - pages
     return words.sentences(
         f"{measures} judged each {model.window}, overall and in each group, against {against}"
-        f"{floor}. These dates had {words.counted(pages, 'page')} about the model"
+        f"{floor or ''}. These dates had {words.counted(pages, 'page')} about the model"
         + (f" and {words.counted(others, 'other alert')}." if others else "."),
         chapter.unwatched,
     )
