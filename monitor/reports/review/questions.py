@@ -115,7 +115,7 @@ def _monitoring(chapter: Chapter) -> str:
     others = len(chapter.episodes) - pages
     return words.sentences(
         f"{measures} judged each {model.window}, overall and in each group, against {against}"
-        f"{floor or ''}. These dates had {words.counted(pages, 'page')} about the model"
+        f"{floor}. These dates had {words.counted(pages, 'page')} about the model"
         + (f" and {words.counted(others, 'other alert')}." if others else "."),
         chapter.unwatched,
     )
