@@ -49,6 +49,7 @@ _OBSTACLES: dict[Obstacle, str] = {
     "labels": "labels are in doubt",
     "evidence": "newer results look worse",
 }
+_ON_NEWER = " on newer patients than this figure's"
 _MOODS: dict[RequirementState, str] = {"met": "good", "not met": "page", "undecided": "waiting"}
 
 
@@ -147,7 +148,10 @@ class Row:
         """What stands between it and being met."""
         found = self.requirement
         if found.is_paging:
-            return "its rule fired" if self.occasion == "review" else "paging"
+            said = "its rule fired" if self.occasion == "review" else "paging"
+            # Beside a figure that meets the target, "Not met" would look like a mistake.
+            is_unshown = found.is_paging_early and self.value and not found.is_missed
+            return said + _ON_NEWER if is_unshown else said
         if found.state != "undecided":
             return ""
         if self.occasion == "stale":
@@ -162,8 +166,8 @@ class Row:
 
     @property
     def briefly(self) -> str:
-        """For a grid, which has room for the wait or the obstacle but not for both."""
-        return self.wait or self.why
+        """For a grid, which shows no figure, and has room for the wait or the obstacle alone."""
+        return self.wait or self.why.removesuffix(_ON_NEWER)
 
 
 @dataclass(frozen=True)

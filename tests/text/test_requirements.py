@@ -51,6 +51,10 @@ def test_a_target_says_where_it_comes_from(found, said):
         ({}, "file", "Undecided: too few outcomes"),
         ({"state": "not met", "is_paging": True}, "now", "Not met: paging"),
         ({"state": "not met", "is_paging": True}, "review", "Not met: its rule fired"),
+        ({"state": "not met", "is_paging": True, "is_paging_early": True}, "now",
+         "Not met: paging on newer patients than this figure's"),
+        ({"state": "not met", "is_paging": True, "is_paging_early": True, "is_missed": True}, "now",
+         "Not met: paging"),
         ({"state": "met"}, "now", "Met"),
     ],
 )  # fmt: skip
