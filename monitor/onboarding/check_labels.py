@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from math import ceil
 
 import numpy as np
 import pandas as pd
 
 from monitor.alerts.counts.series import WHOLE, CountSeries
 from monitor.alerts.rules.feeds.idle import IdleDays
+from monitor.alerts.rules.feeds.warnings import LATE_LIMIT
 from monitor.config.model import LONG_HORIZON, Model
 from monitor.measure.feeds import DUE_WHEN_DEAD
 from monitor.measure.weights import lost_rows
@@ -45,6 +47,27 @@ def check_long_horizon(model: Model, first: Window, now: datetime) -> Iterator[C
             f"Can you lose track of a patient within {horizon}? If so, give the predictions' "
             '"followed_until", or every outcome figure will be biased. If you learn of every '
             "event wherever it happens, nothing is needed.",
+        )
+
+
+def check_horizon(model: Model, frame: pd.DataFrame) -> Iterator[Check]:
+    """A label with a value counts whenever it is dated, and past the horizon it may be overdue."""
+    if not (model.labels.value and model.labels.time):
+        return
+    events = frame[frame["outcome"] == 1]
+    start = events["ends" if "ends" in events else "time"]
+    days = (events["event"] - start).dropna().to_numpy() / np.timedelta64(DAY)
+    if not len(days):
+        return
+    beyond = (days > model.horizon / DAY).mean()
+    overdue = (events["known"] - start > Calendar.of(model).wait).mean()
+    enough = ceil(np.quantile(days, 0.99))
+    if max(beyond, overdue) > LATE_LIMIT and enough * DAY > model.horizon:
+        yield warning(
+            "horizon",
+            f"{beyond:.1%} of events are dated over {words.duration(model.horizon)} (horizon) "
+            "after their prediction. A window can be judged before they are in. "
+            f'horizon = "{enough}d" would cover 99%.',
         )
 
 

@@ -24,7 +24,7 @@ from monitor.ingest.rows import exempt_rows, sites_of
 from monitor.ingest.survey import Survey, survey
 from monitor.measure.partitions import partition
 from monitor.measure.weights import lost_rows, weigh
-from monitor.onboarding.check_labels import check_long_horizon, check_weights
+from monitor.onboarding.check_labels import check_horizon, check_long_horizon, check_weights
 from monitor.onboarding.check_pockets import check_pockets
 from monitor.onboarding.check_requirements import check_requirements
 from monitor.onboarding.check_run import check_run
@@ -143,6 +143,7 @@ def _data(model: Model, seen: Survey) -> Iterator[Check]:
     yield _outcomes(model, weighed, sampled)
     yield from check_weights(model, weighed, sampled)
     yield _label_delay(model, rows.frame)
+    yield from check_horizon(model, rows.frame)
     trailing = seen.spans(dict(list(mature.items())[-model.trailing :]))
     yield _slices(model, (seen.reader.read(part).frame for part in trailing))
 

@@ -62,7 +62,7 @@ def check_run(config: Config, seen: Survey, history: History, workers: Workers) 
     found = [doubt for doubt in doubts(present, ()) if not doubt.has_gone]
     yield from (warning("feeds", doubt_text(model, doubt)) for doubt in found)
     if not found:
-        yield ok("feeds", "Rows and outcomes are arriving as usual.")
+        yield ok("feeds", "No feed has stopped, or is short of rows or outcomes.")
 
 
 def _unknown_names(config: Config, model: Model, present: Collection[Slice]) -> Iterator[Check]:

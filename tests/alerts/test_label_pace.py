@@ -1,5 +1,6 @@
 """Labels that come late, in a clinic that scores each visit on the working day before it."""
 
+import json
 from datetime import date
 from itertools import pairwise
 
@@ -38,6 +39,15 @@ def test_a_short_horizon_is_named_by_the_warning_and_by_check_with_one_share(pro
     ]
     assert late.figures.estimate.value == pytest.approx(0.2, abs=0.08)  # those of Fridays
     assert "over 3 days after the prediction" in late.summary and '"horizon"' in late.summary
+
+    def horizon_checks():
+        found = json.loads(project.command("check", "--format", "json").out)
+        return [one["message"] for one in found if one["topic"] == "horizon"]
+
+    (said,) = horizon_checks()
+    assert float(said.split("%")[0]) == pytest.approx(20, abs=3) and 'horizon = "4d"' in said
+    scored_the_day_before(project, horizon="4d")
+    assert not horizon_checks()
 
 
 @pytest.mark.parametrize(("horizon", "topic"), [("4d", "after label_lag"), ("12d", "slower")])
