@@ -75,12 +75,15 @@ def _against_its_floor(scope: Scope, metric: str, tile: Tile) -> Tile:
     """Unless the tile shows the observed figure, and the floor is for one that allows for care."""
     if metric not in scope.floors or tile.metric != scope.form(metric):
         return tile
-    own = (miss for miss in scope.misses(metric) if miss.slice == scope.key)
-    return replace(
-        tile,
-        context=f"{tile.context} The floor is {scope.floors[metric]:.2f}.",
-        concern=next((PAGING_RULES[miss.rule].words.badge for miss in own), ""),
-    )
+    tile = replace(tile, context=f"{tile.context} The floor is {scope.floors[metric]:.2f}.")
+    miss = next((miss for miss in scope.misses(metric) if miss.slice == scope.key), None)
+    if miss is None:
+        return tile
+    if longer := scope.over_a_longer_time(miss):  # a badge would speak of the tile's own figure
+        return replace(
+            tile, context=f"{tile.context} A longer period is clearly under it: {longer}."
+        )
+    return replace(tile, concern=PAGING_RULES[miss.rule].words.badge)
 
 
 def _precision(scope: Scope) -> Tile:

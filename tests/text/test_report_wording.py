@@ -11,6 +11,8 @@ from monitor.config.alerts import Alerts
 from monitor.ingest.table import TableSpec
 from monitor.reports.email import write_email
 from monitor.reports.page import render_evaluation, render_report
+from monitor.reports.scope import Scope
+from monitor.reports.tiles import tiles_of
 from monitor.results.periods import Finding, SliceResult
 from monitor.results.slices import OVERALL, Slice
 from monitor.results.snapshot import Standing
@@ -277,3 +279,16 @@ def test_a_site_that_is_not_to_be_relied_on_is_not_named_again_as_an_exception()
     assert verdict(model, make_snapshot(model, slices, alerts=ONE_FAULT)).sentence.startswith(
         "Do not rely on the model's flags at North. It can be relied on elsewhere, except at South."
     )
+
+
+def test_a_miss_that_took_more_weeks_to_show_is_quoted_with_its_own_figure():
+    model = make_model(alerts={"recall_floor": 0.9})
+    snapshot = make_snapshot(model, SITES)
+    longer = {"start": date(2024, 12, 9), "estimate": Estimate(0.6, 0.51, 0.69)}
+    found = tuple(replace(one, **longer) for one in snapshot.status.requirements)
+    snapshot = replace(snapshot, status=replace(snapshot.status, requirements=found))
+    said = "0.60 (0.51 to 0.69) since 9 Dec 2024"
+    tile = tiles_of(Scope.of(model, snapshot))[0]
+    assert tile.context.endswith(f"A longer period is clearly under it: {said}.")
+    assert not tile.concern
+    assert f"Recall at North is {said}." in Page(render_report(model, snapshot)).text
