@@ -26,6 +26,7 @@ Name = Literal["current", "recall", "cautious", "capacity", "cost"]
 Rule = Callable[[Sample], float | None]
 
 _DAYS = {"day": 1, "week": 7, "month": 365.25 / 12}
+_UNLIKE = 0.1  # in recall
 _OF_STAYS = ("lead", "in_horizon", "fired", "days")
 _WITH_THE_SNOOZE = (
     "recall_in_horizon",
@@ -115,6 +116,8 @@ def choose_thresholds(cohort: Cohort, goal: Goal) -> Thresholds:
         if of_stays := _replayed(judged, name, threshold):
             slices = _with_the_snooze(slices, judged, flagged, of_stays)
         choices[name] = Choice(threshold, slices)
+    if today is not None and holdout.later_from:
+        notes += _unlike_the_whole(cohorts[0].sample, today, choices["current"])
     if proposed and holdout.later_from:
         shortfalls = list(_shortfalls(goal, choices[proposed].slices[OVERALL].metrics))
         notes, proposed = notes + shortfalls, None if shortfalls else proposed
@@ -188,7 +191,8 @@ def _measure(
     judged: Cohort, flagged: Bools, beta: float, weeks: float | None, break_even: float | None
 ) -> dict[Slice, SliceResult]:
     metrics = [METRICS[name] for name in ("recall", "precision", "f1")]
-    metrics.append(replace(METRICS["f1"], name="f_beta", formula=partial(f_beta, beta=beta)))
+    formula = partial(f_beta, beta=beta)
+    metrics.append(replace(METRICS["f1"], name="f_beta", formula=formula, beta=beta))
     metrics += [METRICS["net_benefit"]] if break_even else []
     metrics.append(METRICS["flag_rate"])
     if weeks:
@@ -231,6 +235,18 @@ def _inverse(precision: Estimate) -> Estimate:
         return Estimate(1 / precision.value, reason="too few cases for an interval")
     bounds = 1 / precision.ci_high, 1 / precision.ci_low
     return Estimate(1 / precision.value, *bounds, precision.method)
+
+
+def _unlike_the_whole(sample: Sample, today: Bools, later: Choice) -> Iterator[str]:
+    """A page or a report quotes the recall of all the rows, and would seem to disagree."""
+    recall = np.average(today, weights=sample.weights * (sample.outcome == 1))
+    shown = later.slices[OVERALL].metrics["recall"].value
+    if shown is not None and abs(shown - recall) >= _UNLIKE:
+        yield (
+            f"The current recall is {recall:.2f} in all the rows, but {shown:.2f} in the later "
+            "ones, from which the figures come. Recall has changed, or the labels are too few to "
+            "judge a threshold closely: try more dates."
+        )
 
 
 def _shortfalls(goal: Goal, later: Mapping[str, Estimate]) -> Iterator[str]:

@@ -126,7 +126,8 @@ def test_a_threshold_that_does_not_hold_on_later_rows_comes_with_a_warning(stays
     fallen = np.where(stays["scored_at"] >= week(4), stays["score"] / 2, stays["score"])
     found = choose(stays.assign(score=fallen), {"recall": 0.8}, time="scored_at")
     assert figures(found, "recall").loc["recall", "ci_high"] < 0.8
-    assert len(found.attrs["notes"]) == 1
+    has_changed, fell_short = found.attrs["notes"]
+    assert "current recall" in has_changed and "fell short" in fell_short
 
 
 def test_a_configured_model_brings_its_own_goals(project, stays):
