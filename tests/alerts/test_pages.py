@@ -47,6 +47,7 @@ def test_a_fault_at_one_site_pages_early_once_and_resolves_after_it_is_mended(co
 
     counted.run(week(20))
     assert (pages(counted)[0].id, pages(counted)[0].early) == (first.id, False)
+    assert not any(page.slice.is_pocket for page in pages(counted))
     required = counted.snapshot().status.requirements_of(first.slice)
     assert not any(one.is_paging_early for one in required if one.rule == first.rule)
     counted.run(week(26))

@@ -162,6 +162,10 @@ class Search:
         """With what the pocket had in those weeks taken as expected, wherever its rows show."""
         space, cells, usual = self.history.space, self.cells, self.usual
         inside = space.membership(pocket, weeks @ cells.expected) * cells.expected * weeks[:, None]
+        # Its share changes from week to week if its scores do, and every table must agree on it.
+        own = space.totals(cells.expected)[:, [pocket]]
+        for table in space.tables.values():
+            inside[:, table] *= own / inside[:, table].sum(axis=1, keepdims=True).clip(1e-12)
         now = Contrast.of(space, cells, only=[pocket])
         added = inside * ((now.inside.events + 0.5) / (now.due * usual.ratio[pocket] + 0.5) - 1)
         # Its rows may score higher or lower than the others that share a cell with them.
