@@ -42,7 +42,7 @@ def assert_equals_expected(project, real_data, before="9999"):
 def assert_reports_show_the_standing_faults_and_a_shareable_one_no_small_count(project):
     full, shared = Page.of(project), Page.of(project, shareable=True)
     for page in (full, shared):
-        assert "Calibration slope is off overall Standing gap" in page.sections["summary"]
+        assert "Standing gap Calibration slope is off overall" in page.sections["summary"]
         assert "Paging" not in page.text
         assert len(page.html.encode()) < 1_500_000
 
