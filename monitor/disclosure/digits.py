@@ -88,15 +88,18 @@ class Digits:
         """Moved by a few of its rows. None and all tell of the feed, and stay as they are."""
         return share if share in (0, 1) else min(max(share + self.draw(*about) / rows, 0), 1)
 
-    def estimate(self, exact: Estimate, *about: object) -> Estimate:
-        """Moved as far as a few patients would move it, and rounded."""
+    def estimate(self, exact: Estimate, *about: object, step: float | None = None) -> Estimate:
+        """Moved as far as a few patients would move it, and rounded.
+
+        Give a ratio's `step` for one patient if its interval is no plain 95% interval.
+        """
         value, (low, high) = exact.value, exact.bounds
         if value is None or high == inf:
             return exact if value is None else ABSENT
-        least, most = 0 if low >= 0 else -inf, 1 if high <= 1 else inf
+        least, most = 0 if low >= 0 else -inf, 1 if high <= 1 and not step else inf
         # The standard error says how many patients lie behind it, and so what one is worth.
         error = (high - low) / (2 * Z95)
-        step = error**2 / max(abs(value) * (1 - value if most == 1 else 1), error, 1e-9)
+        step = step or error**2 / max(abs(value) * (1 - value if most == 1 else 1), error, 1e-9)
         figures = value, *widened(value, low, high, step * sqrt(variance(SCALE)))
         shift = step * self.draw(*about)
         value, low, high = (rough(min(max(x + shift, least), most)) for x in figures)

@@ -23,7 +23,8 @@ def disclosed_pocket(digits: Digits, pocket: Pocket) -> Pocket:
     return replace(
         pocket,
         share=round(pocket.share, 2) or 0.005,
-        ratio=digits.estimate(pocket.ratio, *about),
+        ratio=digits.estimate(pocket.ratio, *about, step=pocket.step),
+        step=None,
         events=events,
         **{name: (value := getattr(pocket, name)) and round(value, 2) for name in rough_ones},
     )

@@ -26,3 +26,4 @@ class Pocket:
     recall_before: float | None = None
     events: float | None = None  # that its change has added or taken away; for a ranking, missed
     among: Slice = OVERALL  # the rows that were searched
+    step: float | None = None  # what one event adds to the ratio. It is not published

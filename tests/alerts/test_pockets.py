@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from monitor.alerts.pockets.history import JointHistory
+from monitor.disclosure.digits import Digits
+from monitor.disclosure.pockets import disclosed_pocket
 from monitor.results.slices import OVERALL, Slice
 from monitor.text.acceptances import acceptance_entries
 from tests.support.pockets import (
@@ -236,3 +238,14 @@ def test_an_accepted_pocket_is_an_exception_and_pages_again_if_it_gets_worse(cou
     again = [a for a in counted.run(week(40)).snapshot().firing if a.slice.is_pocket]
     assert [(a.slice, a.figures.standard) for a in again] == [(key, "accepted level")]
     assert again[0].opened_window >= week(26).date()
+
+
+def test_a_published_ratio_is_moved_by_a_few_events_however_wide_its_interval(counted):
+    stays = stays_with_inputs()
+    counted.load(with_odds(stays, stays["medications"] > 18, 0.4)).configure(**SETTINGS)
+    (exact,) = counted.run(week(24)).snapshot().status.standing_pockets
+    assert exact.ratio.ci_high < 1
+    for secret in range(20):
+        shown = disclosed_pocket(Digits(counted.model, {}, bytes([secret]), []), exact)
+        assert shown.ratio.value == pytest.approx(exact.ratio.value, abs=0.035)
+        assert shown.step is None

@@ -11,7 +11,7 @@ from monitor.decisions.advice import advise
 from monitor.decisions.care import without_care
 from monitor.decisions.comparing import compare_challengers
 from monitor.decisions.misses import count_misses
-from monitor.decisions.selection import narrowed
+from monitor.decisions.selection import Selection, narrowed
 from monitor.decisions.thresholds import Goal, choose_thresholds
 from monitor.errors import InputError
 from monitor.results.slices import OVERALL, Slice
@@ -80,7 +80,8 @@ def riskier_north():
 def test_a_decision_counts_the_events_that_the_report_does(riskier_north):
     _, judged = riskier_north
     whole, results = judged.cohort(), judged.snapshot().trailing.slices
-    for key, cohort in ((OVERALL, whole), (NORTH, narrowed(whole, {"site": ["North"]}))):
+    north = Selection(slices={"site": ["North"]})
+    for key, cohort in ((OVERALL, whole), (NORTH, narrowed(whole, north))):
         dealt = without_care(cohort, np.ones(len(cohort), bool))[0].sample
         recall = results[key].metrics["recall_without_care"].value
         assert dealt.flagged[dealt.outcome == 1].mean() == pytest.approx(recall, abs=0.002)

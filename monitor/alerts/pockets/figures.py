@@ -55,6 +55,7 @@ def describe(search: Search, found: Found, weeks: Bools, name: Slice | None = No
         recall=recall,
         recall_before=recall_before if search.reference else None,
         events=float(events) if events and events > 0 else None,
+        step=_share(now.weight_squares, now.observed * now.predicted, 0),
     )
 
 

@@ -67,12 +67,12 @@ def joint_history(facts: Facts, cusums: Cusums | None) -> JointHistory | None:
 
 def _early_windows(facts: Facts, cusums: Cusums) -> Iterator[tuple[date, Known]]:
     """A row with no label yet counts as having no event, so nearly all must be due one."""
-    arrival, series = cusums.arrival, cusums.series
+    arrival, series, past = cusums.arrival, cusums.series, cusums.baseline.past.windows
     is_settled = facts.model.predictions.pick in (None, "first")  # or its score may yet change
-    if not (arrival and arrival.on_pace.all() and is_settled):
+    if not (arrival and arrival.on_pace.all() and is_settled and past):
         return
     # Unweighted too, since a window gets its weights for lost patients only when it is mature.
-    as_read = CountSeries.as_read(series.windows[: cusums.mature], [OVERALL])
+    as_read = CountSeries.as_read(past, [OVERALL])
     if min(cusums.usual_coverage[WHOLE], as_read.usual_coverage[WHOLE]) < 1 - COVERAGE_LIMIT:
         return
     for at, window in enumerate(series.windows[cusums.mature :]):
