@@ -85,8 +85,8 @@ def test_a_goal_that_no_threshold_serves_is_explained_first(rows, goal, answer):
 def test_a_threshold_that_does_not_hold_on_later_rows_is_not_proposed():
     rows = pd.concat([ROWS.assign(day=week(0)), ROWS.assign(day=week(1), score=0.01)])
     found = choose_thresholds(cohort_of(rows, time="day"), Goal(recall=0.8))
-    (note,) = found.notes
-    assert found.proposed is None and "fell short of the recall. None is proposed." in note
+    assert found.proposed is None
+    assert "fell short of the recall. None is proposed." in " ".join(found.notes)
 
 
 def recalibration(cohort, method):

@@ -45,6 +45,10 @@ NOTES = {
         "Drift is watched again once it has ended.",
     BlindSpot("accepted", date(2025, 3, 17), name="drift, site West", note="Known"):
         'Accepted on 17 Mar 2025, and not firing: drift, site West. "Known"',
+    BlindSpot("interim waits", date(2025, 3, 17), name="within 30 days"):
+        "Events within 30 days are fewer than usual for predictions from 17 Mar 2025 on, as "
+        "between two loads of labels. Those predictions are in no interim figure or page until the "
+        "rest come, or about four months show the fall to be real.",
     BlindSpot("idle limit", name="brier"):
         "The rule on brier has no figure to judge. Check its dimension and group.",
     BlindSpot("old silence", silence=(OVERALL, LOST)):

@@ -51,7 +51,7 @@ class JointHistory:
         early: Mapping[date, Known] | None = None,
         with_pairs: bool = True,
     ) -> Self | None:
-        """Of the mature windows and the `early` ones. None if the reference has no counts."""
+        """Of the mature windows and the `early` ones. None if the reference counts no event."""
         early = early or {}
         counted = [
             (window, window.counts)
@@ -61,7 +61,7 @@ class JointHistory:
             and (window.status == "mature" or window.start in early)
         ]
         usual = [counts for window, counts in counted if reference.covers(window.span)]
-        if not (usual and any(counts.events.any() for counts in usual)):
+        if not any(Sums(*c.joint).events.any() for c in usual if c.joint is not None):
             return None
         paired = [
             name for name in profile.columns if all(name in counts.paired for counts in usual)
