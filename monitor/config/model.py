@@ -277,7 +277,7 @@ class Model(Section):
             "roc_auc_floor": self.alerts.roc_auc_floor,
             "pick": self.predictions.pick in ("max", "every"),
         }
-        for key in (key for key, is_set in needing.items() if is_set):
+        if key := next((key for key, is_set in needing.items() if is_set), None):
             raise ValueError(f'this "{key}" needs the predictions\' "score" column.')
         if any(change.is_of_policy for change in self.changes):
             raise ValueError('a change of threshold needs the predictions\' "score" column.')
@@ -324,8 +324,11 @@ class Model(Section):
         return tuple(sorted({span.days for span in spans}))
 
     def within(self, days: int) -> Self:
-        """This model with an interim horizon as its own. Floors were set for the full horizon, so
-        it has none, and a precision floor of 1 leaves precision held to the reference's.
+        """A copy of this model whose horizon is `days`, for judging an interim horizon.
+
+        The user's floors are for the full horizon, so the copy is compared with the reference
+        alone. Precision is tested only where it has a floor, so it gets one of 1: the reference's
+        precision is lower, and becomes the standard.
         """
         floors = {"recall_floor": None, "roc_auc_floor": None, "precision_floor": 1.0}
         budget = (self.alerts.false_page_budget - self.page_budget) / len(self.interim_days)

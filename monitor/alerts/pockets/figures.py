@@ -26,8 +26,7 @@ def describe(search: Search, found: Found, weeks: Bools, name: Slice | None = No
 
     every = history.completed(weeks)
     now, whole = inside(every), every.each(lambda cells: space.whole(cells)[0])
-    earlier = history.completed(history.is_reference)
-    then = inside(earlier)
+    then = inside(history.completed(history.is_reference))
     ratio, before = _share(now.observed, now.predicted, 0), _share(then.observed, then.predicted)
     others = _share(whole.observed - now.observed, whole.predicted - now.predicted)
     has_recall = not history.model.predictions.intervention

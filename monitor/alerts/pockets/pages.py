@@ -91,10 +91,9 @@ def with_echoes(pockets: Sequence[PocketPage], others: Sequence[Symptom]) -> lis
     echoes: dict[Symptom, set[Symptom]] = {one: set() for one in (*pockets, *others)}
     for pocket in (one for one in pockets if one.alert.state == "firing"):
         rest = pocket.course.search.without(pocket.course.found.pocket, pocket.course.weeks)
-        for other in others:
+        for other in (one for one in others if one.alert.state == "firing"):
             is_of_one_input = _follow_one_input(pocket, other)
-            is_related = is_of_one_input or _may_share_a_cause(pocket, other)
-            if other.alert.state != "firing" or not is_related:
+            if not (is_of_one_input or _may_share_a_cause(pocket, other)):
                 continue
             if not other.is_failure:
                 echoes[pocket] |= {other} if RULES[other.alert.rule].explains_pages else set()
@@ -106,7 +105,10 @@ def with_echoes(pockets: Sequence[PocketPage], others: Sequence[Symptom]) -> lis
 
 
 def _follow_one_input(pocket: PocketPage, other: Symptom) -> bool:
-    """An input that gets the wrong values errs both ways, among patients whom it marks out."""
+    """Whether a shuffled input caused the other page, and is one of the pocket's conditions.
+
+    A shuffle makes some scores too high and others too low, so the two pages may point either way.
+    """
     harm = other.alert.figures
     if not (isinstance(harm, Harm) and other.slice.contains(pocket.slice)):
         return False
